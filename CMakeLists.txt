@@ -1,0 +1,23 @@
+cmake_minimum_required(VERSION 3.29)
+project(reble VERSION 1.0.0 LANGUAGES CXX)
+
+set(CMAKE_CXX_STANDARD 23)
+set(CMAKE_CXX_STANDARD_REQUIRED ON)
+set(CMAKE_CXX_EXTENSIONS OFF)
+set(CMAKE_CXX_SCAN_FOR_MODULES OFF)
+set(CMAKE_EXPORT_COMPILE_COMMANDS ON)
+set(CMAKE_RUNTIME_OUTPUT_DIRECTORY ${CMAKE_BINARY_DIR}/bin)
+
+add_compile_options(-Wall -Wextra -Wshadow -Werror -Wno-missing-field-initializers)
+add_link_options(-Wl,--as-needed)
+
+find_package(CLI11 REQUIRED)
+find_package(indicators REQUIRED)
+find_package(nlohmann_json REQUIRED)
+find_package(Threads REQUIRED)
+foreach(library crypto duckdb git2 roaring snappy sqlite3 yaml-cpp z zstd)
+  find_library(LIB_${library} ${library} REQUIRED)
+endforeach()
+
+add_subdirectory(src)
+add_subdirectory(tests/unit)

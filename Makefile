@@ -1,0 +1,48 @@
+# Each target installs the pinned tools that it needs into the user's cache folder, once.
+.PHONY: build demo test test-sanitize lint format bench clean
+
+JOBS ?= $(shell nproc)
+# "=" and not ":=", so that a target installs only what it names.
+toolchain = $(or $(shell python3 tools/toolchain.py),$(error cannot install the toolchain))
+python_env = $(or $(shell python3 tools/toolchain.py $(1)),$(error cannot install $(1)))
+dev = $(call python_env,requirements-dev.txt)/bin
+with_toolchain = tools/with-toolchain $(toolchain)
+cpp_files = $(shell find src tests -name '*.cpp' -o -name '*.h')
+
+# $(1): the preset, $(2): its folder, $(3): what to build
+define compile
+	@mkdir -p $(2) && $(with_toolchain) cmake --preset $(1) > $(2)/configure.log
+	@$(with_toolchain) ninja --quiet -C $(2) -j $(JOBS) $(3)
+endef
+
+build:
+	$(call compile,release,build,reble reble-mcp)
+
+demo: build
+	@tools/demo.sh build/bin/reble build/demo
+
+test:
+	$(call compile,release,build,all)
+	build/bin/unit_tests --gtest_brief=1
+	$(dev)/pytest -q -n $(JOBS) tests/e2e
+
+test-sanitize:
+	$(call compile,sanitize,build/sanitize,all)
+	build/sanitize/bin/unit_tests --gtest_brief=1
+
+lint: build
+	$(with_toolchain) clang-format --dry-run -Werror $(cpp_files)
+	$(dev)/ruff check .
+	$(dev)/ruff format --check .
+	$(dev)/mypy
+	$(with_toolchain) python tools/tidy.py build
+
+format:
+	@$(with_toolchain) clang-format -i $(cpp_files)
+	@$(dev)/ruff format -q .
+
+bench: build
+	$(dev)/python -m bench --peer $(call python_env,bench/requirements-peer.txt)/bin/reble $(ARGS)
+
+clean:
+	rm -rf build

@@ -1,0 +1,134 @@
+#!/usr/bin/env python3
+"""Installs one part of the pinned toolchain into the user's cache folder and prints its path.
+
+Each part's folder is named after a hash of its pins, so clones share it and a changed pin
+gets a new one. Runs on the system's Python, with the standard library and pip alone.
+"""
+
+from __future__ import annotations
+
+import argparse
+import fcntl
+import hashlib
+import os
+import shutil
+import subprocess
+import sys
+import tarfile
+import tempfile
+from collections.abc import Callable
+from pathlib import Path
+
+PROJECT = Path(__file__).resolve().parent.parent
+RATTLER = "py-rattler==0.26.0"
+# conda-forge's libduckdb has no header, so it comes from DuckDB's own source package.
+DUCKDB_SOURCE = "duckdb==1.5.1"
+DUCKDB_SOURCE_SHA256 = "b370d1620a34a4538ef66524fcee9de8171fa263c701036a92bc0b4c1f2f9c6d"
+
+RATTLER_INSTALL = """
+import asyncio, sys
+from rattler import VirtualPackage, install, solve
+async def main():
+    records = await solve(["conda-forge"], sys.argv[2:], virtual_packages=VirtualPackage.detect())
+    await install(records, sys.argv[1], show_progress=False)
+asyncio.run(main())
+"""
+
+
+def cache_folder() -> Path:
+    return Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache") / "reble-cpp"
+
+
+def run(*command: str | Path, env: dict[str, str] | None = None) -> None:
+    # Standard output carries only the resulting path.
+    subprocess.run([str(word) for word in command], check=True, stdout=sys.stderr, env=env)
+
+
+def ensure(name: str, pins: str, build: Callable[[Path], None]) -> Path:
+    folder = cache_folder() / f"{name}-{hashlib.sha256(pins.encode()).hexdigest()[:12]}"
+    finished = folder / ".finished"
+    if finished.exists():
+        return folder
+    folder.parent.mkdir(parents=True, exist_ok=True)
+    with open(f"{folder}.lock", "w") as lock:
+        fcntl.flock(lock, fcntl.LOCK_EX)
+        if not finished.exists():
+            print(f"Installing {name} into {folder} (once)", file=sys.stderr)
+            shutil.rmtree(folder, ignore_errors=True)
+            build(folder)
+            finished.touch()
+    return folder
+
+
+def conda_specs() -> list[str]:
+    dependencies = (PROJECT / "environment.yml").read_text().split("dependencies:")[1]
+    lines = (line.strip() for line in dependencies.splitlines())
+    return [line[2:] for line in lines if line.startswith("- ")]
+
+
+def python_with_pip(scratch: Path) -> Path:
+    probe = subprocess.run([sys.executable, "-m", "pip", "--version"], capture_output=True)
+    if probe.returncode == 0:
+        return Path(sys.executable)
+    if subprocess.run([sys.executable, "-m", "venv", scratch], capture_output=True).returncode:
+        sys.exit("This Python has neither pip nor venv. Install python3-pip, or micromamba.")
+    return scratch / "bin/python"
+
+
+def install_conda(folder: Path) -> None:
+    if shutil.which("micromamba"):
+        run("micromamba", "create", "-qy", "-p", folder, "-c", "conda-forge", *conda_specs())
+        return
+    with tempfile.TemporaryDirectory() as scratch:
+        python = python_with_pip(Path(scratch) / "venv")
+        library = f"{scratch}/lib"
+        run(python, "-m", "pip", "install", "-q", "--target", library, RATTLER)
+        env = {**os.environ, "PYTHONPATH": library}
+        run(python, "-c", RATTLER_INSTALL, folder, *conda_specs(), env=env)
+
+
+def install_duckdb_header(python: Path, prefix: Path) -> None:
+    with tempfile.TemporaryDirectory() as scratch:
+        pinned = Path(scratch) / "source.txt"
+        pinned.write_text(f"{DUCKDB_SOURCE} --hash=sha256:{DUCKDB_SOURCE_SHA256}\n")
+        options = ["-q", "--no-deps", "--no-binary", "duckdb", "-d", scratch, "-r", str(pinned)]
+        run(python, "-m", "pip", "download", *options)
+        with tarfile.open(next(Path(scratch).glob("*.tar.gz"))) as archive:
+            member = next(m for m in archive if m.name.endswith("src/include/duckdb.h"))
+            header = archive.extractfile(member)
+            assert header is not None
+            (prefix / "include/duckdb.h").write_bytes(header.read())
+
+
+def compiler() -> Path:
+    def build(folder: Path) -> None:
+        install_conda(folder)
+        install_duckdb_header(folder / "bin/python", folder)
+
+    return ensure("toolchain", " ".join([*conda_specs(), DUCKDB_SOURCE_SHA256]), build)
+
+
+def python_environment(requirements: Path) -> Path:
+    prefix = compiler()
+
+    def build(folder: Path) -> None:
+        run(prefix / "bin/python", "-m", "venv", folder)
+        run(folder / "bin/python", "-m", "pip", "install", "-q", "-r", requirements)
+
+    return ensure(requirements.stem, f"{prefix} {requirements.read_text()}", build)
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument(
+        "requirements",
+        nargs="?",
+        type=Path,
+        help="a pip requirements file to make a Python environment from; default: the compiler",
+    )
+    requirements = parser.parse_args().requirements
+    print(python_environment(requirements) if requirements else compiler())
+
+
+if __name__ == "__main__":
+    main()
