@@ -1,0 +1,46 @@
+#pragma once
+
+#include <map>
+#include <optional>
+#include <span>
+#include <string>
+#include <vector>
+
+#include "iceberg/change.h"
+#include "iceberg/table.h"
+
+namespace reble {
+
+// A change with no updates only asserts its requirements.
+using Changes = std::map<TableName, Change>;
+
+struct CommitResult {
+  enum class Outcome : uint8_t {
+    Committed,
+    Conflict,  // Nothing was changed, so the files written for it may be deleted.
+    Unknown,   // It may have landed, so they may not.
+  };
+
+  Outcome outcome = Outcome::Committed;
+  std::string reason;
+};
+
+// Thread-safe. A catalog that cannot be reached throws Error with Exit::Usage.
+class Catalog {
+ public:
+  virtual ~Catalog() = default;
+
+  virtual std::vector<TableName> list_tables() = 0;
+  // The tables as they are now, in the order asked for; null for one that does not exist.
+  virtual std::vector<TablePtr> load_tables(std::span<const TableName> names) = 0;
+  // All the changes or none. When it throws, nothing was changed.
+  virtual CommitResult commit(const Changes& changes) = 0;
+  // Removes the entry, and no file, if the table is still at this commit.
+  virtual bool drop_table(const Table& table) = 0;
+  virtual void ensure_namespace(const std::string& space) = 0;
+  virtual std::string location_for(const TableName& name) = 0;
+
+  TablePtr load_table(const TableName& name) { return load_tables({&name, 1}).front(); }
+};
+
+}  // namespace reble

@@ -1,0 +1,64 @@
+#pragma once
+
+#include <functional>
+
+#include "base/clock.h"
+#include "base/error.h"
+#include "catalog/catalog.h"
+#include "iceberg/snapshot_writer.h"
+
+namespace reble {
+
+// The outside world, as workflows reach it.
+struct Warehouse {
+  Catalog& catalog;
+  Storage& storage;
+  Clock clock;
+};
+
+struct TableDefinition {
+  Schema schema;
+  PartitionSpec spec;
+  SortOrder order;
+  Properties properties;
+};
+
+// What a new table would be, without creating it.
+TableMetadata define_table(const Warehouse& warehouse, const TableName& name,
+                           const TableDefinition& definition);
+
+// One attempt at a commit.
+class Transaction {
+ public:
+  explicit Transaction(const Warehouse& warehouse) : warehouse_(warehouse) {}
+
+  [[nodiscard]] int64_t now_ms() const { return warehouse_.clock(); }
+  // The change to a table, which asserts that it is still the same table.
+  Change& change(const Table& table);
+  // Starts a new table and returns what it will be.
+  Table create(const TableName& name, const TableDefinition& definition);
+  // Writes a snapshot's manifests and adds it to the table, under no ref yet.
+  Snapshot add_snapshot(const Table& table, SnapshotRequest request);
+  // Moves a branch from where `table` has it, keeping its retention settings.
+  void move_branch(const Table& table, const std::string& branch, int64_t snapshot_id);
+
+ private:
+  friend void commit_with_retry(const Warehouse&, const std::function<void(Transaction&)>&);
+
+  const Warehouse& warehouse_;
+  Changes changes_;
+  Strings written_;
+};
+
+// Thrown when a commit may or may not have landed. No file written for it may then be deleted.
+class UnknownOutcome : public Error {
+ public:
+  using Error::Error;
+};
+
+// Commits what `prepare` builds, calling it again after each conflict. So `prepare` loads the
+// tables afresh, and throws when what it finds rules the change out.
+void commit_with_retry(const Warehouse& warehouse,
+                       const std::function<void(Transaction&)>& prepare);
+
+}  // namespace reble

@@ -1,0 +1,168 @@
+#include "iceberg/snapshot_writer.h"
+
+#include <format>
+#include <map>
+#include <ranges>
+
+#include "base/ids.h"
+
+namespace reble {
+namespace {
+
+// Keeps manifests near the usual 8 MB target, so that readers can plan in parallel.
+constexpr size_t kMaxEntriesPerManifest = 20'000;
+
+class SnapshotWriter {
+ public:
+  SnapshotWriter(Storage& storage, const TableMetadata& table, const SnapshotRequest& request,
+                 Strings& written)
+      : storage_(storage),
+        table_(table),
+        request_(request),
+        written_(written),
+        parent_(table.snapshot(request.parent_id)),
+        snapshot_{.id = random_positive_id(),
+                  .parent_id = parent_ != nullptr ? request.parent_id : std::nullopt,
+                  .sequence_number = table.format_version > 1 ? table.last_sequence_number + 1 : 0,
+                  .timestamp_ms = std::max(request.now_ms, table.last_updated_ms),
+                  .summary = request.summary,
+                  .schema_id = request.schema_id} {}
+
+  Snapshot write() {
+    std::vector<ManifestEntry> added;
+    for (const DataFile& file : request_.files) {
+      added.push_back({.status = Status::Added, .snapshot_id = snapshot_.id, .file = file});
+      added.back().file.first_row_id.reset();
+    }
+    write_manifests(added);
+
+    std::vector<ManifestEntry> removed;
+    std::vector<ManifestFile> inherited;
+    if (parent_ != nullptr) inherited = read_manifest_list(storage_, *parent_);
+    std::erase_if(inherited,
+                  [](const ManifestFile& manifest) { return manifest.live_files() == 0; });
+    if (request_.mode == WriteMode::Replace) {
+      // Other engines' expiry finds the files to free through these entries.
+      removed = entries_of(inherited, Status::Deleted);
+      write_manifests(removed);
+    } else {
+      carry_over(inherited);
+    }
+    summarise(added, removed);
+    if (table_.format_version >= 3) assign_row_ids();
+
+    snapshot_.manifest_list = new_path(std::format("snap-{}-1-{}", snapshot_.id, commit_id_));
+    write_manifest_list(storage_, table_.format_version, snapshot_, manifests_);
+    return snapshot_;
+  }
+
+ private:
+  std::string new_path(const std::string& stem) {
+    return written_.emplace_back(std::format("{}/{}.avro", table_.metadata_folder(), stem));
+  }
+
+  std::vector<ManifestEntry> entries_of(const std::vector<ManifestFile>& manifests, Status status) {
+    std::vector<ManifestEntry> entries;
+    // Oldest first, so that rows are read in the order in which they arrived.
+    for (const ManifestFile& manifest : manifests | std::views::reverse) {
+      for (ManifestEntry& entry : read_manifest(storage_, manifest, table_)) {
+        entry.status = status;
+        if (status == Status::Deleted) entry.snapshot_id = snapshot_.id;
+        entries.push_back(std::move(entry));
+      }
+    }
+    return entries;
+  }
+
+  void write_manifests(std::vector<ManifestEntry>& entries) {
+    const auto group = [](const ManifestEntry& entry) {
+      return std::pair(entry.file.content != Content::Data, entry.file.spec_id);
+    };
+    std::ranges::stable_sort(entries, {}, group);
+    const auto same_group = [&](const auto& a, const auto& b) { return group(a) == group(b); };
+    for (const auto alike : entries | std::views::chunk_by(same_group)) {
+      for (const auto part : alike | std::views::chunk(kMaxEntriesPerManifest)) {
+        const std::string path = new_path(std::format("{}-m{}", commit_id_, manifests_.size()));
+        manifests_.push_back(write_manifest(storage_, path, table_, snapshot_, part));
+      }
+    }
+  }
+
+  // Keeps the parent's manifests, merging the small ones once there are many.
+  void carry_over(const std::vector<ManifestFile>& inherited) {
+    const Properties& settings = table_.properties;
+    const int64_t target = number_property(settings, "commit.manifest.target-size-bytes", 8 << 20);
+    const auto is_small = [&](const ManifestFile& manifest) {
+      return manifest.length < target / 2 &&
+             manifest.live_files() < static_cast<int64_t>(kMaxEntriesPerManifest / 2);
+    };
+    const bool merging = lower(property(settings, "commit.manifest-merge.enabled")) != "false" &&
+                         std::ranges::count_if(inherited, is_small) >=
+                             number_property(settings, "commit.manifest.min-count-to-merge", 100);
+    std::vector<ManifestFile> kept;
+    std::vector<ManifestFile> rewritten;
+    for (const ManifestFile& manifest : inherited) {
+      // Version 1 may lack the counts that a manifest list now needs.
+      const bool counted = manifest.live_files() && manifest.live_rows();
+      (!counted || (merging && is_small(manifest)) ? rewritten : kept).push_back(manifest);
+    }
+    auto entries = entries_of(rewritten, Status::Existing);
+    write_manifests(entries);
+    manifests_.append_range(kept);
+  }
+
+  void assign_row_ids() {
+    int64_t next = table_.next_row_id;
+    for (ManifestFile& manifest : manifests_) {
+      if (manifest.holds_deletes || manifest.first_row_id) continue;
+      manifest.first_row_id = next;
+      next += manifest.live_rows().value_or(0);
+    }
+    snapshot_.first_row_id = table_.next_row_id;
+    snapshot_.added_rows = next - table_.next_row_id;
+  }
+
+  void summarise(const std::vector<ManifestEntry>& added,
+                 const std::vector<ManifestEntry>& removed) {
+    std::map<std::string, int64_t> counts{{"added-data-files", std::ssize(added)}};
+    for (const ManifestEntry& entry : added) {
+      counts["added-records"] += entry.file.record_count;
+      counts["added-files-size"] += entry.file.size_bytes;
+    }
+    for (const ManifestEntry& entry : removed) {
+      const bool is_data = entry.file.content == Content::Data;
+      counts[is_data ? "deleted-data-files" : "removed-delete-files"] += 1;
+      counts["removed-files-size"] += entry.file.content_size.value_or(entry.file.size_bytes);
+      if (is_data) counts["deleted-records"] += entry.file.record_count;
+    }
+    const bool from_nothing = parent_ == nullptr || request_.mode == WriteMode::Replace;
+    for (const std::string name : {"data-files", "records", "files-size", "delete-files",
+                                   "position-deletes", "equality-deletes"}) {
+      // A total that the parent did not keep stays unknown.
+      const int64_t before =
+          from_nothing ? 0 : number_property(parent_->summary, "total-" + name, -1);
+      const auto more = counts.find("added-" + name);
+      if (before >= 0) counts["total-" + name] = before + (more == counts.end() ? 0 : more->second);
+    }
+    for (const auto& [key, count] : counts) snapshot_.summary[key] = std::to_string(count);
+    snapshot_.summary["operation"] = removed.empty() ? "append" : "overwrite";
+  }
+
+  Storage& storage_;
+  const TableMetadata& table_;
+  const SnapshotRequest& request_;
+  Strings& written_;
+  const Snapshot* parent_;
+  Snapshot snapshot_;
+  std::string commit_id_ = random_uuid();
+  std::vector<ManifestFile> manifests_;
+};
+
+}  // namespace
+
+Snapshot write_snapshot(Storage& storage, const TableMetadata& table,
+                        const SnapshotRequest& request, Strings& written) {
+  return SnapshotWriter(storage, table, request, written).write();
+}
+
+}  // namespace reble

@@ -1,0 +1,25 @@
+#pragma once
+
+#include <span>
+
+#include "iceberg/manifest.h"
+
+namespace reble {
+
+enum class WriteMode : uint8_t { Append, Replace };
+
+struct SnapshotRequest {
+  SnapshotId parent_id;
+  WriteMode mode = WriteMode::Append;
+  std::span<const DataFile> files;
+  int schema_id = 0;
+  Properties summary;  // Added to the counts.
+  int64_t now_ms = 0;
+};
+
+// Writes the manifests and the manifest list of the table's next snapshot, and commits nothing.
+// Adds each file that it writes to `written`, for a caller whose commit is then refused.
+Snapshot write_snapshot(Storage& storage, const TableMetadata& table,
+                        const SnapshotRequest& request, Strings& written);
+
+}  // namespace reble

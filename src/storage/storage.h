@@ -1,0 +1,29 @@
+#pragma once
+
+#include <cstdint>
+#include <string>
+#include <string_view>
+
+namespace reble {
+
+// Where table files live, addressed by the locations that Iceberg metadata records.
+// Thread-safe. Every failure is an Error that names the location.
+class Storage {
+ public:
+  virtual ~Storage() = default;
+
+  virtual std::string read(const std::string& location) = 0;
+  virtual std::string read_range(const std::string& location, int64_t offset, int64_t length) = 0;
+  // Durable on return, so that a commit may point at it.
+  virtual void write(const std::string& location, std::string_view bytes) = 0;
+  // Best effort: a file left behind is an orphan, not a fault.
+  virtual void remove(const std::string& location) = 0;
+
+  // The spelling under which an engine opens the location.
+  virtual std::string engine_path(const std::string& location) = 0;
+  // Called before an engine writes into a folder, and for each file that it then wrote.
+  virtual void prepare_folder(const std::string& location) = 0;
+  virtual void make_durable(const std::string& location) = 0;
+};
+
+}  // namespace reble
