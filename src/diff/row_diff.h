@@ -1,0 +1,13 @@
+#pragma once
+
+#include "diff/table_diff.h"
+#include "engine/session.h"
+
+namespace reble {
+
+// Compares the session's tables "before" and "after" by `diff.key`, and fills in the counts and
+// samples. Values are compared themselves, never their hashes.
+void diff_rows(Session& session, const Fields& before, const Fields& after,
+               std::optional<int64_t> sample_limit, TableDiff& diff);
+
+}  // namespace reble

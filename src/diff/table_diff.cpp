@@ -1,0 +1,87 @@
+#include "diff/table_diff.h"
+
+#include <format>
+
+#include "base/error.h"
+#include "diff/row_diff.h"
+
+namespace reble {
+namespace {
+
+// The key as the table spells it, or none when the rows cannot be matched by it.
+Strings usable_key(const Strings& key, const Fields& before, const Fields& after,
+                   Strings& warnings) {
+  Strings columns;
+  for (const std::string& name : key) {
+    const Field* column = find_named(after, name);
+    if (column == nullptr) {
+      throw Error(Exit::MissingKey, std::format("the key {} is not a column", name),
+                  "correct '-- key:' in the model, or diff.keys in reble.yml");
+    }
+    if (!std::ranges::contains(columns, column->name)) columns.push_back(column->name);
+  }
+  for (const std::string& name : columns) {
+    if (find_named(before, name) != nullptr) continue;
+    warnings.push_back(std::format("the key column {} is new", name));
+    return {};
+  }
+  return columns;
+}
+
+}  // namespace
+
+TableDiff diff_table(Engine& engine, Storage& storage, const TableState& before,
+                     const TableState& after, const DiffOptions& options) {
+  TableDiff diff{.table = after.table->name};
+  const Fields& new_columns = after.schema().fields;
+  const Fields& old_columns = before.table ? before.schema().fields : new_columns;
+  diff.schema = diff_schemas(before.table ? old_columns : Fields(), new_columns);
+  try {
+    diff.key = usable_key(options.key, old_columns, new_columns, diff.warnings);
+  } catch (const Error& error) {
+    throw error.at("table " + diff.table.text());
+  }
+  if (options.schema_only) return diff;
+  if (diff.key.empty()) {
+    diff.warnings.emplace_back(
+        "no key, so whole rows are compared (full-hash compare) and a changed "
+        "row counts as one removed and one added");
+  }
+
+  Session session(engine, storage);
+  if (before.table) {
+    session.bind({"before"}, plan_scan(storage, before));
+  } else {
+    session.bind_empty({"before"}, new_columns);
+  }
+  session.bind({"after"}, plan_scan(storage, after));
+  diff_rows(session, old_columns, new_columns, options.sample_limit, diff);
+  return diff;
+}
+
+Json to_json(const TableDiff& diff) {
+  const bool keyed = !diff.key.empty();
+  Json changes = Json::array();
+  for (size_t i = 0; i < diff.changed_rows.size(); ++i) {
+    changes.push_back(
+        {{"columns", diff.changed_columns[i]}, {"before", diff.changed_rows_before[i]}});
+  }
+  return {{"table", diff.table.text()},
+          {"key_columns", keyed ? Json(diff.key) : Json()},
+          {"added", diff.added},
+          {"removed", diff.removed},
+          {"changed", diff.changed},
+          {"unchanged", keyed ? diff.rows_after - diff.added - diff.changed : 0},
+          {"rows_before", diff.rows_after - diff.added + diff.removed},
+          {"rows_after", diff.rows_after},
+          {"schema_delta", to_json(diff.schema)},
+          {"columns_changed", diff.columns_changed},
+          {"warning", diff.warnings.empty() ? Json() : Json(join(diff.warnings, "; "))},
+          {"samples",
+           {{"added", diff.added_rows},
+            {"removed", diff.removed_rows},
+            {"changed", diff.changed_rows}}},
+          {"changed_from", changes}};
+}
+
+}  // namespace reble

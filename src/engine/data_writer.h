@@ -1,0 +1,21 @@
+#pragma once
+
+#include "engine/session.h"
+
+namespace reble {
+
+struct WriteTarget {
+  const TableMetadata& table;
+  const Schema& schema;
+  int64_t expected_bytes = 0;  // A rough guess, which only picks the faster way to write.
+};
+
+// Throws Error, naming the column, when Iceberg cannot store these columns exactly.
+void check_storable(const Fields& columns);
+
+// Writes the relation, whose columns are the schema's in order, as Parquet files of the table.
+// On failure it leaves no file behind.
+std::vector<DataFile> write_data_files(Session& session, const Relation& source,
+                                       const WriteTarget& target);
+
+}  // namespace reble

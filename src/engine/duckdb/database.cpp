@@ -1,0 +1,138 @@
+#include "engine/duckdb/database.h"
+
+#include <condition_variable>
+#include <format>
+
+#include "base/ids.h"
+#include "base/threads.h"
+#include "engine/duckdb/sql_text.h"
+#include "engine/duckdb/values.h"
+
+namespace reble::duck {
+namespace {
+
+[[noreturn]] void throw_sql_error(const char* reported) {
+  throw_if_interrupted();
+  const std::string text = reported == nullptr ? "DuckDB gave no reason" : reported;
+  const Json details = Json::parse(text, nullptr, false);
+  if (!details.is_object()) throw SqlError(text, "", std::nullopt);
+  std::string message = details.value("exception_message", text);
+  std::string hint;
+  if (details.value("exception_type", "") == "Out of Memory") {
+    message = split(message, '\n').front();
+    hint = "raise engines.duckdb.memory_limit, or set engines.duckdb.parallel_models to 1";
+  }
+  throw SqlError(message, hint, parse_number<size_t>(details.value("position", "")));
+}
+
+}  // namespace
+
+Database::Database(const EngineOptions& options) : connection_setup_{"SET errors_as_json = true"} {
+  Config config;
+  duckdb_create_config(std::out_ptr(config));
+  duckdb_set_config(config.get(), "autoinstall_known_extensions", "false");
+  char* problem = nullptr;
+  if (duckdb_open_ext(nullptr, std::out_ptr(handle_), config.get(), &problem) != DuckDBSuccess) {
+    throw Error("cannot start DuckDB: " + take_text(problem));
+  }
+
+  // A read-only project can still run whatever fits in memory.
+  std::error_code ignored;
+  std::filesystem::create_directories(options.temp_directory, ignored);
+  // Processes that shared one folder would overwrite each other's spill files.
+  apply_setting("temp_directory", options.temp_directory / random_hex(12));
+  apply_setting("TimeZone", "UTC");
+  apply_setting("Calendar", "gregorian");
+  // A copy of what the operating system already caches would crowd out joins and sorts.
+  apply_setting("enable_external_file_cache", "false");
+  if (!options.memory_limit.empty()) apply_setting("memory_limit", options.memory_limit);
+  if (!options.file_search_path.empty())
+    apply_setting("file_search_path", options.file_search_path);
+  for (const auto& [key, value] : options.settings) apply_setting(key, value);
+  interrupter_ = std::jthread([this](const std::stop_token& stop) { relay_interrupts(stop); });
+}
+
+void Database::apply_setting(const std::string& key, const std::string& value) {
+  const std::string assignment = std::format("{} = {}", sql::name(key), sql::text(value));
+  Connection connection(*this);
+  try {
+    try {
+      connection.rows("SET GLOBAL " + assignment);
+    } catch (const SqlError&) {
+      connection.rows("SET " + assignment);  // Some settings exist per connection only.
+      connection_setup_.push_back("SET " + assignment);
+    }
+  } catch (const SqlError& error) {
+    throw Error(Exit::Usage, std::format("DuckDB setting {}: {}", key, error.what()),
+                "correct it under engines.duckdb in reble.yml");
+  }
+}
+
+// A signal handler may only set a flag, so a thread passes it on to the running queries.
+void Database::relay_interrupts(const std::stop_token& stop) {
+  std::condition_variable_any pause;
+  std::unique_lock lock(connections_mutex_);
+  while (!stop.stop_requested()) {
+    if (interrupt_requested()) std::ranges::for_each(connections_, duckdb_interrupt);
+    pause.wait_for(lock, stop, std::chrono::milliseconds(50), [] { return false; });
+  }
+}
+
+Connection::Connection(Database& database) : database_(database) {
+  if (duckdb_connect(database.handle_.get(), std::out_ptr(handle_)) != DuckDBSuccess) {
+    throw Error("cannot connect to DuckDB");
+  }
+  for (const std::string& statement : database.connection_setup_) rows(statement);
+  const std::scoped_lock lock(database.connections_mutex_);
+  database.connections_.insert(handle_.get());
+}
+
+Connection::~Connection() {
+  const std::scoped_lock lock(database_.connections_mutex_);
+  database_.connections_.erase(handle_.get());
+}
+
+void Connection::for_each_chunk(const std::string& sql,
+                                const std::function<void(duckdb_data_chunk)>& visit) {
+  throw_if_interrupted();
+  duckdb_result result;
+  const duckdb_state state = duckdb_query(handle_.get(), sql.c_str(), &result);
+  const std::unique_ptr<duckdb_result, decltype(&duckdb_destroy_result)> cleanup(
+      &result, duckdb_destroy_result);
+  if (state != DuckDBSuccess) throw_sql_error(duckdb_result_error(&result));
+  while (const Chunk chunk{duckdb_fetch_chunk(result)}) visit(chunk.get());
+}
+
+std::vector<Json> Connection::rows(const std::string& sql) {
+  std::vector<Json> rows;
+  for_each_chunk(sql, [&](duckdb_data_chunk chunk) {
+    const size_t first = rows.size();
+    const size_t count = duckdb_data_chunk_get_size(chunk);
+    rows.resize(first + count, Json::array());
+    for (idx_t column = 0; column < duckdb_data_chunk_get_column_count(chunk); ++column) {
+      auto values = to_json_values(duckdb_data_chunk_get_vector(chunk, column), count);
+      for (size_t row = 0; row < count; ++row) rows[first + row].push_back(std::move(values[row]));
+    }
+  });
+  return rows;
+}
+
+Fields Connection::describe(const std::string& sql) {
+  Prepared statement;
+  if (duckdb_prepare(handle_.get(), sql.c_str(), std::out_ptr(statement)) != DuckDBSuccess) {
+    throw_sql_error(duckdb_prepare_error(statement.get()));
+  }
+  if (duckdb_nparams(statement.get()) > 0) {
+    throw SqlError("the query has a parameter such as ? or $1", "write its value out",
+                   std::nullopt);
+  }
+  Fields columns;
+  for (idx_t i = 0; i < duckdb_prepared_statement_column_count(statement.get()); ++i) {
+    const LogicalType type(duckdb_prepared_statement_column_logical_type(statement.get(), i));
+    columns.push_back({.name = take_text(duckdb_prepared_statement_column_name(statement.get(), i)),
+                       .type = to_iceberg_type(type.get())});
+  }
+  return columns;
+}
+
+}  // namespace reble::duck

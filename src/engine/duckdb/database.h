@@ -1,0 +1,68 @@
+#pragma once
+
+#include <functional>
+#include <mutex>
+#include <optional>
+#include <set>
+#include <thread>
+
+#include "base/error.h"
+#include "engine/duckdb/handles.h"
+#include "engine/engine.h"
+
+namespace reble::duck {
+
+// A statement that DuckDB refused or could not finish.
+class SqlError : public Error {
+ public:
+  SqlError(const std::string& message, std::string hint, std::optional<size_t> position)
+      : Error(message, std::move(hint)), position_(position) {}
+
+  // A byte offset into the SQL.
+  [[nodiscard]] std::optional<size_t> position() const { return position_; }
+
+ private:
+  std::optional<size_t> position_;
+};
+
+class Database {
+ public:
+  explicit Database(const EngineOptions& options);
+
+  // Held by a session that attaches a database under a name that is not its own choice.
+  std::mutex& attach_mutex() { return attach_mutex_; }
+
+ private:
+  friend class Connection;
+
+  void apply_setting(const std::string& key, const std::string& value);
+  void relay_interrupts(const std::stop_token& stop);
+
+  Owned<duckdb_database, duckdb_close> handle_;
+  Strings connection_setup_;
+  std::mutex attach_mutex_;
+  std::mutex connections_mutex_;
+  std::set<duckdb_connection> connections_;
+  std::jthread interrupter_;
+};
+
+// For one thread at a time. Failures throw SqlError, or Error with Exit::Interrupted.
+class Connection {
+ public:
+  explicit Connection(Database& database);
+  Connection(const Connection&) = delete;
+  Connection& operator=(const Connection&) = delete;
+  ~Connection();
+
+  // Each row is a JSON array.
+  std::vector<Json> rows(const std::string& sql);
+  void for_each_chunk(const std::string& sql, const std::function<void(duckdb_data_chunk)>& visit);
+  // Binds the query without running it.
+  Fields describe(const std::string& sql);
+
+ private:
+  Database& database_;
+  Owned<duckdb_connection, duckdb_disconnect> handle_;
+};
+
+}  // namespace reble::duck

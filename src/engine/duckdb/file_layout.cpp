@@ -1,0 +1,145 @@
+#include "engine/duckdb/file_layout.h"
+
+#include <format>
+#include <map>
+
+#include "engine/duckdb/sql_text.h"
+
+namespace reble::duck {
+namespace {
+
+// One element of a Parquet schema, with its children.
+struct Element {
+  std::string name;
+  int id = -1;
+  bool repeated = false;
+  std::string annotation;
+  std::string leaf_type;
+  std::vector<Element> children;
+};
+
+// A footer lists the elements depth first.
+Element read_element(const Json& flat, size_t& next) {
+  if (next >= flat.size()) throw Error("a Parquet file has an invalid schema");
+  const Json& row = flat[next++];
+  Element element{.name = row.at("name"),
+                  .id = optional_member<int>(row, "field_id").value_or(-1),
+                  .repeated = row.at("repetition_type") == "REPEATED",
+                  .annotation = optional_member<std::string>(row, "converted_type").value_or(""),
+                  .leaf_type = optional_member<std::string>(row, "duckdb_type").value_or("")};
+  for (int left = optional_member<int>(row, "num_children").value_or(0); left > 0; --left) {
+    element.children.push_back(read_element(flat, next));
+  }
+  return element;
+}
+
+FileField to_field(const Element& element);
+
+// The field that the element would be if it were not repeated.
+FileField to_single_field(const Element& element) {
+  FileField field{.name = element.name, .id = element.id};
+  if (element.children.empty()) {
+    field.kind = Kind::Other;
+    field.leaf_type = element.leaf_type;
+    return field;
+  }
+  const Element& inner = element.children.front();
+  const bool wraps = element.children.size() == 1 && inner.repeated;
+  if (wraps && inner.children.size() == 2 &&
+      (element.annotation.starts_with("MAP") || inner.annotation == "MAP_KEY_VALUE")) {
+    field.kind = Kind::Map;
+    field.fields = {to_field(inner.children[0]), to_field(inner.children[1])};
+  } else if (wraps && element.annotation == "LIST") {
+    // Older writers repeat the element itself instead of a wrapper around it.
+    const bool is_wrapper = inner.children.size() == 1 && inner.name != "array" &&
+                            inner.name != element.name + "_tuple";
+    field.kind = Kind::List;
+    field.fields = {is_wrapper ? to_field(inner.children[0]) : to_single_field(inner)};
+  } else {
+    for (const Element& child : element.children) field.fields.push_back(to_field(child));
+  }
+  return field;
+}
+
+FileField to_field(const Element& element) {
+  if (!element.repeated) return to_single_field(element);
+  return {.name = element.name,
+          .id = element.id,
+          .kind = Kind::List,
+          .fields = {to_single_field(element)}};
+}
+
+const Json* mapped_entry(const Json& mapping, std::string_view name) {
+  const Json* other_case = nullptr;
+  for (const Json& entry : mapping) {
+    for (const Json& known : member(entry, "names")) {
+      if (known == name) return &entry;
+      if (known.is_string() && same_name(known.get<std::string>(), name)) other_case = &entry;
+    }
+  }
+  return other_case;
+}
+
+}  // namespace
+
+std::vector<FileGroup> group_by_layout(Connection& connection, const Strings& paths) {
+  if (paths.empty()) return {};
+  std::map<std::string_view, std::vector<size_t>> positions;
+  Strings quoted;
+  for (size_t i = 0; i < paths.size(); ++i) {
+    auto& seen = positions[paths[i]];
+    if (seen.empty()) quoted.push_back(sql::path(paths[i]));
+    seen.push_back(i);
+  }
+  std::vector<FileGroup> groups;
+  size_t found = 0;
+  for (const Json& row :
+       connection.rows(std::format("SELECT layout, list(file_name) FROM (SELECT file_name, "
+                                   "list(struct_pack(name, field_id, "
+                                   "repetition_type, converted_type, duckdb_type, num_children) "
+                                   "ORDER BY column_id) AS layout "
+                                   "FROM parquet_schema([{}]) GROUP BY file_name) GROUP BY layout",
+                                   join(quoted)))) {
+    FileGroup& group = groups.emplace_back();
+    size_t next = 0;
+    for (const Element& column : read_element(row[0], next).children) {
+      group.columns.push_back(to_field(column));
+    }
+    for (const Json& path : row[1]) {
+      const auto known = positions.find(path.get_ref<const std::string&>());
+      if (known == positions.end())
+        throw Error(std::format("{} is not a file of the table", dump_json(path)));
+      group.files.append_range(known->second);
+    }
+    std::ranges::sort(group.files);
+    found += group.files.size();
+  }
+  if (found != paths.size()) throw Error("a data file is missing");
+  std::ranges::sort(groups, {}, [](const FileGroup& group) { return group.files.front(); });
+  return groups;
+}
+
+void apply_name_mapping(std::vector<FileField>& fields, const Json& mapping) {
+  for (FileField& field : fields) {
+    const Json* entry = mapped_entry(mapping, field.name);
+    if (entry == nullptr) continue;
+    const Json& id = member(*entry, "field-id");
+    if (id.is_number_integer()) field.id = id;
+    if (field.kind == Kind::List) field.fields[0].name = "element";
+    if (field.kind == Kind::Map) {
+      field.fields[0].name = "key";
+      field.fields[1].name = "value";
+    }
+    apply_name_mapping(field.fields, member(*entry, "fields"));
+  }
+}
+
+std::string read_group_sql(const FileGroup& group, const Strings& paths) {
+  Strings quoted;
+  for (const size_t file : group.files) quoted.push_back(sql::path(paths[file]));
+  // Without can_have_nan DuckDB skips row groups whose bounds leave their NaNs out.
+  return std::format("read_parquet([{}], hive_partitioning = false, can_have_nan = true) AS f({})",
+                     join(quoted), sql::numbered("c", group.columns.size()));
+}
+
+}  // namespace reble::duck

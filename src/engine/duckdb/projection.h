@@ -1,0 +1,25 @@
+#pragma once
+
+#include <functional>
+#include <optional>
+#include <string>
+
+#include "engine/duckdb/file_layout.h"
+
+namespace reble::duck {
+
+// The value of a field that the files lack, where something other than its default gives one.
+using MissingValue = std::function<std::optional<std::string>(const Field&)>;
+
+// The SQL that reads a table's column from files whose columns are aliased c0, c1, …
+// Fields are matched by id at every depth. A type that DuckDB lacks fails when it is read.
+std::string project_column(const Field& column, const std::vector<FileField>& file_columns,
+                           const MissingValue& missing, const std::string& table_name);
+
+// The SQL for a default, given in the spec's JSON form.
+std::string default_sql(const Type& type, const Json& value);
+
+// The first type within `type` that DuckDB cannot hold exactly, if there is one.
+const Type* find_unreadable(const Type& type);
+
+}  // namespace reble::duck

@@ -1,0 +1,57 @@
+#include "engine/query_result.h"
+
+#include <format>
+
+#include "base/error.h"
+#include "engine/duckdb/projection.h"
+#include "engine/duckdb/sql_text.h"
+
+namespace reble {
+namespace {
+
+std::string select_sql(const Relation& result, bool cast_all) {
+  Strings values;
+  for (const Field& column : result.columns) {
+    std::string value = std::format("c{}", values.size());
+    if (duck::find_unreadable(column.type) != nullptr) {
+      value = sql::cast(value, {.kind = Kind::String});
+    } else if (cast_all) {
+      value = sql::cast(value, column.type);
+    }
+    values.push_back(std::format("{} AS {}", value, sql::name(column.name)));
+  }
+  return std::format("SELECT {} FROM {}", join(values), result.from);
+}
+
+}  // namespace
+
+Json describe_columns(Session& session, const Relation& result) {
+  Json columns = Json::array();
+  for (const Json& row : session.rows("DESCRIBE FROM " + result.from)) {
+    columns.push_back({{"name", result.columns.at(columns.size()).name}, {"type", row[1]}});
+  }
+  return columns;
+}
+
+std::vector<Json> fetch_rows(Session& session, const Relation& result,
+                             std::optional<int64_t> limit) {
+  return session.rows(select_sql(result, false) + (limit ? std::format(" LIMIT {}", *limit) : ""));
+}
+
+int64_t export_rows(Session& session, const Relation& result, const std::filesystem::path& path,
+                    std::string format) {
+  static const Properties options{{"csv", "FORMAT csv, HEADER"},
+                                  {"tsv", "FORMAT csv, HEADER, DELIMITER '\t'"},
+                                  {"json", "FORMAT json, ARRAY"},
+                                  {"jsonl", "FORMAT json"},
+                                  {"parquet", "FORMAT parquet, COMPRESSION zstd"}};
+  if (format.empty()) format = lower(trim(path.extension().string(), "."));
+  if (!options.contains(format)) {
+    throw Error(Exit::Usage, std::format("cannot tell the format of {}", path.filename().string()),
+                "add --format csv, tsv, json, jsonl or parquet");
+  }
+  return session.rows(std::format("COPY ({}) TO {} ({})", select_sql(result, format == "parquet"),
+                                  sql::text(path.string()), options.at(format)))[0][0];
+}
+
+}  // namespace reble

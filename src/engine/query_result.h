@@ -1,0 +1,22 @@
+#pragma once
+
+#include <filesystem>
+#include <optional>
+
+#include "engine/session.h"
+
+namespace reble {
+
+// [{"name": …, "type": …}], with DuckDB's names for the types.
+Json describe_columns(Session& session, const Relation& result);
+
+// Each row is a JSON array. A type that JSON has no form for, such as INTERVAL, comes as text.
+std::vector<Json> fetch_rows(Session& session, const Relation& result,
+                             std::optional<int64_t> limit);
+
+// Streams the rows to a file as csv, tsv, json, jsonl or parquet; by the file's ending when
+// `format` is empty. Returns how many there were.
+int64_t export_rows(Session& session, const Relation& result, const std::filesystem::path& path,
+                    std::string format);
+
+}  // namespace reble

@@ -1,0 +1,115 @@
+#include "engine/session.h"
+
+#include <format>
+
+#include "base/ids.h"
+#include "engine/duckdb/database.h"
+#include "engine/duckdb/scan_sql.h"
+#include "engine/duckdb/sql_text.h"
+#include "engine/syntax.h"
+
+namespace reble {
+
+Session::Session(Engine& engine, Storage& storage)
+    : engine_(engine),
+      storage_(storage),
+      attach_lock_(engine.database().attach_mutex(), std::defer_lock),
+      connection_(std::make_unique<duck::Connection>(engine.database())) {}
+
+Session::~Session() {
+  try {
+    if (!attached_.empty()) connection_->rows("USE memory");
+    for (const std::string& database : attached_)
+      connection_->rows("DETACH " + sql::name(database));
+  } catch (const std::exception&) {
+    return;  // Only an interrupt gets here, and the engine closes next.
+  }
+}
+
+void Session::attach(const std::string& database) {
+  if (std::ranges::contains(attached_, lower(database))) return;
+  connection_->rows(std::format("ATTACH ':memory:' AS {}", sql::name(database)));
+  attached_.push_back(lower(database));
+}
+
+void Session::create_view(const Strings& name, const std::string& select) {
+  const std::string view = sql::name(name.back());
+  if (name.size() == 1) {
+    connection_->rows(std::format("CREATE OR REPLACE TEMP VIEW {} AS {}", view, select));
+    return;
+  }
+  // Temporary views cannot have a schema, so qualified names live in a database of their own.
+  if (name.size() == 2 && own_database_.empty()) {
+    own_database_ = "session_" + random_hex(12);
+    attach(own_database_);
+    connection_->rows("USE " + own_database_);
+  } else if (name.size() == 3) {
+    if (!attach_lock_) attach_lock_.lock();
+    attach(name[0]);
+  }
+  const std::string schema =
+      std::format("{}.{}", sql::name(name.size() == 2 ? own_database_ : name[0]),
+                  sql::name(name[name.size() - 2]));
+  connection_->rows(
+      std::format("CREATE SCHEMA IF NOT EXISTS {0}; CREATE OR REPLACE VIEW {0}.{1} AS {2}", schema,
+                  view, select));
+}
+
+void Session::bind(const Strings& name, const Scan& scan) {
+  create_view(name, duck::scan_sql(*connection_, storage_, scan));
+  for (const ScanTask& task : scan.tasks)
+    data_paths_.push_back(duck::engine_path(storage_, task.file.path));
+}
+
+void Session::bind_empty(const Strings& name, const Fields& columns) {
+  create_view(name, duck::empty_sql(columns));
+}
+
+void Session::confine() {
+  Strings allowed;
+  for (const std::string& path : data_paths_)
+    allowed.insert(allowed.end(), {sql::text(path), sql::path(path)});
+  connection_->rows(
+      std::format("SET allowed_paths = CAST([{}] AS VARCHAR[]); "
+                  "SET autoload_known_extensions = false; "
+                  "SET enable_external_access = false",
+                  join(allowed)));
+}
+
+template <typename Work>
+auto Session::locating_errors(size_t query_offset, Work work) {
+  try {
+    return work();
+  } catch (const duck::SqlError& error) {
+    if (staged_.origin.empty()) throw;
+    const size_t position = error.position().value_or(SIZE_MAX) - query_offset;
+    if (position > staged_.sql.size()) throw error.at(staged_.origin);
+    throw Error(locate(staged_.origin, staged_.sql, position, error.what()), error.hint());
+  }
+}
+
+Relation Session::stage(const UserQuery& query) {
+  staged_ = query;
+  Relation relation;
+  if (query.columns_vary) {
+    // DuckDB allows such a PIVOT in neither a view nor a prepared statement.
+    const std::string prefix = "CREATE OR REPLACE TEMP TABLE __reble_pivot AS ";
+    locating_errors(prefix.size(), [&] { return connection_->rows(prefix + query.sql); });
+    relation = {"__reble_pivot", connection_->describe("FROM __reble_pivot")};
+  } else {
+    relation = {std::format("query({})", sql::text(query.sql)),
+                locating_errors(0, [&] { return connection_->describe(query.sql); })};
+  }
+  relation.from += std::format(" AS q({})", sql::numbered("c", relation.columns.size()));
+  return relation;
+}
+
+std::vector<Json> Session::rows(const std::string& sql) {
+  // The padding puts every position in our own SQL past the end of the user's.
+  const std::string padding(staged_.sql.size() + 1, ' ');
+  return locating_errors(0, [&] { return connection_->rows(padding + sql); });
+}
+
+Fields Session::describe(const std::string& sql) { return connection_->describe(sql); }
+
+}  // namespace reble

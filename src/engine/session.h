@@ -1,0 +1,69 @@
+#pragma once
+
+#include <memory>
+#include <mutex>
+#include <string>
+#include <vector>
+
+#include "engine/engine.h"
+#include "iceberg/scan.h"
+
+namespace reble {
+
+namespace duck {
+class Connection;
+}
+
+// SQL that a user wrote, which is run as it stands.
+struct UserQuery {
+  std::string sql;
+  std::string origin;         // The file's name, for errors.
+  bool columns_vary = false;  // A PIVOT whose columns come from the data.
+};
+
+// Rows that further SQL can select from. Its columns are called c0, c1, … there.
+struct Relation {
+  std::string from;
+  Fields columns;  // Without ids.
+};
+
+// A private set of table names, and the queries that read them. For one thread at a time.
+class Session {
+ public:
+  Session(Engine& engine, Storage& storage);
+  Session(const Session&) = delete;
+  Session& operator=(const Session&) = delete;
+  ~Session();
+
+  // Makes a name of one to three parts stand for a scan, or for no rows.
+  void bind(const Strings& name, const Scan& scan);
+  void bind_empty(const Strings& name, const Fields& columns);
+  // From here on the engine opens no file but those of the bound scans.
+  void confine();
+
+  // Binds the query. Its errors, now and when it runs, name the file and line.
+  Relation stage(const UserQuery& query);
+
+  // Each row is a JSON array.
+  std::vector<Json> rows(const std::string& sql);
+  Fields describe(const std::string& sql);
+  [[nodiscard]] Storage& storage() const { return storage_; }
+  [[nodiscard]] const Engine& engine() const { return engine_; }
+
+ private:
+  void create_view(const Strings& name, const std::string& select);
+  void attach(const std::string& database);
+  template <typename Work>
+  auto locating_errors(size_t query_offset, Work work);
+
+  Engine& engine_;
+  Storage& storage_;
+  std::unique_lock<std::mutex> attach_lock_;
+  std::unique_ptr<duck::Connection> connection_;
+  std::string own_database_;
+  Strings attached_;
+  Strings data_paths_;
+  UserQuery staged_;
+};
+
+}  // namespace reble

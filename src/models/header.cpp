@@ -1,0 +1,83 @@
+#include <filesystem>
+#include <format>
+#include <map>
+
+#include "base/error.h"
+#include "models/model.h"
+
+namespace reble {
+namespace {
+
+struct Entry {
+  std::string value;
+  int line = 0;
+};
+
+std::map<std::string, Entry> read_entries(std::string_view sql) {
+  std::map<std::string, Entry> entries;
+  int number = 0;
+  for (const std::string& raw : split(sql, '\n')) {
+    ++number;
+    const std::string_view line = trim(raw);
+    if (line.empty()) continue;
+    if (!line.starts_with("--")) break;
+    const size_t colon = line.find(':');
+    if (colon == std::string_view::npos) continue;
+    entries[lower(trim(line.substr(2, colon - 2)))] = {std::string(trim(line.substr(colon + 1))),
+                                                       number};
+  }
+  return entries;
+}
+
+// "table (rebuilt nightly)" is "table".
+std::string_view without_remark(std::string_view value) {
+  return value.ends_with(')') ? trim(value.substr(0, value.find('('))) : value;
+}
+
+std::string unquoted(std::string_view name) { return std::string(trim(name, "\"'`")); }
+
+}  // namespace
+
+std::string Header::shape() const {
+  // The key of any other kind only steers the diff.
+  return std::format("kind={};key={}", kind, kind == "incremental" ? lower(join(key)) : "");
+}
+
+Header parse_header(std::string_view sql, const std::string& file) {
+  const auto entries = read_entries(sql);
+  const auto value = [&](const std::string& name) {
+    const auto entry = entries.find(name);
+    return entry == entries.end() ? std::string_view() : without_remark(entry->second.value);
+  };
+  const auto refuse = [&](const std::string& name, const std::string& message, std::string hint) {
+    const int line = entries.contains(name) ? entries.at(name).line : 1;
+    return Error(Exit::BadModel, std::format("{}:{}: {}", file, line, message), std::move(hint));
+  };
+
+  Header header{.name = entries.contains("model") ? unquoted(value("model"))
+                                                  : std::filesystem::path(file).stem().string()};
+  if (header.name.empty() || header.name.size() > 255 ||
+      header.name.find_first_of("./") != std::string::npos ||
+      lower(header.name).starts_with("_reble")) {
+    throw refuse("model", std::format("'{}' cannot be a model's name", header.name),
+                 "use a table name without '.' or '/' that does not start with _reble");
+  }
+  if (entries.contains("kind")) header.kind = lower(unquoted(value("kind")));
+  if (header.kind != "table" && header.kind != "view" && header.kind != "incremental") {
+    throw refuse("kind", std::format("unknown kind '{}'", header.kind),
+                 "use table, view or incremental");
+  }
+  for (const std::string& column : split_list(trim(value("key"), "[]"), ",;"))
+    header.key.push_back(unquoted(column));
+  if (header.key.empty() && entries.contains("key")) {  // "(a, b)" is a list, not a remark.
+    for (const std::string& column : split_list(entries.at("key").value, "(),;"))
+      header.key.push_back(unquoted(column));
+  }
+  if (header.kind == "incremental" && header.key.empty()) {
+    throw refuse("kind", "an incremental model needs a key", "add a line such as: -- key: id");
+  }
+  header.refresh_always = same_name(value("refresh"), "always");
+  return header;
+}
+
+}  // namespace reble

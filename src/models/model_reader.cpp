@@ -1,0 +1,93 @@
+#include "models/model_reader.h"
+
+#include <format>
+
+#include "base/error.h"
+#include "base/files.h"
+#include "base/ids.h"
+#include "base/unicode.h"
+#include "base/version.h"
+
+namespace reble {
+namespace {
+
+// The first line of the cache. It ties the rest to this build, and shows any damage.
+std::string cache_stamp(std::string_view body) {
+  return std::format("{} {} {}", kVersion, kQueryFactsVersion, sha256_hex(body));
+}
+
+std::vector<fs::path> find_model_files(const fs::path& folder) {
+  std::vector<fs::path> files;
+  try {
+    if (!fs::is_directory(folder)) return files;
+    fs::recursive_directory_iterator entry(folder, fs::directory_options::follow_directory_symlink);
+    for (; entry != fs::end(entry); ++entry) {
+      if (entry->path().filename().string().starts_with('.')) entry.disable_recursion_pending();
+      if (is_model_file(entry->path()) && !entry->is_directory()) files.push_back(entry->path());
+    }
+  } catch (const fs::filesystem_error& error) {
+    throw Error(Exit::BadModel,
+                std::format("cannot list {}: {}", folder.string(), error.code().message()));
+  }
+  std::ranges::sort(files);
+  return files;
+}
+
+}  // namespace
+
+bool is_model_file(const fs::path& path) {
+  // Editors and macOS leave hidden files with the same ending.
+  return same_name(path.extension().string(), ".sql") && !path.filename().string().starts_with('.');
+}
+
+ModelReader::ModelReader(Engine& engine, fs::path cache_file)
+    : engine_(engine), cache_file_(std::move(cache_file)) {
+  try {
+    const std::string text = read_file(cache_file_);
+    const std::string_view body = std::string_view(text).substr(text.find('\n') + 1);
+    if (text.starts_with(cache_stamp(body))) nlohmann::json::parse(body).get_to(cache_);
+  } catch (const std::exception&) {
+    cache_.clear();
+  }
+}
+
+Model ModelReader::read(std::string_view bytes, const std::string& file) {
+  Model model{.query = {.origin = file}};
+  try {
+    model.query.sql = decode_text(bytes);
+  } catch (const Error& error) {
+    throw Error(Exit::BadModel, std::format("{}: {}", file, error.what()), error.hint());
+  }
+  model.header = parse_header(model.query.sql, file);
+  const std::string source_hash = sha256_hex(model.query.sql);
+  if (!cache_.contains(source_hash)) {
+    cache_[source_hash] = analyse(parse_query(engine_, model.query.sql, file));
+    parsed_any_ = true;
+  }
+  model.facts = cache_.at(source_hash);
+  model.query.columns_vary = model.facts.columns_vary;
+  model.version = {sha256_hex(model.facts.shape + model.header.shape()), source_hash};
+  return model;
+}
+
+std::vector<Model> ModelReader::read_folder(const fs::path& folder, const fs::path& root) {
+  std::vector<Model> models;
+  for (const fs::path& file : find_model_files(folder)) {
+    models.push_back(read(read_file(file), file.lexically_relative(root)));
+  }
+  if (parsed_any_) save_cache(models);
+  return models;
+}
+
+void ModelReader::save_cache(const std::vector<Model>& models) const {
+  nlohmann::json current = nlohmann::json::object();
+  for (const Model& model : models) current[model.version.source_hash] = model.facts;
+  const std::string body = current.dump();
+  try {
+    write_file(cache_file_, cache_stamp(body) + "\n" + body);
+  } catch (const Error&) {
+    return;  // A read-only project parses each time.
+  }
+}
+
+}  // namespace reble

@@ -1,0 +1,39 @@
+#pragma once
+
+#include <set>
+#include <string>
+#include <vector>
+
+#include "base/text.h"
+#include "engine/syntax.h"
+
+namespace reble {
+
+// Raise it whenever the same SQL would give other facts, so that cached ones are dropped.
+inline constexpr int kQueryFactsVersion = 1;
+
+// What a query's syntax alone tells.
+struct QueryFacts {
+  std::vector<Strings> tables;  // Each name's parts as first spelt. CTEs are not among them.
+  std::string shape;            // A hash that ignores layout, comments and the case of names.
+  bool columns_vary = false;
+  // A table's column may be read if its name, in lower case, is here, or if `reads_any_column`.
+  std::set<std::string> names;
+  bool reads_any_column = false;
+  // Calls that can give other rows on the same inputs: "random()", "read_csv()".
+  std::set<std::string> untracked;
+
+  [[nodiscard]] bool may_read(std::string_view column) const {
+    return reads_any_column || names.contains(lower(column));
+  }
+};
+
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(QueryFacts, tables, shape, columns_vary, names, reads_any_column,
+                                   untracked)
+
+QueryFacts analyse(const SyntaxTree& tree);
+
+// A hash of the tree without what is cosmetic. `qualifiers` are its tables' names and aliases.
+std::string shape_hash(const SyntaxTree& tree, const std::set<std::string>& qualifiers);
+
+}  // namespace reble
