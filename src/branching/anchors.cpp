@@ -1,0 +1,155 @@
+#include "branching/anchors.h"
+
+#include <format>
+
+#include "publish/refs.h"
+
+namespace reble {
+namespace {
+
+// A ref of that name may hold someone's commits, which building here would cut off.
+void check_ref_is_free(const TableState& base, const std::string& branch) {
+  const Snapshot* head =
+      base.table ? base.table->metadata.snapshot(base.table->metadata.head(branch)) : nullptr;
+  if (head == nullptr) return;
+  const bool is_tag = base.table->metadata.refs.at(branch).is_tag;
+  if (!is_tag &&
+      (head->id == base.snapshot_id || property(head->summary, "reble.branch") == branch))
+    return;
+  throw Error(Exit::Usage,
+              std::format("table {} already has a ref {} that reble did not make",
+                          base.table->name.text(), branch),
+              "choose another name with --branch");
+}
+
+class Anchoring {
+ public:
+  Anchoring(const Workspace& workspace, Transaction& transaction, CatalogView& catalog,
+            BranchRecord& record)
+      : workspace_(workspace), transaction_(transaction), catalog_(catalog), record_(record) {}
+
+  [[nodiscard]] TableState base(const TableName& table) const {
+    return TableState::at_ref(catalog_.table(table), record_.base_ref);
+  }
+
+  void move_to_base(const TableName& table) {
+    const std::string tag = record_.anchors[table].tag;
+    record_.anchors[table] = anchor_at(base(table));
+    record_.anchors[table].tag = tag;
+    if (!tag.empty()) set_pin(transaction_, base(table), tag, workspace_.settings.keep_refs_ms());
+  }
+
+  // Anchors what the branch writes or reads and has no anchor for, and pins what it reads.
+  void fill_gaps() {
+    for (const TableName& table : record_.scope) {
+      if (!record_.anchors.contains(table)) move_to_base(table);
+    }
+    for (const TableName& table : outside_inputs(workspace_.project(), record_.scope)) {
+      const auto known = record_.anchors.find(table);
+      const bool lost =
+          known != record_.anchors.end() && !anchored_state(known->second, catalog_.table(table));
+      if (lost)
+        workspace_.report.warn(std::format(
+            "the pinned snapshot of {} is gone, so it is pinned again as it is now", table.text()));
+      if (known != record_.anchors.end() && !known->second.tag.empty() && !lost) continue;
+      if (workspace_.settings.pin_inputs) {
+        record_.anchors[table].tag = pin_tag(workspace_.settings.tag_prefix, record_.name, table);
+      }
+      move_to_base(table);
+    }
+  }
+
+  void drop_model(const TableName& table) {
+    if (remove_ref(transaction_, catalog_.table(table), record_.name)) {
+      workspace_.report.warn(
+          std::format("the model {} is gone, so its table leaves the branch", table.name));
+    }
+    remove_ref(transaction_, catalog_.table(table), record_.anchors[table].tag);
+    record_.scope.erase(table);
+    record_.anchors.erase(table);
+  }
+
+ private:
+  const Workspace& workspace_;
+  Transaction& transaction_;
+  CatalogView& catalog_;
+  BranchRecord& record_;
+};
+
+BranchRecord record_to_extend(const State& state, const Target& target) {
+  if (target.exists) return state.still_open(target.record);
+  const BranchRecord* rival = state.find(target.record.name);
+  if (rival == nullptr) return target.record;
+  // Another process opened it a moment ago: fine if for the same change-set.
+  if (state.bound_to(target.binding) == rival) return *rival;
+  throw Error(std::format("another change-set has just taken the branch {}", rival->name),
+              "run again");
+}
+
+}  // namespace
+
+std::set<TableName> removed_models(const Project& project, const BranchRecord& record) {
+  std::set<TableName> removed = record.scope;
+  std::erase_if(removed, [&](const TableName& table) { return project.find(table) != nullptr; });
+  return removed;
+}
+
+BranchRecord for_planning(const Workspace& workspace, BranchRecord record) {
+  for (const TableName& table : removed_models(workspace.project(), record)) {
+    record.scope.erase(table);
+    record.anchors.erase(table);
+  }
+  std::erase_if(record.anchors, [&](const auto& entry) {
+    return entry.second.tag.empty() && !record.scope.contains(entry.first);
+  });
+  return record;
+}
+
+BranchRecord begin_run(const Workspace& workspace, const Target& target, const Scope& scope,
+                       const std::string& run_id) {
+  BranchRecord record;
+  commit_with_retry(workspace.warehouse, [&](Transaction& transaction) {
+    CatalogView catalog = workspace.look();
+    State state = catalog.state();
+    record = record_to_extend(state, target);
+    Anchoring anchoring(workspace, transaction, catalog, record);
+    for (const TableName& table : removed_models(workspace.project(), record))
+      anchoring.drop_model(table);
+    for (const Model* model : scope.models) {
+      if (record.scope.insert(model->table).second)
+        check_ref_is_free(anchoring.base(model->table), record.name);
+      record.deferred.erase(model->table);
+    }
+    for (const Model* model : scope.stale_by_depth) record.deferred.insert(model->table);
+    record.named.insert_range(scope.named);
+    if (!target.binding.changeset.empty()) bind(record, target.binding);
+    if (!run_id.empty()) record.last_run_id = run_id;
+    anchoring.fill_gaps();
+    state.put(record);
+    state.save(transaction);
+  });
+  return record;
+}
+
+BranchRecord repin(const Workspace& workspace, const BranchRecord& record,
+                   const std::string& run_id) {
+  BranchRecord moved;
+  commit_with_retry(workspace.warehouse, [&](Transaction& transaction) {
+    CatalogView catalog = workspace.look();
+    State state = catalog.state();
+    moved = state.still_open(record);
+    if (moved != record)
+      throw Error(Exit::Blocked,
+                  std::format("another command has changed the branch {}", record.name),
+                  "promote again");
+    Anchoring anchoring(workspace, transaction, catalog, moved);
+    for (const auto& [table, anchor] : record.anchors) anchoring.move_to_base(table);
+    moved.repinned = true;
+    moved.last_run_id = run_id;
+    state.put(moved);
+    state.save(transaction);
+  });
+  return moved;
+}
+
+}  // namespace reble

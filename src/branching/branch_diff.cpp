@@ -1,0 +1,70 @@
+#include "branching/branch_diff.h"
+
+#include <format>
+
+#include "branching/anchors.h"
+#include "publish/provenance.h"
+
+namespace reble {
+namespace {
+
+Strings key_for(const Workspace& workspace, const TableName& table) {
+  const auto& configured = workspace.settings.diff_keys;
+  for (const std::string& name : {table.text(), table.name}) {
+    if (const auto key = configured.find(lower(name)); key != configured.end()) return key->second;
+  }
+  const Model* model = workspace.project().find(table);
+  return model == nullptr ? Strings() : model->header.key;
+}
+
+TableState other_side(const Workspace& workspace, const BranchView& view, const TableName& name,
+                      const std::string& against) {
+  if (against == "base") {
+    if (view.anchor_is_lost(name)) {
+      workspace.report.warn(
+          std::format("the branch point of {} has expired, so it is compared with {} as it is now",
+                      name.text(), view.record().base_ref));
+    }
+    return view.anchored(name);
+  }
+  // A change-set's id will do for its branch's name.
+  const State& state = view.catalog().state();
+  const BranchRecord* other =
+      state.find(against) != nullptr ? state.find(against) : state.bound_to({.changeset = against});
+  if (other != nullptr && against != kMain) return BranchView(view.catalog(), *other).read(name);
+  const TablePtr table = view.catalog().table(name);
+  if (against != kMain && against != view.record().base_ref && !table->metadata.head(against)) {
+    throw Error(std::format("table {} has no ref {}", name.text(), against),
+                "give --against base, main, or a branch or tag");
+  }
+  return TableState::at_ref(table, against);
+}
+
+}  // namespace
+
+std::vector<TableName> built_tables(const Project& project, const BranchView& view) {
+  std::vector<TableName> tables;
+  for (const Model* model : project.models()) tables.push_back(model->table);
+  tables.append_range(removed_models(project, view.record()));
+  std::erase_if(tables, [&](const TableName& table) { return !view.has_built(table); });
+  return tables;
+}
+
+TableDiff diff_branch_table(const Workspace& workspace, const BranchView& view,
+                            const TableName& table, const BranchDiffOptions& options) {
+  const Strings key = key_for(workspace, table);
+  if (key.empty() && workspace.settings.require_diff_key && !options.schema_only) {
+    throw Error(
+        Exit::MissingKey,
+        std::format("table {} has no diff key, and diff.on_missing_key is error", table.text()),
+        "add '-- key: COLUMN' to the model, or an entry under diff.keys in reble.yml");
+  }
+  TableState before = other_side(workspace, view, table, options.against);
+  // A seed's columns are those of some first draft, which main never really had.
+  if (before.snapshot() != nullptr && before.snapshot()->summary.contains(kCreatedTableKey))
+    before = {};
+  return diff_table(workspace.engine, workspace.warehouse.storage, before, view.read(table),
+                    {key, options.schema_only, options.sample_limit});
+}
+
+}  // namespace reble

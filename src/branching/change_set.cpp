@@ -1,0 +1,92 @@
+#include "branching/change_set.h"
+
+#include <format>
+
+#include "base/ids.h"
+#include "publish/refs.h"
+
+namespace reble {
+namespace {
+
+constexpr size_t kMaxNameLength = 255;
+
+std::string with_user_suffix(const std::string& name, const std::string& user, int attempt) {
+  std::string letters = replace_all(underscored(user), "_", "");
+  if (letters.empty()) letters = "user";
+  const std::string suffix =
+      std::format("__{}{}{}", letters.substr(0, 12), sha256_hex(name + ":" + letters).substr(0, 6),
+                  attempt > 1 ? std::format("_{}", attempt) : "");
+  return name.substr(0, kMaxNameLength - suffix.size()) + suffix;
+}
+
+bool is_taken(const Workspace& workspace, CatalogView& catalog, std::span<const TableName> tables,
+              const std::string& branch) {
+  return catalog.state().find(branch) != nullptr || branch == kMain ||
+         std::ranges::any_of(tables, [&](const TableName& name) {
+           const TablePtr table = catalog.table(name);
+           return table &&
+                  (table->metadata.head(branch) ||
+                   table->metadata.head(pin_tag(workspace.settings.tag_prefix, branch, name)));
+         });
+}
+
+}  // namespace
+
+std::string sanitise_branch_name(std::string_view id, const BranchSettings& settings) {
+  std::string name(id);
+  for (const auto& [from, to] : settings.name_replacements) name = replace_all(name, from, to);
+  name = join(split_list(underscored(name), "_"), "_");
+  return name.empty() ? "unnamed" : name.substr(0, kMaxNameLength);
+}
+
+Binding binding_for(const Workspace& workspace, const ChangeSet& changeset) {
+  return {changeset.id, changeset.source, changeset.id == "local" ? workspace.user : ""};
+}
+
+BranchRecord new_record(const Workspace& workspace, std::string name, std::string base_ref) {
+  return {.name = std::move(name),
+          .epoch = random_hex(12),
+          .base_ref = std::move(base_ref),
+          .author = workspace.user,
+          .created_ms = workspace.warehouse.clock()};
+}
+
+Target resolve_target(const Workspace& workspace, CatalogView& catalog, const ChangeSet& changeset,
+                      std::span<const TableName> tables) {
+  const BranchSettings& settings = workspace.settings;
+  const State& state = catalog.state();
+  const bool named = !changeset.branch.empty();
+  Target target{.binding = binding_for(workspace, changeset), .named = named};
+  const std::string plain = named ? changeset.branch : sanitise_branch_name(changeset.id, settings);
+  const auto is_base = [&](const std::string& name) {
+    return name == settings.default_base || (named && name == kMain);
+  };
+  if (is_base(plain) || (!named && is_base(changeset.id))) {
+    const std::string base = named ? plain : settings.default_base;
+    target.record = {.name = base, .base_ref = base};
+    target.is_base = true;
+    return target;
+  }
+  if (const BranchRecord* stored = named ? state.find(plain) : state.bound_to(target.binding)) {
+    target.record = *stored;
+    target.exists = true;
+    return target;
+  }
+  std::string name = plain;
+  for (int attempt = 1; !named && is_taken(workspace, catalog, tables, name); ++attempt) {
+    name = with_user_suffix(plain, workspace.user, attempt);
+  }
+  target.record = new_record(workspace, name, settings.default_base);
+  target.promoted = state.was_promoted(target.binding, changeset.branch);
+  return target;
+}
+
+bool bind(BranchRecord& record, const Binding& binding) {
+  if (std::ranges::any_of(record.bindings,
+                          [&](const Binding& bound) { return bound.names(binding); }))
+    return false;
+  record.bindings.push_back(binding);
+  return true;
+}
+
+}  // namespace reble

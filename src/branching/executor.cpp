@@ -1,0 +1,116 @@
+#include "branching/executor.h"
+
+#include <condition_variable>
+#include <format>
+
+#include "base/threads.h"
+
+namespace reble {
+namespace {
+
+// Hands out each model once its parents in the list are done. Thread-safe.
+class Schedule {
+ public:
+  explicit Schedule(const ModelList& models) : unfinished_(models.size()) {
+    for (const Model* model : models) waiting_[model] = 0;
+    for (const Model* model : models) {
+      waiting_[model] = std::ranges::count_if(
+          model->parents, [&](const Model* parent) { return waiting_.contains(parent); });
+      if (waiting_[model] == 0) ready_.push_back(model);
+    }
+  }
+
+  // Waits for one. Null when there will be no more.
+  const Model* take() {
+    std::unique_lock lock(mutex_);
+    changed_.wait(lock, [&] { return stopped_ || unfinished_ == 0 || next_ < ready_.size(); });
+    return stopped_ || unfinished_ == 0 ? nullptr : ready_[next_++];
+  }
+
+  void finish(const Model* model, bool succeeded) {
+    const std::scoped_lock lock(mutex_);
+    stopped_ = stopped_ || !succeeded;
+    --unfinished_;
+    for (const Model* child : model->children) {
+      if (waiting_.contains(child) && --waiting_[child] == 0) ready_.push_back(child);
+    }
+    changed_.notify_all();
+  }
+
+ private:
+  std::mutex mutex_;
+  std::condition_variable changed_;
+  std::map<const Model*, ptrdiff_t> waiting_;
+  ModelList ready_;
+  size_t next_ = 0;
+  size_t unfinished_;
+  bool stopped_ = false;
+};
+
+void warn_about(const Model& model, Report& report) {
+  if (model.header.kind == "incremental") {
+    report.warn(std::format("{} is incremental, and was rebuilt in full", model.name()));
+  }
+  if (!model.facts.untracked.empty() && !model.header.refresh_always) {
+    report.warn(
+        std::format("{} uses {}, so its rows can change while its inputs do not; "
+                    "add '-- refresh: always' to rebuild it on every refresh",
+                    model.name(), join(model.facts.untracked)));
+  }
+}
+
+ModelResult run_model(const Workspace& workspace, const BranchView& view, const Scope& scope,
+                      const Model& model, const RunIdentity& run) {
+  ModelResult result{.model = &model};
+  const Stopwatch stopwatch;
+  Json fields = {{"model", model.name()}, {"kind", model.header.kind}};
+  try {
+    const Staleness staleness = check_staleness(model, view, workspace.git);
+    const auto forced = scope.forced.find(&model);
+    result.ran = staleness.stale() || forced != scope.forced.end();
+    result.reason = staleness.stale() || !result.ran ? staleness.reason : forced->second;
+    if (result.ran) {
+      workspace.report.event("model.start", fields);
+      result.rows = build_model(workspace, view, model, run);
+      warn_about(model, workspace.report);
+    }
+  } catch (const Error& error) {
+    const bool placed = std::string_view(error.what()).starts_with(model.query.origin);
+    result.error = placed ? error : error.at(model.query.origin);
+  } catch (const std::exception& error) {
+    result.error = Error(error.what()).at(model.query.origin);
+  }
+  fields.update({{"status", result.status()}, {"reason", result.reason}});
+  if (result.ran || result.error) {
+    result.duration_ms = stopwatch.elapsed_ms();
+    fields.update({{"rows_written", result.rows},
+                   {"duration_ms", result.duration_ms},
+                   {"error", result.error ? Json(result.error->what()) : Json()}});
+  }
+  workspace.report.event("model.end", fields);
+  return result;
+}
+
+}  // namespace
+
+std::vector<ModelResult> execute(const Workspace& workspace, const BranchView& view,
+                                 const Scope& scope, const RunIdentity& run) {
+  Schedule schedule(scope.models);
+  std::vector<ModelResult> results(scope.models.size());
+  const size_t workers = std::min(workspace.settings.parallel_models, scope.models.size());
+  parallel_for(
+      workers,
+      [&](size_t /*worker*/) {
+        while (const Model* model = schedule.take()) {
+          ModelResult& result =
+              results[std::ranges::find(scope.models, model) - scope.models.begin()];
+          result = run_model(workspace, view, scope, *model, run);
+          schedule.finish(model, !result.error);
+        }
+      },
+      workers);
+  std::erase_if(results, [](const ModelResult& result) { return result.model == nullptr; });
+  return results;
+}
+
+}  // namespace reble

@@ -1,0 +1,27 @@
+#pragma once
+
+#include "branching/build.h"
+#include "branching/scope.h"
+
+namespace reble {
+
+struct ModelResult {
+  const Model* model = nullptr;
+  bool ran = false;
+  std::string reason;  // Why it ran or was skipped.
+  int64_t rows = 0;
+  int64_t duration_ms = 0;
+  std::optional<Error> error;
+
+  [[nodiscard]] const char* status() const {
+    if (error) return "error";
+    return ran ? "ran" : "skipped";
+  }
+};
+
+// Builds the models that are stale or forced, several at a time where the graph allows. After a
+// failure no further model starts. Results come in the scope's order, for the models reached.
+std::vector<ModelResult> execute(const Workspace& workspace, const BranchView& view,
+                                 const Scope& scope, const RunIdentity& run);
+
+}  // namespace reble

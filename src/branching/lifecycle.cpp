@@ -1,0 +1,183 @@
+#include "branching/lifecycle.h"
+
+#include <format>
+
+#include "base/threads.h"
+#include "iceberg/manifest.h"
+#include "publish/provenance.h"
+#include "publish/refs.h"
+
+namespace reble {
+namespace {
+
+void refuse_base(const Workspace& workspace, const std::string& name, std::string_view verb) {
+  if (name != kMain && name != workspace.settings.default_base) return;
+  throw Error(Exit::Usage, std::format("{} is the base branch and cannot be {}", name, verb));
+}
+
+std::optional<int> discard_if(const Workspace& workspace, const std::string& name,
+                              const std::function<bool(const BranchRecord&)>& applies) {
+  std::optional<int> removed;
+  commit_with_retry(workspace.warehouse, [&](Transaction& transaction) {
+    removed.reset();
+    State state = workspace.load_state();
+    if (state.find(name) == nullptr || !applies(*state.find(name))) return;
+    const BranchRecord record = *state.find(name);
+    removed = remove_refs(transaction, workspace.warehouse.catalog, record);
+    state.close(record, false);
+    state.save(transaction);
+  });
+  return removed;
+}
+
+bool claims(const BranchRecord& record, const TableName& table, const std::string& ref) {
+  const auto anchor = record.anchors.find(table);
+  return anchor != record.anchors.end() && (ref == anchor->second.tag || ref == record.name);
+}
+
+bool any_claims(const std::vector<BranchRecord>& records, const TableName& table,
+                const std::string& ref) {
+  return std::ranges::any_of(
+      records, [&](const BranchRecord& record) { return claims(record, table, ref); });
+}
+
+// Made by us for a model, empty on main ever since, and of use to no branch that stays.
+bool is_abandoned(const Table& table, const std::vector<BranchRecord>& expired,
+                  const std::vector<BranchRecord>& live) {
+  const TableMetadata& metadata = table.metadata;
+  const Snapshot* head = metadata.snapshot(metadata.head(kMain));
+  if (head == nullptr || !is_seed(*head) || !head->summary.contains(kCreatedTableKey)) return false;
+  return std::ranges::all_of(metadata.snapshots, is_ours) && !last_promoted(metadata) &&
+         std::ranges::all_of(metadata.refs,
+                             [&](const auto& ref) {
+                               return ref.first == kMain ||
+                                      any_claims(expired, table.name, ref.first);
+                             }) &&
+         std::ranges::none_of(
+             live, [&](const BranchRecord& record) { return record.anchors.contains(table.name); });
+}
+
+void drop_with_files(const Warehouse& warehouse, const Table& table) {
+  Strings files{table.metadata_location};
+  for (const MetadataLogEntry& entry : table.metadata.metadata_log) files.push_back(entry.location);
+  for (const Snapshot& snapshot : table.metadata.snapshots) {
+    files.push_back(snapshot.manifest_list);
+    for (const ManifestFile& manifest : read_manifest_list(warehouse.storage, snapshot)) {
+      files.push_back(manifest.path);
+      for (const ManifestEntry& entry : read_manifest(warehouse.storage, manifest, table.metadata))
+        files.push_back(entry.file.path);
+    }
+  }
+  if (!warehouse.catalog.drop_table(table)) return;
+  for (const std::string& file : files) warehouse.storage.remove(file);
+}
+
+void find_foreign_refs(const Workspace& workspace, const Table& table,
+                       const std::vector<BranchRecord>& records, Garbage& garbage) {
+  for (const auto& [name, ref] : table.metadata.refs) {
+    if (name == kMain || name == workspace.settings.default_base ||
+        any_claims(records, table.name, name))
+      continue;
+    if (ref.is_tag && name.starts_with(workspace.settings.tag_prefix))
+      garbage.foreign_pins.emplace_back(table.name, name);
+    if (!ref.is_tag &&
+        property(table.metadata.snapshot(ref.snapshot_id)->summary, "reble.branch") == name) {
+      garbage.foreign_branches.emplace_back(table.name, name);
+    }
+  }
+}
+
+}  // namespace
+
+double age_in_days(const Workspace& workspace, int64_t since_ms) {
+  return static_cast<double>(std::max<int64_t>(workspace.warehouse.clock() - since_ms, 0)) /
+         kMillisPerDay;
+}
+
+std::vector<TablePtr> load_all_tables(const Workspace& workspace) {
+  std::vector<TablePtr> tables;
+  for (const TableName& name : workspace.warehouse.catalog.list_tables()) {
+    throw_if_interrupted();
+    try {
+      if (TablePtr table = workspace.warehouse.catalog.load_table(name))
+        tables.push_back(std::move(table));
+    } catch (const Error& error) {
+      if (error.code() != Exit::Failure) throw;
+      workspace.report.warn(std::format("passed over {}", error.what()));
+    }
+  }
+  return tables;
+}
+
+BranchRecord create_branch(const Workspace& workspace, const std::string& name,
+                           const std::string& base_ref, const ChangeSet& changeset) {
+  refuse_base(workspace, name, "created");
+  if (trim(name).empty() || name == base_ref)
+    throw Error(Exit::Usage, std::format("'{}' cannot be the new branch's name", name));
+  BranchRecord record;
+  commit_with_retry(workspace.warehouse, [&](Transaction& transaction) {
+    State state = workspace.load_state();
+    const auto has_base = [&](const TablePtr& table) {
+      return table->metadata.head(base_ref).has_value();
+    };
+    if (base_ref != kMain && base_ref != workspace.settings.default_base &&
+        state.find(base_ref) == nullptr &&
+        std::ranges::none_of(load_all_tables(workspace), has_base)) {
+      throw Error(Exit::Usage, std::format("no table has a ref {}", base_ref),
+                  "reble branch list shows the branches");
+    }
+    record =
+        state.find(name) != nullptr ? *state.find(name) : new_record(workspace, name, base_ref);
+    if (record.base_ref != base_ref) {
+      throw Error(Exit::Usage,
+                  std::format("the branch {} exists already, made from {}", name, record.base_ref));
+    }
+    // Main's own change-set never names a branch, so there the branch goes by its name alone.
+    const bool on_base =
+        sanitise_branch_name(changeset.id, workspace.settings) == workspace.settings.default_base;
+    bind(record, on_base ? Binding{name, "explicit"} : binding_for(workspace, changeset));
+    state.put(record);
+    state.save(transaction);
+  });
+  return record;
+}
+
+std::optional<int> discard_branch(const Workspace& workspace, const std::string& name) {
+  refuse_base(workspace, name, "discarded");
+  return discard_if(workspace, name, [](const BranchRecord&) { return true; });
+}
+
+Garbage collect_garbage(const Workspace& workspace, double older_than_days, bool dry_run) {
+  const auto expired = [&](const BranchRecord& record) {
+    return age_in_days(workspace, record.created_ms) >= older_than_days;
+  };
+  // The tables first: a pin is committed with its record, so none can look unclaimed.
+  const auto tables = load_all_tables(workspace);
+  const State state = workspace.load_state();
+  Garbage garbage;
+  std::vector<BranchRecord> all;
+  std::vector<BranchRecord> live;
+  for (const auto& [name, record] : state.branches()) {
+    all.push_back(record);
+    (expired(record) ? garbage.branches : live).push_back(record);
+  }
+  for (const TablePtr& table : tables) {
+    find_foreign_refs(workspace, *table, all, garbage);
+    if (table->name.space == workspace.settings.space &&
+        is_abandoned(*table, garbage.branches, live) &&
+        age_in_days(workspace, TableState::at_ref(table, kMain).snapshot()->timestamp_ms) >=
+            older_than_days) {
+      garbage.tables.push_back(table);
+    }
+  }
+  if (dry_run) return garbage;
+
+  for (const BranchRecord& record : garbage.branches) discard_if(workspace, record.name, expired);
+  for (const TablePtr& planned : garbage.tables) {
+    const TablePtr table = workspace.warehouse.catalog.load_table(planned->name);
+    if (table && is_abandoned(*table, {}, live)) drop_with_files(workspace.warehouse, *table);
+  }
+  return garbage;
+}
+
+}  // namespace reble

@@ -1,0 +1,124 @@
+#include "branching/review.h"
+
+#include <format>
+
+#include "branching/anchors.h"
+#include "publish/provenance.h"
+#include "publish/refs.h"
+
+namespace reble {
+namespace {
+
+using Cause = Staleness::Cause;
+
+std::string describe_run(const Provenance& provenance) {
+  return std::format("run {} of change-set {}", provenance.run_id, provenance.changeset);
+}
+
+void warn_if_replacing(const Workspace& workspace, const BranchView& view, const Model& model) {
+  const TableState base = view.base(model.table);
+  if (rows_version(base) == 0) return;
+  const bool moved = rows_version(base) != rows_version(view.anchored(model.table));
+  const auto current = provenance_of(base);
+  if (!current) {
+    if (moved)
+      workspace.report.warn(std::format(
+          "{} replaces rows that another tool wrote since the branch began", model.name()));
+    return;
+  }
+  if (current->version.same_as(model.version)) return;
+  // The edit was made to an older version than main's, by the branch's account or by git's.
+  const auto before = provenance_of(view.anchored(model.table));
+  const auto in_git = workspace.git.version_before(model);
+  if (!before || !before->version.same_as(current->version) ||
+      (in_git && is_superseded(base.table->metadata, *in_git))) {
+    workspace.report.warn(
+        std::format("{} replaces the SQL that {} promoted; the two are not merged", model.name(),
+                    describe_run(*current)));
+  }
+}
+
+}  // namespace
+
+Strings Review::drifted(bool written_only) const {
+  Strings tables;
+  for (const Drift& anchor : anchors) {
+    if (anchor.moved && (anchor.written || !written_only)) tables.push_back(anchor.table.text());
+  }
+  return tables;
+}
+
+void refuse_superseded(const Workspace& workspace, const BranchView& view,
+                       const ModelList& models) {
+  Strings behind;
+  for (const Model* model : models) {
+    const TablePtr table = view.catalog().table(model->table);
+    if (!table || !is_superseded(table->metadata, model->version)) continue;
+    if (view.record().named.contains(model->table) || workspace.git.shows_edit(*model)) continue;
+    behind.push_back(model->name());
+  }
+  if (behind.empty()) return;
+  throw Error(
+      Exit::Blocked,
+      std::format("this checkout has SQL for {} that main has since replaced", join(behind)),
+      std::format("update the checkout (git pull) and run again; or, to go back on purpose: reble "
+                  "run --models {}",
+                  join(behind, ",")));
+}
+
+Review review_branch(const Workspace& workspace, const BranchView& view) {
+  const BranchRecord& record = view.record();
+  const Project& project = workspace.project();
+  Review review{.anchors = check_drift(project, view), .needs_rebuild = record.repinned};
+  for (const Drift& anchor : review.anchors)
+    review.needs_rebuild |= anchor.moved && view.anchor_is_lost(anchor.table);
+
+  Strings problems;
+  for (const TableName& table : removed_models(project, record)) {
+    if (view.has_built(table)) problems.push_back(table.name + " (its file is gone)");
+  }
+  for (const Model* model : models_of(project, record.scope)) {
+    Staleness staleness = check_staleness(*model, view, workspace.git);
+    const auto reads_unpublished = [&](const Model* parent) {
+      return std::ranges::contains(review.left_out, parent) && view.has_built(parent->table);
+    };
+    const bool orphaned = std::ranges::any_of(model->parents, reads_unpublished);
+    if (orphaned && !staleness.stale())
+      staleness = {Cause::Input, "it reads a model that --depth left stale"};
+
+    if (staleness.stale() && record.deferred.contains(model->table) &&
+        !differs_from(*model, view.anchored(model->table), workspace.git)) {
+      review.left_out.push_back(model);
+      continue;
+    }
+    const bool ours_to_rebuild =
+        review.needs_rebuild && !orphaned &&
+        (staleness.cause == Cause::Input || staleness.cause == Cause::BaseMoved);
+    if (staleness.stale() && !ours_to_rebuild)
+      problems.push_back(std::format("{} ({})", model->name(), staleness.reason));
+    review.models.push_back(model);
+  }
+  if (!problems.empty()) {
+    throw Error(Exit::Blocked,
+                std::format("the branch lacks a successful run of {}", join(problems)),
+                "reble run, then review the diff");
+  }
+  refuse_superseded(workspace, view, review.models);
+  return review;
+}
+
+void warn_before_promote(const Workspace& workspace, const BranchView& view, const Review& review) {
+  for (const Model* model : review.models) warn_if_replacing(workspace, view, *model);
+  Strings edited;
+  for (const Model* model : workspace.project().models()) {
+    const TableState base = view.base(model->table);
+    if (view.record().scope.contains(model->table) || !differs_from(*model, base, workspace.git))
+      continue;
+    if (!base.table || !is_superseded(base.table->metadata, model->version))
+      edited.push_back(model->name());
+  }
+  if (!edited.empty())
+    workspace.report.warn("edited but not run on this branch, so not promoted: " + join(edited));
+}
+
+}  // namespace reble

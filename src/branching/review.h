@@ -1,0 +1,27 @@
+#pragma once
+
+#include "branching/staleness.h"
+
+// Whether a branch may be promoted, judged from metadata with no effects.
+namespace reble {
+
+struct Review {
+  ModelList models;    // What promote answers for, parents first.
+  ModelList left_out;  // Stale only because --depth stopped short. Main keeps its own rows of them.
+  std::vector<Drift> anchors;
+  bool needs_rebuild = false;  // An earlier promote moved the pins, or a pin was lost.
+
+  [[nodiscard]] Strings drifted(bool written_only) const;
+};
+
+// Throws Error with Exit::Blocked for un-run edits, failed models and superseded SQL.
+Review review_branch(const Workspace& workspace, const BranchView& view);
+
+// Throws Error with Exit::Blocked if publishing a model would bring back SQL that main has moved
+// on from, unless this change edited its file or --models named it.
+void refuse_superseded(const Workspace& workspace, const BranchView& view, const ModelList& models);
+
+// Warns of promoted work that the branch would replace, and of models that it leaves behind.
+void warn_before_promote(const Workspace& workspace, const BranchView& view, const Review& review);
+
+}  // namespace reble

@@ -1,0 +1,148 @@
+#include "branching/run.h"
+
+#include <format>
+
+#include "base/ids.h"
+#include "base/threads.h"
+#include "branching/anchors.h"
+#include "branching/lifecycle.h"
+#include "publish/provenance.h"
+
+namespace reble {
+namespace {
+
+bool is_nightly(const ChangeSet& changeset, const Selection& selection) {
+  return selection.refresh && changeset.id == "local" && changeset.branch.empty() &&
+         (changeset.source == "explicit" || changeset.source == "env");
+}
+
+Target target_of_run(const Workspace& workspace, CatalogView& catalog, const ChangeSet& changeset,
+                     const Selection& selection) {
+  ChangeSet meant = changeset;
+  if (is_nightly(changeset, selection)) meant.branch = workspace.settings.default_base;
+  return resolve_target(workspace, catalog, meant, workspace.project().tables());
+}
+
+bool has_work(const Workspace& workspace, const RunPlan& plan) {
+  return !plan.scope.forced.empty() ||
+         std::ranges::any_of(plan.scope.models, [&](const Model* model) {
+           return check_staleness(*model, plan.view, workspace.git).stale();
+         });
+}
+
+// A run with nothing to build writes only what the state would otherwise get wrong.
+bool record_is_outdated(const Workspace& workspace, const Target& target) {
+  BranchRecord record = target.record;
+  return target.exists &&
+         (bind(record, target.binding) || !removed_models(workspace.project(), record).empty());
+}
+
+std::vector<ModelResult> execute_with_events(const Workspace& workspace, const RunPlan& plan,
+                                             const BranchView& view, const RunIdentity& run) {
+  Strings pinned;
+  for (const TableName& table : plan.scope.pinned) pinned.push_back(short_name(workspace, table));
+  const Stopwatch stopwatch;
+  workspace.report.event("run.begin", {{"branch", plan.target.record.name},
+                                       {"changeset", run.changeset},
+                                       {"edited", names_of(plan.scope.edited)},
+                                       {"downstream", names_of(plan.scope.downstream)},
+                                       {"pinned_inputs", pinned}});
+  auto results = execute(workspace, view, plan.scope, run);
+  const bool ok = std::ranges::none_of(
+      results, [](const ModelResult& result) { return result.error.has_value(); });
+  workspace.report.event(
+      "run.end", {{"run_id", run.run_id}, {"ok", ok}, {"duration_ms", stopwatch.elapsed_ms()}});
+  return results;
+}
+
+void build(const Workspace& workspace, const RunPlan& plan, const BranchView& view,
+           RunOutcome& outcome) {
+  outcome.results =
+      execute_with_events(workspace, plan, view, {outcome.run_id, plan.target.binding.changeset});
+  for (const ModelResult& result : outcome.results) {
+    const bool repeats =
+        !outcome.errors.empty() && result.error && result.error->code() == Exit::Interrupted;
+    if (result.error && !repeats) outcome.errors.push_back(*result.error);
+  }
+}
+
+// Also after Ctrl-C, which would otherwise stop the commit that cleans up.
+void abandon(const Workspace& workspace, const std::string& branch) {
+  const bool interrupted = interrupt_requested();
+  request_interrupt(false);
+  try {
+    discard_branch(workspace, branch);
+  } catch (const Error& error) {
+    workspace.report.warn(std::format("the branch {} is left for gc: {}", branch, error.what()));
+  }
+  request_interrupt(interrupted);
+}
+
+void build_and_publish(const Workspace& workspace, const RunPlan& plan, RunOutcome& outcome) {
+  BranchRecord intended = plan.view.record();
+  intended.scope = plan.scope.tables();
+  intended.named = plan.scope.named;
+  refuse_superseded(workspace, BranchView(plan.view.catalog(), intended), plan.scope.models);
+
+  const Target own{.record =
+                       new_record(workspace, "run_" + outcome.run_id, plan.target.record.base_ref)};
+  const BranchRecord record = begin_run(workspace, own, plan.scope, outcome.run_id);
+  try {
+    CatalogView catalog = workspace.look();
+    build(workspace, plan, BranchView(catalog, record), outcome);
+    if (outcome.errors.empty()) {
+      outcome.promotion = promote(workspace, record,
+                                  {.changeset = plan.target.binding.changeset, .just_built = true});
+    }
+  } catch (const Error& error) {
+    outcome.errors.push_back(error);
+  }
+  if (!outcome.promotion) abandon(workspace, record.name);
+}
+
+void build_on_branch(const Workspace& workspace, const RunPlan& plan, RunOutcome& outcome) {
+  const BranchRecord record = begin_run(workspace, plan.target, plan.scope, outcome.run_id);
+  CatalogView catalog = workspace.look();
+  const BranchView view(catalog, record);
+  try {
+    refuse_superseded(workspace, view, plan.scope.models);
+  } catch (const Error& error) {
+    workspace.report.warn(
+        std::format("promote will be refused: {}; {}", error.what(), error.hint()));
+  }
+  build(workspace, plan, view, outcome);
+}
+
+}  // namespace
+
+RunPlan::RunPlan(const Workspace& workspace, const ChangeSet& changeset, Selection selection)
+    : catalog(workspace.look()),
+      target(target_of_run(workspace, catalog, changeset, selection)),
+      publishes(target.is_base),
+      view(catalog, for_planning(workspace, target.record)) {
+  selection.keep_sql = is_nightly(changeset, selection);
+  scope = plan_scope(workspace.project(), view, workspace.git, selection);
+}
+
+RunOutcome run(const Workspace& workspace, const RunPlan& plan) {
+  RunOutcome outcome{.run_id = random_hex(12)};
+  if (!has_work(workspace, plan)) {
+    if (record_is_outdated(workspace, plan.target)) begin_run(workspace, plan.target, {}, "");
+    if (!plan.scope.models.empty()) build(workspace, plan, plan.view, outcome);
+  } else if (plan.publishes) {
+    build_and_publish(workspace, plan, outcome);
+  } else {
+    build_on_branch(workspace, plan, outcome);
+  }
+  if (!plan.scope.left_out.empty()) {
+    outcome.errors.emplace_back(
+        Exit::Blocked,
+        std::format(
+            "a refresh never changes {}'s SQL, so it left out these new or edited models: {}",
+            plan.target.record.base_ref, join(names_of(plan.scope.left_out))),
+        "run and promote them on a branch, or update the checkout");
+  }
+  return outcome;
+}
+
+}  // namespace reble

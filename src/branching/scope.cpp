@@ -1,0 +1,130 @@
+#include "branching/scope.h"
+
+#include <format>
+
+namespace reble {
+namespace {
+
+const Model& find_model(const Project& project, const std::string& name) {
+  const Model* model = project.find(project.names().resolve(split(name, '.')));
+  if (model == nullptr) {
+    Strings known = names_of(project.models());
+    if (known.size() > 12) {
+      known.resize(12);
+      known.emplace_back("…");
+    }
+    throw Error(std::format("there is no model called {}", name), "the models are " + join(known));
+  }
+  return *model;
+}
+
+class Planner {
+ public:
+  Planner(const Project& project, const BranchView& view, GitBaseline& git,
+          const Selection& selection)
+      : project_(project), view_(view), git_(git), selection_(selection) {}
+
+  Scope plan() {
+    for (const std::string& name : selection_.models)
+      scope_.named.insert(find_model(project_, name).table);
+    for (const Model* model : project_.models()) place(*model);
+    std::set<TableName> built = scope_.tables();
+    scope_.pinned = outside_inputs(project_, built);
+    std::erase_if(scope_.pinned,
+                  [&](const TableName& table) { return view_.record().scope.contains(table); });
+    for (const Model* model : scope_.models) check_inputs_exist(*model, built);
+    return scope_;
+  }
+
+ private:
+  // Parents come first, so their distances from the seeds are known.
+  void place(const Model& model) {
+    const Staleness staleness = check_staleness(model, view_, git_);
+    if (selection_.keep_sql && staleness.edited()) {
+      scope_.left_out.push_back(&model);
+      return;
+    }
+    std::optional<int64_t> distance;
+    for (const Model* parent : model.parents) {
+      const auto known = distances_.find(parent);
+      if (known != distances_.end())
+        distance = std::min(distance.value_or(INT64_MAX), known->second + 1);
+    }
+    const bool seed = is_seed(model, staleness);
+    if (seed || (!distance && is_unfinished(model, staleness))) distance = 0;
+    if (!distance) return;
+    distances_[&model] = *distance;
+    if (*distance > selection_.depth.value_or(INT64_MAX)) {
+      scope_.stale_by_depth.push_back(&model);
+      return;
+    }
+    scope_.models.push_back(&model);
+    (seed ? scope_.edited : scope_.downstream).push_back(&model);
+    if (auto reason = forcing_reason(model); !reason.empty())
+      scope_.forced[&model] = std::move(reason);
+  }
+
+  [[nodiscard]] bool is_seed(const Model& model, const Staleness& staleness) const {
+    if (!selection_.models.empty()) return scope_.named.contains(model.table);
+    if (selection_.refresh) return staleness.stale() || model.header.refresh_always;
+    return selection_.force || staleness.edited();
+  }
+
+  // What an earlier run on this branch took on and did not get to.
+  [[nodiscard]] bool is_unfinished(const Model& model, const Staleness& staleness) const {
+    const BranchRecord& record = view_.record();
+    if (!selection_.models.empty() || !staleness.stale()) return false;
+    return record.deferred.contains(model.table) ? !selection_.depth
+                                                 : record.scope.contains(model.table);
+  }
+
+  [[nodiscard]] std::string forcing_reason(const Model& model) const {
+    if (selection_.force) return "--force";
+    if (selection_.refresh && model.header.refresh_always) return "refresh: always";
+    // Naming a model puts it on the branch, to be diffed. Main has no such need.
+    const bool on_branch = view_.record().name != view_.record().base_ref;
+    if (on_branch && scope_.named.contains(model.table) && !view_.has_built(model.table))
+      return "named by --models";
+    return {};
+  }
+
+  void check_inputs_exist(const Model& model, const std::set<TableName>& built) const {
+    for (const auto& [spelling, table] : model.inputs) {
+      if (built.contains(table)) continue;
+      const TableState input = view_.read(table);
+      const bool is_model = project_.find(table) != nullptr;
+      if (input.table && !(is_model && check_staleness(*project_.find(table), view_, git_).cause ==
+                                           Staleness::Cause::NeverBuilt))
+        continue;
+      throw Error(
+          std::format(
+              "{}:{}: {} {}", model.query.origin, model.line_naming(spelling.back()), table.text(),
+              is_model ? "has never been built" : "is neither a model nor a table in the catalog"),
+          is_model ? std::format("build it too: reble run --models {}", table.name)
+                   : std::format("check the name, or create it: reble load {} FILE",
+                                 join(spelling, ".")));
+    }
+  }
+
+  const Project& project_;
+  const BranchView& view_;
+  GitBaseline& git_;
+  const Selection& selection_;
+  std::map<const Model*, int64_t> distances_;
+  Scope scope_;
+};
+
+}  // namespace
+
+std::set<TableName> Scope::tables() const {
+  std::set<TableName> names;
+  for (const Model* model : models) names.insert(model->table);
+  return names;
+}
+
+Scope plan_scope(const Project& project, const BranchView& view, GitBaseline& git,
+                 const Selection& selection) {
+  return Planner(project, view, git, selection).plan();
+}
+
+}  // namespace reble

@@ -1,0 +1,33 @@
+#pragma once
+
+#include "branching/staleness.h"
+
+namespace reble {
+
+struct Selection {
+  Strings models;
+  std::optional<int64_t> depth;
+  bool refresh = false;
+  bool force = false;
+  bool keep_sql = false;  // The nightly refresh: new and edited models stay out.
+};
+
+// What a run takes on. Each list has parents first.
+struct Scope {
+  ModelList models;  // `edited` and `downstream` together.
+  ModelList edited;
+  ModelList downstream;
+  ModelList stale_by_depth;
+  ModelList left_out;                          // By `keep_sql`.
+  std::map<const Model*, std::string> forced;  // Built even when up to date, and why.
+  std::set<TableName> named;
+  std::set<TableName> pinned;  // Read, and not built by this branch.
+
+  [[nodiscard]] std::set<TableName> tables() const;
+};
+
+// Plans from metadata, with no effects. Throws Error for an unknown model or a missing input.
+Scope plan_scope(const Project& project, const BranchView& view, GitBaseline& git,
+                 const Selection& selection);
+
+}  // namespace reble

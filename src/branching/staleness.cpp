@@ -1,0 +1,102 @@
+#include "branching/staleness.h"
+
+#include <format>
+
+#include "publish/provenance.h"
+#include "publish/refs.h"
+
+namespace reble {
+namespace {
+
+using Cause = Staleness::Cause;
+
+Staleness check_code(const Model& model, const TableState& built,
+                     const std::optional<Provenance>& provenance, GitBaseline& git) {
+  if (provenance)
+    return provenance->version.same_as(model.version) ? Staleness()
+                                                      : Staleness{Cause::Edited, "edited"};
+  if (rows_version(built) == 0) return {Cause::NeverBuilt, "never built"};
+  const auto promoted = last_promoted(built.table->metadata);
+  if (promoted ? !promoted->version.same_as(model.version) : git.shows_edit(model))
+    return {Cause::Edited, "edited"};
+  return {Cause::OtherWriter, "another tool wrote its rows"};
+}
+
+std::string describe_change(const std::string& input, const InputVersion& read,
+                            const InputVersion& now) {
+  if (read.uuid != now.uuid)
+    return std::format("{} is {}", input, now.uuid.empty() ? "gone" : "another table now");
+  return std::format("{} has changed{}", input, read.rows == now.rows ? " its columns" : "");
+}
+
+}  // namespace
+
+bool differs_from(const Model& model, const TableState& built, GitBaseline& git) {
+  return check_code(model, built, provenance_of(built), git).edited();
+}
+
+Staleness check_staleness(const Model& model, const BranchView& view, GitBaseline& git) {
+  const TableState built = view.read(model.table);
+  const auto provenance = provenance_of(built);
+  if (Staleness code = check_code(model, built, provenance, git); code.stale() || !provenance)
+    return code;
+  for (const Input& input : model.inputs) {
+    const auto recorded = provenance->inputs.find(input.table.text());
+    const InputVersion read =
+        recorded == provenance->inputs.end() ? InputVersion() : recorded->second;
+    if (const InputVersion now = input_version(view.read(input.table), model.facts); read != now) {
+      return {Cause::Input, describe_change(input.table.name, read, now)};
+    }
+  }
+  if (view.has_built(model.table) && provenance->base != view.anchor_token(model.table)) {
+    return {Cause::BaseMoved, std::format("its table has changed on {}", view.record().base_ref)};
+  }
+  return {};
+}
+
+ModelList models_of(const Project& project, const std::set<TableName>& tables) {
+  ModelList models = project.models();
+  std::erase_if(models, [&](const Model* model) { return !tables.contains(model->table); });
+  return models;
+}
+
+std::set<TableName> outside_inputs(const Project& project, const std::set<TableName>& tables) {
+  std::set<TableName> inputs;
+  for (const Model* model : models_of(project, tables)) {
+    for (const Input& input : model->inputs) {
+      if (!tables.contains(input.table)) inputs.insert(input.table);
+    }
+  }
+  return inputs;
+}
+
+std::vector<Drift> check_drift(const Project& project, const BranchView& view) {
+  const BranchRecord& record = view.record();
+  const auto entry = [&](const TableName& table, bool written) {
+    return Drift{.table = table,
+                 .written = written,
+                 .moved = view.anchor_is_lost(table),
+                 .expected = record.anchors.at(table).snapshot_id,
+                 .current = view.base(table).snapshot_id};
+  };
+  std::map<TableName, Drift> pins;
+  for (const Model* model : models_of(project, record.scope)) {
+    for (const auto& [spelling, table] : model->inputs) {
+      if (record.scope.contains(table) || !record.anchors.contains(table)) continue;
+      // Only what its readers use counts, so a column added to an input is often no drift.
+      pins.try_emplace(table, entry(table, false)).first->second.moved |=
+          input_version(view.anchored(table), model->facts) !=
+          input_version(view.base(table), model->facts);
+    }
+  }
+  std::vector<Drift> all;
+  all.reserve(pins.size() + record.scope.size());
+  for (const auto& [table, drift] : pins) all.push_back(drift);
+  for (const TableName& table : record.scope) {
+    all.push_back(entry(table, true));
+    all.back().moved = view.anchor_token(table) != base_token(view.base(table));
+  }
+  return all;
+}
+
+}  // namespace reble

@@ -1,0 +1,44 @@
+#pragma once
+
+#include "branching/workspace.h"
+
+namespace reble {
+
+struct Staleness {
+  enum class Cause : uint8_t { None, NeverBuilt, Edited, OtherWriter, Input, BaseMoved };
+
+  Cause cause = Cause::None;
+  std::string reason = "up to date";
+
+  [[nodiscard]] bool stale() const { return cause != Cause::None; }
+  // The checkout has SQL that the table was not built from.
+  [[nodiscard]] bool edited() const { return cause == Cause::NeverBuilt || cause == Cause::Edited; }
+};
+
+// The one question that run, refresh, status and promote all ask: would building the model, as
+// this branch sees the warehouse, give anything other than what the branch already has?
+Staleness check_staleness(const Model& model, const BranchView& view, GitBaseline& git);
+
+// Whether the checkout's model differs from the one that this state of its table was built from.
+bool differs_from(const Model& model, const TableState& built, GitBaseline& git);
+
+// A table whose base has moved on since the branch anchored it.
+struct Drift {
+  TableName table;
+  bool written = false;  // The branch writes it; otherwise it only reads it.
+  bool moved = false;
+  SnapshotId expected;
+  SnapshotId current;
+
+  [[nodiscard]] const char* kind() const { return written ? "base" : "pin"; }
+};
+
+// One entry for each table that the branch writes or reads, whether it has moved or not.
+std::vector<Drift> check_drift(const Project& project, const BranchView& view);
+
+// The models of these tables, parents first.
+ModelList models_of(const Project& project, const std::set<TableName>& tables);
+// The tables that the models read and do not build themselves.
+std::set<TableName> outside_inputs(const Project& project, const std::set<TableName>& tables);
+
+}  // namespace reble

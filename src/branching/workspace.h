@@ -1,0 +1,54 @@
+#pragma once
+
+#include <functional>
+#include <map>
+
+#include "base/report.h"
+#include "models/git_baseline.h"
+#include "models/project.h"
+#include "publish/branch_view.h"
+
+namespace reble {
+
+struct BranchSettings {
+  std::string space = "default";
+  std::string default_base = kMain;
+  bool pin_inputs = true;
+  std::string tag_prefix = "reble_pin__";
+  double ttl_days = 14;
+  std::vector<std::pair<std::string, std::string>> name_replacements{{"/", "__"}, {" ", "_"}};
+  std::map<std::string, Strings> diff_keys;  // By model or qualified name, in lower case.
+  bool require_diff_key = false;
+  int64_t max_rows_dumped = 1000;
+  size_t parallel_models = 1;
+
+  // Well past the TTL, so that gc ends a branch and not another engine's expiry.
+  [[nodiscard]] int64_t keep_refs_ms() const {
+    return static_cast<int64_t>((ttl_days + 30) * kMillisPerDay);
+  }
+};
+
+// All that a branch workflow works with.
+struct Workspace {
+  Warehouse warehouse;
+  Engine& engine;
+  // Loaded on first use, so that a broken model does not stop discard or gc.
+  std::function<const Project&()> project;
+  GitBaseline& git;
+  Report& report;
+  BranchSettings settings;
+  std::string user;
+
+  // The project's tables and the state, as they are now.
+  [[nodiscard]] CatalogView look() const {
+    return {warehouse.catalog, settings.space, project().tables()};
+  }
+  [[nodiscard]] State load_state() const { return State::load(warehouse.catalog, settings.space); }
+};
+
+// Unqualified within the project's namespace.
+inline std::string short_name(const Workspace& workspace, const TableName& table) {
+  return table.space == workspace.settings.space ? table.name : table.text();
+}
+
+}  // namespace reble

@@ -1,0 +1,144 @@
+#include "cli/program.h"
+
+#include <unistd.h>
+
+#include <csignal>
+#include <iostream>
+
+#include "base/clock.h"
+#include "base/threads.h"
+#include "base/version.h"
+#include "cli/command_line.h"
+#include "cli/progress.h"
+#include "cli/render.h"
+#include "mcp/server.h"
+
+namespace reble {
+namespace {
+
+// The first signal stops work at a safe point. A second does not wait, which commits also survive.
+void on_signal(int /*signal*/) {
+  if (interrupt_requested()) _exit(static_cast<int>(Exit::Interrupted));
+  request_interrupt();
+}
+
+void handle_signals() {
+  struct sigaction action{};
+  action.sa_handler = on_signal;
+  sigaction(SIGINT, &action, nullptr);
+  sigaction(SIGTERM, &action, nullptr);
+}
+
+Environment read_environment() {
+  Environment environment;
+  for (char** entry = environ; *entry != nullptr; ++entry) {
+    const std::string_view text = *entry;
+    const size_t equals = text.find('=');
+    environment.emplace(text.substr(0, equals), text.substr(equals + 1));
+  }
+  return environment;
+}
+
+bool ask(const std::string& question) {
+  std::cerr << printable(question) << " [y/N] ";
+  std::string answer;
+  std::getline(std::cin, answer);
+  throw_if_interrupted();
+  return same_name(trim(answer), "y") || same_name(trim(answer), "yes");
+}
+
+EventSink event_printer(const std::string& command) {
+  return [command](std::string_view event, const Json& fields) {
+    Json record = {{"reble", kVersion},
+                   {"events", "1"},
+                   {"command", command},
+                   {"event", event},
+                   {"ts", static_cast<double>(system_now_ms()) / 1000}};
+    record.update(fields);
+    std::cout << dump_json(record) << '\n' << std::flush;
+  };
+}
+
+class Program {
+ public:
+  explicit Program(CommandLine line)
+      : line_(std::move(line)),
+        caller_{.environment = read_environment(),
+                .folder = fs::current_path(),
+                .config_path = line_.config,
+                .profile = line_.profile} {}
+
+  Exit run() {
+    if (line_.error)
+      return show({.command = line_.command != nullptr ? line_.command->name : "",
+                   .errors = {*line_.error}});
+    if (line_.mcp) {
+      serve_mcp(std::cin, std::cout, caller_);
+      return interrupt_requested() ? Exit::Interrupted : Exit::Ok;
+    }
+    if (line_.command == nullptr) {
+      std::cout << line_.text;
+      return Exit::Ok;
+    }
+    const bool for_people = !line_.json && !line_.quiet;
+    Progress progress(style_of(STDOUT_FILENO), is_terminal(STDERR_FILENO));
+    if (line_.events) caller_.on_event = event_printer(line_.command->name);
+    if (for_people) {
+      caller_.confirm = ask;
+      caller_.on_event = [&](std::string_view event, const Json& fields) {
+        progress.on_event(event, fields);
+      };
+    }
+    const Reply reply = invoke(*line_.command, line_.arguments, caller_);
+    progress.finish();
+    return show(reply);
+  }
+
+ private:
+  [[nodiscard]] bool is_terminal(int descriptor) const {
+    return isatty(descriptor) != 0 && property(caller_.environment, "TERM") != "dumb";
+  }
+
+  [[nodiscard]] Style style_of(int descriptor) const {
+    return {is_terminal(descriptor) && !line_.no_color &&
+            property(caller_.environment, "NO_COLOR").empty()};
+  }
+
+  Exit show(const Reply& reply) {
+    if (line_.json) {
+      std::cout << dump_json(reply.envelope(), line_.events ? -1 : 2) << '\n';
+    } else if (!line_.quiet || reply.command == "query") {
+      std::cout << render(reply, line_.arguments, style_of(STDOUT_FILENO));
+    }
+    std::cout.flush();
+    const Style style = style_of(STDERR_FILENO);
+    if (!line_.json && !line_.quiet) {
+      for (const std::string& warning : reply.warnings)
+        std::cerr << style.yellow("WARN") << ' ' << printable(warning) << '\n';
+    }
+    for (const Error& error : reply.errors) {
+      std::cerr << style.red("error:") << ' ' << printable(error.what(), "\n\t") << '\n';
+      if (!error.hint().empty()) std::cerr << style.dim("hint: " + printable(error.hint())) << '\n';
+    }
+    if (std::cout.good() || !reply.errors.empty()) return reply.exit_code();
+    std::cerr << "error: cannot write to standard output\n";
+    return Exit::Failure;
+  }
+
+  CommandLine line_;
+  Caller caller_;
+};
+
+}  // namespace
+
+int run_program(const std::vector<std::string>& words) {
+  handle_signals();
+  try {
+    return static_cast<int>(Program(parse_command_line(words)).run());
+  } catch (const std::exception& error) {
+    std::cerr << "error: " << error.what() << '\n';
+    return static_cast<int>(Exit::Failure);
+  }
+}
+
+}  // namespace reble

@@ -1,0 +1,230 @@
+#include "cli/render.h"
+
+#include <format>
+
+namespace reble {
+namespace {
+
+constexpr size_t kSamplesShown = 5;
+
+std::string shell_word(const std::string& word) {
+  return underscored(word, "-./") == word
+             ? word
+             : std::format("'{}'", printable(replace_all(word, "'", R"('\'')")));
+}
+
+class Renderer {
+ public:
+  Renderer(const Reply& reply, const Json& arguments, const Style& style)
+      : data_(reply.data), reply_(reply), arguments_(arguments), style_(style) {}
+
+  std::string render() {
+    using Method = void (Renderer::*)();
+    static const std::map<std::string_view, Method> methods{
+        {"init", &Renderer::init},
+        {"run", &Renderer::run},
+        {"diff", &Renderer::diff},
+        {"status", &Renderer::status},
+        {"promote", &Renderer::promote},
+        {"estimate", &Renderer::estimate},
+        {"query", &Renderer::query},
+        {"load", &Renderer::load},
+        {"branch create", &Renderer::branch_create},
+        {"branch list", &Renderer::branch_list},
+        {"branch show", &Renderer::branch_show},
+        {"branch discard", &Renderer::branch_discard},
+        {"gc", &Renderer::gc}};
+    if (!data_.empty()) (this->*methods.at(reply_.command))();
+    return text_;
+  }
+
+ private:
+  template <typename... Values>
+  void line(std::format_string<Values...> pattern, Values&&... values) {
+    text_ += std::format(pattern, std::forward<Values>(values)...) + "\n";
+  }
+
+  [[nodiscard]] std::string field(const char* key) const { return shown(data_.at(key)); }
+  [[nodiscard]] std::string branch() const { return shown(reply_.branch.at("data")); }
+
+  void next(std::string command, bool same_branch = true) {
+    if (!reply_.errors.empty()) return;
+    for (const std::string name : {"change_set", "branch"}) {
+      if (same_branch && !arguments_.text(name).empty())
+        command +=
+            std::format(" --{} {}", replace_all(name, "_", "-"), shell_word(arguments_.text(name)));
+    }
+    line("{}", style_.dim("next: reble " + command));
+  }
+
+  // A row for each object, with a column for each of its keys that is named.
+  void table(const Json& objects, const Strings& keys) {
+    std::vector<std::vector<Cell>> rows;
+    for (const Json& object : objects) {
+      auto& row = rows.emplace_back();
+      for (const std::string& key : keys) {
+        const Json& value = member(object, key);
+        if (value.is_array()) {
+          row.push_back({key == "table" ? replace_all(shown_list(value), ", ", ".")
+                                        : counted(static_cast<int64_t>(value.size()), "model")});
+        } else {
+          row.push_back(value.is_null() ? Cell{} : cell_of(value));
+        }
+      }
+    }
+    text_ += aligned_table(keys, rows, style_);
+  }
+
+  void init() {
+    line("wrote {}", field("config"));
+    for (const Json& assumption : data_.at("assumptions")) line("  {}", shown(assumption));
+    next(data_.at("detected").empty()
+             ? "load TABLE FILE, then write a model in models/ and reble run"
+             : "run");
+  }
+
+  void run() {
+    if (data_.contains("status")) {
+      line("{}", field("status"));
+      return;
+    }
+    if (data_.contains("dry_run")) {
+      for (const auto& [name, value] : data_.at("preflight").items())
+        line("{}: {}", name, value.is_array() ? shown_list(value[1]) : shown(value));
+      if (reply_.errors.empty()) line("dry run: nothing was written");
+      return;
+    }
+    if (const Json& stale = data_.at("scope").at("stale_by_depth"); !stale.empty())
+      line("left stale by --depth: {}", shown_list(stale));
+    const auto built = std::ranges::count(data_.at("results"), Json("ran"),
+                                          [](const Json& result) { return result.at("status"); });
+    if (data_.contains("published")) {
+      line("published {} to {}", counted(built, "model"), branch());
+    } else if (reply_.errors.empty() && built > 0) {
+      line("built {} on the branch {}", counted(built, "model"), branch());
+      next("diff");
+    }
+  }
+
+  void diff() {
+    const size_t rows = arguments_.flag("full")
+                            ? SIZE_MAX
+                            : static_cast<size_t>(arguments_.count("rows").value_or(kSamplesShown));
+    for (const Json& entry : data_.at("tables"))
+      line("{}", render_table_diff(entry, rows, arguments_.flag("schema_only"), style_));
+    if (data_.contains("diff_dir")) line("{}", style_.dim("saved in " + field("diff_dir")));
+    next("promote");
+  }
+
+  void status() {
+    const Json& state = data_.at("data");
+    if (state.at("branch").is_null()) {
+      line("the change-set {} has no branch", shown(reply_.branch.at("changeset")));
+      line("new or edited: {}", shown_list(data_.at("edited")));
+      if (!data_.at("edited").empty()) next("run");
+      return;
+    }
+    line("branch:  {} (expires in {:.0f} days)", branch(),
+         state.at("expires_in_days").get<double>());
+    line("scope:   {}", shown_list(state.at("scope")));
+    line("edited:  {}", shown_list(state.at("edited_since_branch_point")));
+    line("not run: {}", shown_list(state.at("un_run_changes")));
+    if (state.contains("drifted")) {
+      table(state.at("drifted"), {"table", "kind", "expected", "current_main"});
+    } else {
+      line("drift:   none");
+    }
+    next(state.at("un_run_changes").empty() ? "diff" : "run");
+  }
+
+  void promote() {
+    if (data_.contains("dry_run")) {
+      table(data_.at("preflight"), {"table", "kind", "pinned_base", "current_main", "drifted"});
+      line("would: {}, {}", field("would"), field("atomicity"));
+      return;
+    }
+    for (const auto& [name, entry] : data_.at("promote_diff").items()) {
+      if (!entry.contains("error"))
+        line("{}", render_table_diff(entry, kSamplesShown, false, style_));
+    }
+    for (const auto& [name, result] : data_.at("results").items()) {
+      line("{}: {}{}", printable(name), style_.green(shown(result.at("status"))),
+           result.contains("reason") ? " - " + shown(result.at("reason")) : "");
+    }
+    line("{}", data_.at("results").empty()
+                   ? "nothing to promote"
+                   : std::format("the branch {} is closed; {}", branch(), field("atomicity")));
+  }
+
+  void estimate() {
+    if (data_.contains("status")) {
+      line("{}", field("status"));
+      return;
+    }
+    table(data_.at("tables"), {"table", "role", "records", "bytes", "note"});
+    line("{}, reading at most {} and {}", counted(data_.at("models"), "model"),
+         counted(data_.at("est_input_rows"), "input row"),
+         counted(data_.at("est_bytes_read"), "byte"));
+  }
+
+  void query() {
+    if (!reply_.errors.empty()) return;
+    if (data_.contains("output")) {
+      line("wrote {} to {}", counted(data_.at("rows_written"), "row"), field("output"));
+    } else {
+      text_ = render_rows(data_, lower(arguments_.text("format")), style_);
+    }
+  }
+
+  void load() { line("{}: loaded {}", field("table"), counted(data_.at("rows_written"), "row")); }
+
+  void branch_create() {
+    line("created the branch {} from {}", field("branch"), field("base_ref"));
+    next("run --branch " + shell_word(data_.at("branch")), false);
+  }
+
+  void branch_list() {
+    if (data_.at("branches").empty()) {
+      line("no branches");
+    } else {
+      table(data_.at("branches"),
+            {"changeset", "data_branch", "base_ref", "author", "age_days", "scope"});
+    }
+  }
+
+  void branch_show() {
+    if (data_.at("refs").empty()) {
+      line("no refs");
+    } else {
+      table(data_.at("refs"), {"table", "ref", "snapshot"});
+    }
+  }
+
+  void branch_discard() { line("dropped {}", counted(data_.at("dropped_refs"), "ref")); }
+
+  void gc() {
+    const bool dry = data_.at("dry_run");
+    line("branches {}: {}", dry ? "to discard" : "discarded",
+         shown_list(data_.at("expired_branches")));
+    if (!data_.at("dropped_tables").empty())
+      line("empty tables {}: {}", dry ? "to drop" : "dropped",
+           shown_list(data_.at("dropped_tables")));
+    for (const char* kind : {"orphan_tags", "orphan_branches"}) {
+      for (const Json& ref : data_.at(kind)) line("not ours, so left: {}", shown(ref));
+    }
+  }
+
+  const Json& data_;
+  const Reply& reply_;
+  Arguments arguments_;
+  const Style& style_;
+  std::string text_;
+};
+
+}  // namespace
+
+std::string render(const Reply& reply, const Json& arguments, const Style& style) {
+  return Renderer(reply, arguments, style).render();
+}
+
+}  // namespace reble

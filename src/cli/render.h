@@ -1,0 +1,17 @@
+#pragma once
+
+#include "cli/terminal.h"
+#include "commands/command.h"
+
+namespace reble {
+
+// A reply's data for people, ending with the command to run next.
+std::string render(const Reply& reply, const Json& arguments, const Style& style);
+
+// One entry of a diff's "tables", with up to `rows` samples of each kind.
+std::string render_table_diff(const Json& diff, size_t rows, bool schema_only, const Style& style);
+
+// A query's result as table, csv, tsv, json or jsonl.
+std::string render_rows(const Json& result, const std::string& format, const Style& style);
+
+}  // namespace reble

@@ -1,0 +1,67 @@
+#include <format>
+
+#include "cli/render.h"
+
+namespace reble {
+namespace {
+
+// NULL is nothing, and the empty string is "".
+std::string delimited_line(const Json& values, char separator) {
+  Strings fields;
+  for (const Json& value : values) {
+    const std::string text = value.is_string() ? value.get<std::string>() : dump_json(value);
+    const bool quoted = text.empty() || text.contains(separator) ||
+                        text.find_first_of("\"\r\n") != std::string::npos;
+    if (value.is_null()) {
+      fields.emplace_back();
+    } else {
+      fields.push_back(quoted ? std::format("\"{}\"", replace_all(text, "\"", "\"\"")) : text);
+    }
+  }
+  return join(fields, {&separator, 1}) + "\n";
+}
+
+Json as_objects(const Strings& names, const Json& rows) {
+  Strings keys;
+  for (const std::string& name : names) {
+    std::string key = name;
+    for (int n = 1; std::ranges::contains(keys, key); ++n) key = std::format("{}_{}", name, n);
+    keys.push_back(key);
+  }
+  Json objects = Json::array();
+  for (const Json& row : rows) {
+    Json& object = objects.emplace_back(Json::object());
+    for (size_t i = 0; i < keys.size(); ++i) object[keys[i]] = row[i];
+  }
+  return objects;
+}
+
+}  // namespace
+
+std::string render_rows(const Json& result, const std::string& format, const Style& style) {
+  Strings names;
+  for (const Json& column : result.at("columns")) names.push_back(column.at("name"));
+  const Json& rows = result.at("rows");
+  std::string text;
+  if (format == "json") return dump_json(as_objects(names, rows), 2) + "\n";
+  if (format == "jsonl") {
+    for (const Json& object : as_objects(names, rows)) text += dump_json(object) + "\n";
+    return text;
+  }
+  if (format == "csv" || format == "tsv") {
+    const char separator = format == "csv" ? ',' : '\t';
+    text = delimited_line(names, separator);
+    for (const Json& row : rows) text += delimited_line(row, separator);
+    return text;
+  }
+  std::vector<std::vector<Cell>> cells;
+  for (const Json& row : rows) {
+    auto& line = cells.emplace_back();
+    for (const Json& value : row)
+      line.push_back(value.is_null() ? Cell{style.dim("NULL")} : cell_of(value));
+  }
+  return aligned_table(names, cells, style) +
+         style.dim(std::format("({})", counted(static_cast<int64_t>(rows.size()), "row"))) + "\n";
+}
+
+}  // namespace reble

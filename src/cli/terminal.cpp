@@ -1,0 +1,98 @@
+#include "cli/terminal.h"
+
+#include <clocale>
+#include <cwchar>
+#include <format>
+
+#include "base/unicode.h"
+
+namespace reble {
+namespace {
+
+// In terminal columns, not counting colour codes.
+size_t width_of(std::string_view text) {
+  static const locale_t utf8 = newlocale(LC_CTYPE_MASK, "C.UTF-8", nullptr);
+  const locale_t previous = uselocale(utf8);
+  size_t width = 0;
+  while (!text.empty()) {
+    if (text.starts_with("\x1B[")) {
+      text.remove_prefix(text.find('m') + 1);
+      continue;
+    }
+    const int columns = wcwidth(static_cast<wchar_t>(take_code_point(text).value_or(U'?')));
+    width += columns < 0 ? 1 : columns;
+  }
+  uselocale(previous);
+  return width;
+}
+
+bool is_control(char32_t c) {
+  const bool reorders = (c >= 0x202A && c <= 0x202E) || (c >= 0x2066 && c <= 0x2069);
+  return c < 0x20 || (c >= 0x7F && c < 0xA0) || reorders;
+}
+
+}  // namespace
+
+std::string Style::paint(std::string_view code, const std::string& text) const {
+  return colour ? std::format("\x1B[{}m{}\x1B[0m", code, text) : text;
+}
+
+std::string printable(std::string_view text, std::string_view keep) {
+  std::string safe;
+  while (!text.empty()) {
+    const char32_t c = take_code_point(text).value_or(U'\uFFFD');
+    if (!is_control(c) || (c < 0x20 && keep.contains(static_cast<char>(c)))) {
+      append_utf8(safe, c);
+    } else if (c == '\n' || c == '\t') {
+      safe += c == '\n' ? "\\n" : "\\t";
+    } else {
+      safe += std::format("\\u{:04x}", static_cast<uint32_t>(c));
+    }
+  }
+  return safe;
+}
+
+std::string shown(const Json& value) {
+  if (value.is_null()) return "NULL";
+  return printable(value.is_string() ? value.get<std::string>() : dump_json(value));
+}
+
+std::string shown_list(const Json& values) {
+  Strings items;
+  for (const Json& value : values) items.push_back(shown(value));
+  return items.empty() ? "none" : join(items);
+}
+
+Cell cell_of(const Json& value) {
+  const std::string text = shown(value);
+  return {text, value.is_number() || (text.contains('.') && parse_number<double>(text))};
+}
+
+std::string aligned_table(const Strings& heading, const std::vector<std::vector<Cell>>& rows,
+                          const Style& style, std::string_view indent) {
+  std::vector<size_t> widths(heading.size());
+  std::vector<bool> right(heading.size());
+  std::vector<Cell> titles;
+  for (size_t i = 0; i < heading.size(); ++i) {
+    titles.push_back({style.bold(printable(heading[i]))});
+    widths[i] = width_of(titles[i].text);
+    for (const auto& row : rows) {
+      widths[i] = std::max(widths[i], width_of(row[i].text));
+      right[i] = right[i] || row[i].right;
+    }
+  }
+  std::string table;
+  const auto add_line = [&](const std::vector<Cell>& row) {
+    std::string line(indent);
+    for (size_t i = 0; i < row.size(); ++i) {
+      const std::string padding(widths[i] - width_of(row[i].text), ' ');
+      line.append(right[i] ? padding + row[i].text : row[i].text + padding).append("  ");
+    }
+    table.append(line, 0, line.find_last_not_of(' ') + 1).append("\n");
+  };
+  add_line(titles);
+  for (const auto& row : rows) add_line(row);
+  return table;
+}
+
+}  // namespace reble

@@ -1,0 +1,38 @@
+#pragma once
+
+#include <string>
+#include <vector>
+
+#include "base/json.h"
+#include "base/text.h"
+
+namespace reble {
+
+struct Style {
+  bool colour = false;
+
+  [[nodiscard]] std::string bold(const std::string& text) const { return paint("1", text); }
+  [[nodiscard]] std::string dim(const std::string& text) const { return paint("2", text); }
+  [[nodiscard]] std::string red(const std::string& text) const { return paint("31", text); }
+  [[nodiscard]] std::string green(const std::string& text) const { return paint("32", text); }
+  [[nodiscard]] std::string yellow(const std::string& text) const { return paint("33", text); }
+  [[nodiscard]] std::string paint(std::string_view code, const std::string& text) const;
+};
+
+// Escapes control characters other than `keep`, so that users' text cannot steer the terminal.
+std::string printable(std::string_view text, std::string_view keep = {});
+// A value as a table cell or within a line: a string without quotes, null as NULL.
+std::string shown(const Json& value);
+std::string shown_list(const Json& values);
+
+struct Cell {
+  std::string text;  // Already printable, and perhaps coloured.
+  bool right = false;
+};
+
+// Numbers are set to the right.
+Cell cell_of(const Json& value);
+std::string aligned_table(const Strings& heading, const std::vector<std::vector<Cell>>& rows,
+                          const Style& style, std::string_view indent = {});
+
+}  // namespace reble

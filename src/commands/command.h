@@ -1,0 +1,87 @@
+#pragma once
+
+#include <functional>
+#include <optional>
+
+#include "base/files.h"
+#include "commands/config_tree.h"
+
+// The one table of commands, from which CLI flags, MCP tools and the reference all derive.
+namespace reble {
+
+// What a front end knows of its caller.
+struct Caller {
+  Environment environment;
+  fs::path folder;
+  std::string config_path;
+  std::string profile;
+  EventSink on_event;
+  std::function<bool(const std::string& question)> confirm;  // Empty: nothing is asked.
+  bool confined = false;  // An agent: no files outside the project.
+};
+
+struct Reply {
+  std::string command;
+  Json branch = Json::object();
+  Json data = Json::object();
+  Strings warnings;
+  std::vector<Error> errors;
+
+  // That of the first error, unless another is an interrupt.
+  [[nodiscard]] Exit exit_code() const;
+  [[nodiscard]] Json envelope() const;
+};
+
+struct Parameter {
+  enum class Type : uint8_t { Flag, Text, Count, List, Paths };
+
+  std::string name;   // In JSON and MCP.
+  std::string flags;  // On the command line; empty for a positional argument.
+  Type type = Type::Text;
+  std::string help;
+  bool required = false;
+  Strings choices;
+  bool cli_only = false;
+};
+
+// A command's parameters by name, checked against its table entry.
+class Arguments {
+ public:
+  explicit Arguments(Json values) : values_(std::move(values)) {}
+
+  [[nodiscard]] bool flag(std::string_view name) const { return member(values_, name) == true; }
+  [[nodiscard]] std::string text(std::string_view name, const std::string& fallback = {}) const {
+    return optional_member<std::string>(values_, name).value_or(fallback);
+  }
+  [[nodiscard]] std::optional<int64_t> count(std::string_view name) const {
+    return optional_member<int64_t>(values_, name);
+  }
+  [[nodiscard]] Strings list(std::string_view name) const {
+    return optional_member<Strings>(values_, name).value_or(Strings());
+  }
+
+ private:
+  Json values_;
+};
+
+class Context;
+
+struct Command {
+  enum class Effect : uint8_t { ReadOnly, Idempotent, Additive, Destructive };
+
+  std::string name;  // "branch create"
+  std::string summary;
+  std::string manual;  // What it does and returns, for someone with no other documentation.
+  std::vector<Parameter> parameters;
+  Effect effect = Effect::ReadOnly;
+  void (*handler)(Context&, const Arguments&, Reply&) = nullptr;
+  bool has_events = false;
+  bool cli_only = false;
+};
+
+const std::vector<Command>& commands();
+
+// Never throws: every failure is in the reply, beside whatever was done before it.
+Reply invoke(const Command& command, const Json& arguments, const Caller& caller);
+
+}  // namespace reble

@@ -1,0 +1,251 @@
+#include "commands/handlers.h"
+
+namespace reble {
+namespace {
+
+using enum Parameter::Type;
+using Effect = Command::Effect;
+using Parameters = std::vector<Parameter>;
+
+Parameter change_set() {
+  return {"change_set", "--change-set", Text,
+          "Names this piece of work, and so its branch. Default: REBLE_CHANGE_SET, else the git "
+          "branch, else 'local' when git_sync is off."};
+}
+
+Parameters on_a_branch(Parameters parameters) {
+  parameters.push_back(change_set());
+  parameters.push_back(
+      {"branch", "--branch", Text,
+       "A data branch by its exact name, in place of the change-set's own. 'main' is production."});
+  return parameters;
+}
+
+Parameters selecting(const Parameters& more) {
+  Parameters parameters{
+      {"models", "--models", List,
+       "Start from these models instead of the edited ones. Their descendants follow."},
+      {"depth", "--depth", Count,
+       "Follow descendants only this many levels; 0 for none. The rest are left stale."},
+      {"refresh", "--refresh", Flag,
+       "Start from every stale model, including those whose inputs have new rows."}};
+  parameters.append_range(more);
+  return on_a_branch(parameters);
+}
+
+Parameter branch_name(std::string help) { return {"name", "", Text, std::move(help), true}; }
+
+Parameter yes(std::string help) {
+  return {
+      .name = "yes", .flags = "--yes,-y", .type = Flag, .help = std::move(help), .cli_only = true};
+}
+
+Parameter engine() {
+  return {.name = "engine",
+          .flags = "--engine",
+          .help = "The engine that runs models: duckdb.",
+          .cli_only = true};
+}
+
+std::vector<Command> loop_commands() {
+  return {
+      {.name = "run",
+       .summary = "Build edited models and their descendants on a branch",
+       .manual = "Models are .sql files with one SELECT each. This builds the new and edited ones, "
+                 "and what reads them, on the change-set's data "
+                 "branch, which production's readers never see. Inputs are pinned by the first run "
+                 "and stay pinned. A repeated run builds only what is "
+                 "out of date, so after a failure mend the file and run again. Under the "
+                 "change-set 'main' it builds and then publishes to production at once; "
+                 "so does a refresh under the change-set 'local' given explicitly, which leaves "
+                 "edited models out. "
+                 "Returns results[] with each model's status (ran, skipped or error), reason, "
+                 "rows_written and error, or only a status starting "
+                 "'empty scope' when there is nothing to do. Next: diff.",
+       .parameters = selecting(
+           {{"force", "--force", Flag,
+             "Rebuild models that are up to date too; all of them unless models are named."},
+            {"dry_run", "--dry-run", Flag,
+             "Show the scope and check each query's tables and columns. Reads no rows and writes "
+             "nothing."},
+            engine()}),
+       .effect = Effect::Idempotent,
+       .handler = handlers::run,
+       .has_events = true},
+      {.name = "diff",
+       .summary = "Show the rows and columns that the branch changes",
+       .manual = "Compares each table built on the branch with what it was when the branch began. "
+                 "Returns tables[] with exact added, removed and "
+                 "changed counts, schema_delta, columns_changed (rows for each column), samples, "
+                 "and changed_from, which has the old values of each changed sample. "
+                 "Rows are matched by the model's '-- key: a, b' header; without one, a changed "
+                 "row counts as one removed and one added. "
+                 "Differences are not an error. Next: promote, or edit and run again.",
+       .parameters = on_a_branch(
+           {{"tables", "", List, "Only these models. Default: all that the branch has built."},
+            {"against", "--against", Text,
+             "What to compare with: base (where the branch began, the default), main (as it is "
+             "now), or any branch or tag."},
+            {"schema_only", "--schema-only", Flag, "Compare columns and types, and read no rows."},
+            {"rows", "--rows", Count,
+             "Sample rows of each kind for each table. Default: diff.max_rows_dumped."},
+            {"full", "--full", Flag, "Return every differing row."}}),
+       .handler = handlers::diff,
+       .has_events = true},
+      {.name = "status",
+       .summary = "Show un-run edits, and whether main has moved under the branch",
+       .manual = "Reads metadata only. Returns data.scope, data.un_run_changes (run these before a "
+                 "promote) and, if an input or a built table has changed "
+                 "on main since the branch pinned it, data.drifted with exit code 3. Drift needs "
+                 "no repair: promote rebuilds on the new data. "
+                 "data.branch is null before the first run.",
+       .parameters = on_a_branch({}),
+       .handler = handlers::status},
+      {.name = "promote",
+       .summary = "Publish the branch to main, and end it",
+       .manual = "Changes production. Moves main to exactly the snapshots that the branch built, "
+                 "schemas included, in one transaction; it never merges. "
+                 "On drift it first re-pins, rebuilds and returns the new diff as promote_diff, so "
+                 "what is published can differ from the diff last seen; "
+                 "ff_only refuses instead. Exit code 4, with main untouched, means un-run edits, a "
+                 "failed model, or SQL that main has since replaced. "
+                 "Returns results by table. Promoting again does nothing.",
+       .parameters = on_a_branch(
+           {{"ff_only", "--ff-only", Flag,
+             "Refuse on drift, so that only reviewed rows are published."},
+            {"dry_run", "--dry-run", Flag, "Say what would happen, and change nothing."},
+            yes("Accepted for scripts; promote never asks.")}),
+       .effect = Effect::Destructive,
+       .handler = handlers::promote},
+      {.name = "estimate",
+       .summary = "Size a run from metadata",
+       .manual = "Takes the scope that run would take, and returns the rows and bytes of each "
+                 "table in it and each input, with the totals est_input_rows and "
+                 "est_bytes_read. These are upper bounds on the tables as they now are, since a "
+                 "query reads only the columns that it needs.",
+       .parameters = selecting({}),
+       .handler = handlers::estimate}};
+}
+
+std::vector<Command> data_commands() {
+  return {{.name = "query",
+           .summary = "Run read-only SQL as the branch sees the warehouse",
+           .manual = "Runs one DuckDB SELECT (or DESCRIBE, SUMMARIZE or PIVOT). Tables go by the "
+                     "names that models use: those built on the branch come from "
+                     "there, pinned inputs from their pins, and all others from main. Returns "
+                     "columns[] with name and type, and rows as arrays. Decimals and "
+                     "non-finite floats are strings, times ISO 8601, binaries hex. Over MCP it can "
+                     "read no file, and returns 1,000 rows unless given a limit.",
+           .parameters = on_a_branch(
+               {{"sql", "", Text, "The query.", true},
+                {"limit", "--limit", Count,
+                 "Return at most this many rows; 'truncated' then says if there were more."},
+                {"format",
+                 "--format",
+                 Text,
+                 "How to print or write the rows.",
+                 false,
+                 {"table", "csv", "tsv", "json", "jsonl", "parquet"},
+                 true},
+                {"output",
+                 "--output,-o",
+                 Text,
+                 "Write the rows to this file, in the format that its ending names.",
+                 false,
+                 {},
+                 true}}),
+           .handler = handlers::query},
+          {.name = "load",
+           .summary = "Load CSV, TSV, JSON Lines or Parquet files into an input table on main",
+           .manual = "Changes production, in one commit. A missing table is created with types "
+                     "inferred from every row. An existing one keeps its schema: "
+                     "columns are matched by name, and a value that does not fit exactly stops the "
+                     "load with nothing written. A model's table cannot be "
+                     "loaded. Over MCP the files must be inside the project. Returns table, "
+                     "rows_written and snapshot.",
+           .parameters = {{"table", "", Text, "The table, as name or namespace.name.", true},
+                          {"files", "", Paths, "The files.", true},
+                          {"mode",
+                           "--mode",
+                           Text,
+                           "Add to the table's rows (the default), or replace them.",
+                           false,
+                           {"append", "replace"}}},
+           .effect = Effect::Destructive,
+           .handler = handlers::load}};
+}
+
+std::vector<Command> branch_commands() {
+  return {
+      {.name = "branch create",
+       .summary = "Start a branch by name, and bind the change-set to it",
+       .manual = "Rarely needed, since run starts a branch by itself. Touches none of your tables "
+                 "and copies nothing. Returns branch and base_ref.",
+       .parameters = {branch_name("The new branch's name."),
+                      {"from_ref", "--from", Text,
+                       "The branch to start from and promote to. Default: warehouse.default_base."},
+                      change_set()},
+       .effect = Effect::Additive,
+       .handler = handlers::branch_create},
+      {.name = "branch list",
+       .summary = "List everyone's open branches",
+       .manual = "Returns branches[] with changeset, data_branch, base_ref, scope (its models), "
+                 "age_days and author.",
+       .handler = handlers::branch_list},
+      {.name = "branch show",
+       .summary = "List the Iceberg refs and pins of a branch",
+       .manual = "Returns refs[] with table, ref and snapshot, for each ref in the catalog whose "
+                 "name contains the given one.",
+       .parameters = {branch_name("A data branch's name, or part of one.")},
+       .handler = handlers::branch_show},
+      {.name = "branch discard",
+       .summary = "Throw a branch away",
+       .manual = "Removes the branch's own refs and pins. Main, other branches and the model files "
+                 "stay as they are. Returns dropped_refs.",
+       .parameters = {branch_name(
+                          "The data branch's exact name, as branch list gives it in data_branch."),
+                      yes("Do not ask.")},
+       .effect = Effect::Destructive,
+       .handler = handlers::branch_discard},
+      {.name = "gc",
+       .summary = "Discard branches that are past their time to live",
+       .manual = "Applies to everyone's branches. Also drops the empty tables of new models that "
+                 "were never promoted. Refs and pins that this project did not "
+                 "create are only reported, as orphan_tags and orphan_branches. Returns "
+                 "expired_branches and dropped_tables.",
+       .parameters =
+           {{"before_days", "--before", Count,
+             "Discard branches at least this many days old. Default: branching.ttl_days."},
+            {"dry_run", "--dry-run", Flag, "List them, and change nothing."}},
+       .effect = Effect::Destructive,
+       .handler = handlers::gc}};
+}
+
+}  // namespace
+
+const std::vector<Command>& commands() {
+  static const std::vector<Command> table = [] {
+    std::vector<Command> all{
+        {.name = "init",
+         .summary = "Write reble.yml and check the catalog",
+         .manual = "Uses your PyIceberg catalog if one is configured, and otherwise makes a local "
+                   "SQLite catalog. Adds the local files to .gitignore.",
+         .parameters = {{"catalog", "--catalog", Text,
+                         "The catalog's type. 'sql' makes a local SQLite one."},
+                        engine(),
+                        {"namespace", "--namespace", Text,
+                         "The namespace of models and unqualified inputs. Default: default."},
+                        {"example", "--example", Flag,
+                         "Also write three models, and load data for them into a local catalog."},
+                        yes("Write over existing files.")},
+         .effect = Effect::Additive,
+         .handler = handlers::init,
+         .cli_only = true}};
+    for (const auto& group : {loop_commands(), data_commands(), branch_commands()})
+      all.append_range(group);
+    return all;
+  }();
+  return table;
+}
+
+}  // namespace reble

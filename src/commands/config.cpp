@@ -1,0 +1,117 @@
+#include "commands/config.h"
+
+#include <format>
+
+#include "base/threads.h"
+
+namespace reble {
+namespace {
+
+void read_catalog(ConfigTree& tree, const Environment& environment, Config& config) {
+  config.catalog_name = tree.text("warehouse.catalog.name", "reble");
+  config.catalog =
+      read_pyiceberg_catalogs(config.root, environment).by_name[lower(config.catalog_name)];
+  for (const auto& [key, value] : tree.flat("warehouse.catalog")) config.catalog[key] = value;
+  for (const std::string key : {"type", "uri", "warehouse"}) {
+    config.catalog[key] = tree.text("warehouse.catalog." + key, property(config.catalog, key));
+  }
+  config.catalog["type"] = lower(config.catalog["type"]);
+  if (config.catalog["type"].empty())
+    throw tree.invalid("warehouse.catalog.type", "is missing", "for a local catalog, use sql");
+  if (config.catalog["type"] != "sql") {
+    throw tree.invalid("warehouse.catalog.type",
+                       std::format("is '{}', which is not supported", config.catalog["type"]),
+                       "use sql, with a sqlite:/// uri");
+  }
+  // The value itself is not shown, since a database's address may hold a password.
+  if (!config.catalog["uri"].starts_with("sqlite") || !config.catalog["uri"].contains(":///")) {
+    throw tree.invalid("warehouse.catalog.uri", "must name a SQLite file",
+                       "for example sqlite:///catalog.db");
+  }
+}
+
+void read_diff_keys(ConfigTree& tree, BranchSettings& settings) {
+  const Json& keys = tree.get("diff.keys");
+  if (!keys.is_object() && !keys.is_null())
+    throw tree.invalid("diff.keys", "must map each model to its key columns");
+  for (const auto& [model, columns] : keys.items()) {
+    Strings& key = settings.diff_keys[lower(model)];
+    for (const Json& column : columns) {
+      if (!column.is_string())
+        throw tree.invalid("diff.keys." + lower(model), "must be a list of column names");
+      key.append_range(split_list(column.get<std::string>(), ",;"));
+    }
+  }
+}
+
+void read_name_replacements(ConfigTree& tree, BranchSettings& settings) {
+  const Json& given = tree.get("branching.name_sanitization");
+  const Json& pairs = member(given, "replace").is_object() ? given.at("replace") : given;
+  if (pairs.is_null()) return;
+  settings.name_replacements.clear();
+  for (const auto& [from, to] : pairs.items()) {
+    if (!pairs.is_object() || to.is_structured())
+      throw tree.invalid("branching.name_sanitization", "must map text to its replacement");
+    settings.name_replacements.emplace_back(from, to.is_null() ? "" : to.get<std::string>());
+  }
+}
+
+BranchSettings read_branching(ConfigTree& tree) {
+  BranchSettings settings;
+  settings.space = tree.text("warehouse.namespace", settings.space);
+  settings.default_base = tree.text("warehouse.default_base", settings.default_base);
+  settings.pin_inputs = tree.flag("branching.pin_inputs", settings.pin_inputs);
+  settings.tag_prefix = tree.text("branching.tag_prefix", settings.tag_prefix);
+  settings.ttl_days = tree.number("branching.ttl_days", settings.ttl_days);
+  settings.require_diff_key = tree.choice("diff.on_missing_key", {"hash", "error"}) == "error";
+  settings.max_rows_dumped = static_cast<int64_t>(tree.number("diff.max_rows_dumped", 1000));
+  const auto cores = static_cast<double>(std::clamp<size_t>(core_count(), 2, 8));
+  settings.parallel_models = static_cast<size_t>(
+      std::clamp(tree.number("engines.duckdb.parallel_models", cores), 1.0, 256.0));
+  read_diff_keys(tree, settings);
+  read_name_replacements(tree, settings);
+  return settings;
+}
+
+}  // namespace
+
+Config load_config(const fs::path& file, const std::string& profile, const Environment& environment,
+                   Report& report) {
+  std::string bytes;
+  try {
+    bytes = read_file(file);
+  } catch (const Error& error) {
+    throw Error(Exit::Usage, error.what(),
+                "reble init makes a project here; --config names one elsewhere");
+  }
+  ConfigTree tree(bytes, file.filename(), profile, environment);
+  if (tree.number("version", 1) != 1) throw tree.invalid("version", "must be 1");
+
+  Config config{.root = file.parent_path()};
+  read_catalog(tree, environment, config);
+  config.models_folder =
+      (config.root / tree.text("lineage.models_path", "models")).lexically_normal();
+  if (const std::string dialect = tree.text("lineage.dialect", "duckdb");
+      !same_name(dialect, "duckdb")) {
+    throw Error(
+        Exit::BadModel,
+        tree.invalid("lineage.dialect", std::format("is '{}', which is not supported", dialect))
+            .what(),
+        "use duckdb");
+  }
+  config.git_sync = tree.flag("branching.git_sync", true);
+  config.engine_name = tree.choice("compute_policy.prefer", {"duckdb", "spark"});
+  config.branching = read_branching(tree);
+  config.engine = {
+      .memory_limit = tree.text("engines.duckdb.memory_limit"),
+      .temp_directory = config.root / tree.text("engines.duckdb.temp_directory", ".reble/spill"),
+      .file_search_path = config.root,
+      .settings = tree.flat("engines.duckdb.settings")};
+  // Accepted for the Python tool's projects: state lives in the catalog, and reads always stream.
+  for (const char* unused : {"state", "engines.spark", "engines.duckdb.read_mode"})
+    tree.get(unused);
+  tree.warn_of_unknown_keys(report);
+  return config;
+}
+
+}  // namespace reble

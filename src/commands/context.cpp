@@ -1,0 +1,115 @@
+#include "commands/context.h"
+
+#include <format>
+
+#include "storage/local_storage.h"
+
+namespace reble {
+
+struct Context::Parts {
+  Parts(Context& context, const Config& config)
+      : catalog(open_catalog(config, storage, system_now_ms)),
+        engine(config.engine),
+        reader(engine, config.cache_folder() / "cache/parsed-models"),
+        baseline(reader,
+                 [&]() -> GitBaseline::Files {
+                   return context.git() != nullptr
+                              ? context.git()->models_at_merge_base(config.models_folder)
+                              : std::nullopt;
+                 }),
+        workspace{.warehouse = {*catalog, storage, system_now_ms},
+                  .engine = engine,
+                  .project = [&]() -> const Project& { return context.project(); },
+                  .git = baseline,
+                  .report = context.report(),
+                  .settings = config.branching,
+                  .user = property(context.caller().environment, "USER", "user")} {}
+
+  LocalStorage storage;
+  std::unique_ptr<Catalog> catalog;
+  Engine engine;
+  ModelReader reader;
+  GitBaseline baseline;
+  std::unique_ptr<Project> project;
+  Workspace workspace;
+};
+
+Context::Context(const Caller& caller, Report& report) : caller_(caller), report_(report) {}
+
+Context::~Context() = default;
+
+fs::path Context::config_file() const {
+  if (!caller_.config_path.empty())
+    return (caller_.folder / caller_.config_path).lexically_normal();
+  for (fs::path folder = caller_.folder; folder != folder.parent_path();
+       folder = folder.parent_path()) {
+    if (std::error_code ignored; fs::exists(folder / kConfigFile, ignored))
+      return folder / kConfigFile;
+  }
+  return caller_.folder / kConfigFile;
+}
+
+const Config& Context::config() {
+  if (!config_) {
+    const std::string profile =
+        caller_.profile.empty() ? property(caller_.environment, "REBLE_PROFILE") : caller_.profile;
+    config_ = load_config(config_file(), profile, caller_.environment, report_);
+  }
+  return *config_;
+}
+
+const Workspace& Context::workspace() {
+  if (!parts_) parts_ = std::make_unique<Parts>(*this, config());
+  return parts_->workspace;
+}
+
+const GitCheckout* Context::git() {
+  if (!git_) git_ = config().git_sync ? GitCheckout::open(config().root) : nullptr;
+  return git_->get();
+}
+
+TableNames Context::table_names() {
+  return {config().catalog_name, config().branching.space,
+          workspace().warehouse.catalog.list_tables()};
+}
+
+const Project& Context::project() {
+  if (!parts_->project) {
+    parts_->project = std::make_unique<Project>(
+        parts_->reader.read_folder(config().models_folder, config().root), table_names());
+  }
+  return *parts_->project;
+}
+
+std::optional<std::string> Context::git_branch() {
+  if (git() == nullptr) return std::nullopt;
+  if (auto branch = git()->branch()) return branch;
+  for (const char* variable : {"GITHUB_HEAD_REF", "CI_COMMIT_REF_NAME"}) {
+    if (std::string name = property(caller_.environment, variable); !name.empty()) return name;
+  }
+  return std::nullopt;
+}
+
+ChangeSet Context::change_set(const Arguments& arguments, const std::string& fallback) {
+  const std::string branch = arguments.text("branch");
+  if (std::string id = arguments.text("change_set"); !id.empty())
+    return {std::move(id), "explicit", branch};
+  if (std::string id = property(caller_.environment, "REBLE_CHANGE_SET"); !id.empty())
+    return {std::move(id), "env", branch};
+  if (!config().git_sync) return {"local", "default", branch};
+  if (const auto id = git_branch()) return {*id, "git", branch};
+  if (!branch.empty() || !fallback.empty())
+    return {branch.empty() ? fallback : branch, "explicit", branch};
+  throw Error(Exit::Usage,
+              git() != nullptr ? "git's HEAD is detached, so no branch names this change"
+                               : "this is not a git checkout, so no branch names this change",
+              git() != nullptr
+                  ? "pass --change-set ID, or set REBLE_CHANGE_SET"
+                  : "pass --change-set ID, or set branching.git_sync to false in reble.yml");
+}
+
+Json Context::describe(const ChangeSet& changeset, const std::string& data_branch) {
+  return {{"git", or_null(git_branch())}, {"data", data_branch}, {"changeset", changeset.id}};
+}
+
+}  // namespace reble

@@ -1,0 +1,47 @@
+#pragma once
+
+#include "branching/change_set.h"
+#include "commands/command.h"
+#include "commands/config.h"
+#include "models/git.h"
+
+namespace reble {
+
+// The parts that one command needs, each made when first asked for.
+class Context {
+ public:
+  Context(const Caller& caller, Report& report);
+  Context(const Context&) = delete;
+  Context& operator=(const Context&) = delete;
+  ~Context();
+
+  [[nodiscard]] const Caller& caller() const { return caller_; }
+  [[nodiscard]] Report& report() const { return report_; }
+  // From --config, else the nearest reble.yml at or above the caller's folder.
+  [[nodiscard]] fs::path config_file() const;
+  const Config& config();
+  const Workspace& workspace();
+  // Null outside git, and when git_sync is off.
+  const GitCheckout* git();
+  TableNames table_names();
+
+  // The flag, else REBLE_CHANGE_SET, else the git branch, else "local" without git_sync.
+  // `fallback` stands in where there is none, which is otherwise an error.
+  ChangeSet change_set(const Arguments& arguments, const std::string& fallback = {});
+  // The envelope's "branch".
+  Json describe(const ChangeSet& changeset, const std::string& data_branch);
+
+ private:
+  struct Parts;
+
+  const Project& project();
+  std::optional<std::string> git_branch();
+
+  const Caller& caller_;
+  Report& report_;
+  std::optional<Config> config_;
+  std::optional<std::unique_ptr<GitCheckout>> git_;
+  std::unique_ptr<Parts> parts_;
+};
+
+}  // namespace reble

@@ -1,0 +1,117 @@
+#include <format>
+
+#include "base/unicode.h"
+#include "commands/handlers.h"
+#include "engine/query_result.h"
+#include "ingest/load.h"
+
+namespace reble::handlers {
+namespace {
+
+constexpr int64_t kAgentRowLimit = 1000;
+
+fs::path input_path(Context& context, const std::string& given) {
+  const fs::path path = fs::weakly_canonical(context.caller().folder / given);
+  const fs::path relative = path.lexically_relative(fs::weakly_canonical(context.config().root));
+  if (context.caller().confined && (relative.empty() || *relative.begin() == "..")) {
+    throw Error(Exit::Usage, std::format("{} is outside the project", given),
+                "copy it into the project's folder first");
+  }
+  return path;
+}
+
+// The view for a query. --branch may also name a branch or tag that reble did not make.
+BranchRecord record_to_read(CatalogView& catalog, const Target& target,
+                            const std::vector<Input>& inputs) {
+  if (target.exists || target.is_base) return target.record;
+  if (!target.named) {
+    if (target.binding.source != "explicit" || target.promoted) return target.record;
+    throw Error(Exit::Usage,
+                std::format("the change-set {} has no branch", target.binding.changeset),
+                "for production, pass --branch main");
+  }
+  for (const Input& input : inputs) {
+    const TablePtr table = catalog.table(input.table);
+    if (table && table->metadata.head(target.record.name))
+      return {.name = target.record.name, .base_ref = target.record.name};
+  }
+  throw Error(Exit::Usage, "there is no branch " + target.record.name,
+              "reble branch list shows those that exist");
+}
+
+}  // namespace
+
+void query(Context& context, const Arguments& arguments, Reply& reply) {
+  const Workspace& workspace = context.workspace();
+  const ChangeSet changeset = context.change_set(arguments, workspace.settings.default_base);
+  const std::string sql = decode_text(arguments.text("sql"));
+  const QueryFacts facts = analyse(parse_query(workspace.engine, sql, "query"));
+  const auto inputs = resolve_inputs(facts, context.table_names());
+  std::vector<TableName> tables;
+  tables.reserve(inputs.size());
+  for (const Input& input : inputs) tables.push_back(input.table);
+  CatalogView catalog(workspace.warehouse.catalog, workspace.settings.space, tables);
+  const Target target = resolve_target(workspace, catalog, changeset, {});
+  const BranchView view(catalog, record_to_read(catalog, target, inputs));
+  reply.branch =
+      context.describe(changeset, target.exists ? target.record.name : view.record().base_ref);
+
+  Session session(workspace.engine, workspace.warehouse.storage);
+  for (const auto& [spelling, table] : inputs) {
+    const TableState state = view.read(table);
+    if (!state.table)
+      throw Error(std::format("there is no table {}", table.text()),
+                  "a model has none until it is run");
+    session.bind(spelling, plan_scan(workspace.warehouse.storage, state));
+  }
+  if (context.caller().confined) session.confine();
+  const Relation result = session.stage({sql, "query", facts.columns_vary});
+  reply.data = {{"columns", describe_columns(session, result)}, {"rows", Json::array()}};
+
+  if (const std::string output = arguments.text("output"); !output.empty()) {
+    const fs::path path = context.caller().folder / output;
+    reply.data["rows_written"] = export_rows(session, result, path, arguments.text("format"));
+    reply.data["output"] = path.lexically_normal().string();
+    return;
+  }
+  if (arguments.text("format") == "parquet")
+    throw Error(Exit::Usage, "--format parquet needs --output FILE");
+  auto limit = arguments.count("limit");
+  if (!limit && context.caller().confined) limit = kAgentRowLimit;
+  std::vector<Json> rows = fetch_rows(
+      session, result, limit.transform([](int64_t n) { return std::min(n, INT64_MAX / 4) + 1; }));
+  if (limit && std::ssize(rows) > *limit) {
+    rows.pop_back();
+    reply.data["truncated"] = true;
+    workspace.report.warn(
+        std::format("the result is cut at {}; raise the limit for more", counted(*limit, "row")));
+  }
+  reply.data["rows"] = std::move(rows);
+}
+
+void load(Context& context, const Arguments& arguments, Reply& reply) {
+  const Workspace& workspace = context.workspace();
+  const Strings parts = split(arguments.text("table"), '.');
+  LoadRequest request{
+      .table = context.table_names().resolve(parts),
+      .mode = arguments.text("mode") == "replace" ? WriteMode::Replace : WriteMode::Append};
+  if (std::ranges::contains(parts, "") || lower(request.table.name).starts_with("_reble")) {
+    throw Error(Exit::Usage, std::format("'{}' cannot be a table's name", arguments.text("table")));
+  }
+  const Project& project = workspace.project();
+  if (const Model* model = project.find(project.names().resolve(parts))) {
+    throw Error(
+        Exit::Usage,
+        std::format("{} is the table of the model {}", model->table.text(), model->query.origin),
+        "load writes input tables only; choose another name");
+  }
+  for (const std::string& file : arguments.list("files"))
+    request.files.emplace_back(input_path(context, file), file);
+  const LoadResult result =
+      load_files(workspace.warehouse, workspace.engine, request, workspace.report);
+  reply.data = {{"table", request.table.text()},
+                {"rows_written", result.rows},
+                {"snapshot", result.snapshot_id}};
+}
+
+}  // namespace reble::handlers

@@ -1,0 +1,36 @@
+#pragma once
+
+#include "commands/context.h"
+
+// Each turns arguments into a workflow's input, and its result into the reply's data.
+namespace reble::handlers {
+
+void init(Context& context, const Arguments& arguments, Reply& reply);
+void run(Context& context, const Arguments& arguments, Reply& reply);
+void estimate(Context& context, const Arguments& arguments, Reply& reply);
+void diff(Context& context, const Arguments& arguments, Reply& reply);
+void status(Context& context, const Arguments& arguments, Reply& reply);
+void promote(Context& context, const Arguments& arguments, Reply& reply);
+void branch_create(Context& context, const Arguments& arguments, Reply& reply);
+void branch_list(Context& context, const Arguments& arguments, Reply& reply);
+void branch_show(Context& context, const Arguments& arguments, Reply& reply);
+void branch_discard(Context& context, const Arguments& arguments, Reply& reply);
+void gc(Context& context, const Arguments& arguments, Reply& reply);
+void query(Context& context, const Arguments& arguments, Reply& reply);
+void load(Context& context, const Arguments& arguments, Reply& reply);
+
+// The change-set's branch, with the reply's "branch" filled in.
+Target find_target(Context& context, CatalogView& catalog, const Arguments& arguments,
+                   Reply& reply);
+// Throws Error with Exit::Usage for a change-set that has no branch and no innocent reason for it.
+void require_known(Context& context, CatalogView& catalog, const Target& target);
+void require_duckdb(const std::string& engine);
+
+template <typename Tables>
+Strings short_names(const Workspace& workspace, const Tables& tables) {
+  Strings names;
+  for (const TableName& table : tables) names.push_back(short_name(workspace, table));
+  return names;
+}
+
+}  // namespace reble::handlers

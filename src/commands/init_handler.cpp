@@ -1,0 +1,128 @@
+#include <format>
+
+#include "base/ids.h"
+#include "commands/example.h"
+#include "commands/handlers.h"
+#include "ingest/load.h"
+
+namespace reble::handlers {
+namespace {
+
+// JSON's strings are YAML's too.
+std::string yaml_text(const std::string& text) {
+  const bool plain =
+      underscored(text, "/.-:") == text && !text.ends_with(':') && !same_name(text, "null");
+  return plain ? text : dump_json(text);
+}
+
+// Only the name and type are written, so that no secret is copied into the project.
+std::string pyiceberg_catalog(const fs::path& root, const Environment& environment,
+                              Strings& assumptions) {
+  const PyIcebergCatalogs known = read_pyiceberg_catalogs(root, environment);
+  if (known.by_name.empty()) return {};
+  auto chosen = known.by_name.find(lower(known.default_name));
+  if (chosen == known.by_name.end()) chosen = known.by_name.find("reble");
+  if (chosen == known.by_name.end()) chosen = known.by_name.begin();
+  const std::string uri = property(chosen->second, "uri");
+  const std::string type =
+      property(chosen->second, "type", uri.starts_with("http") ? "rest" : "sql");
+  assumptions.push_back(std::format(
+      "uses the PyIceberg catalog {}; --catalog sql makes a local one instead", chosen->first));
+  return std::format("    type: {}\n    name: {}\n", yaml_text(type), yaml_text(chosen->first));
+}
+
+std::string local_catalog(const fs::path& root, Strings& assumptions, Strings& ignored) {
+  assumptions.emplace_back(
+      "the catalog is the SQLite file catalog.db, and the tables are in warehouse/");
+  ignored.insert(ignored.end(), {"catalog.db", "warehouse/"});
+  return std::format("    type: sql\n    uri: {}\n    warehouse: {}\n",
+                     yaml_text("sqlite:///" + (root / "catalog.db").string()),
+                     yaml_text("file://" + (root / "warehouse").string()));
+}
+
+void add_to_gitignore(const fs::path& root, const Strings& patterns) {
+  const fs::path file = root / ".gitignore";
+  std::string text = fs::exists(file) ? read_file(file) : "";
+  for (const std::string& pattern : patterns) {
+    if (std::ranges::contains(split_list(text, "\n"), pattern)) continue;
+    text += (text.empty() || text.ends_with('\n') ? "" : "\n") + pattern + "\n";
+  }
+  write_file(file, text);
+}
+
+void probe(const Workspace& workspace) {
+  const Warehouse& warehouse = workspace.warehouse;
+  warehouse.catalog.ensure_namespace(workspace.settings.space);
+  const std::string folder =
+      warehouse.catalog.location_for({workspace.settings.space, kStateTable});
+  const std::string file =
+      std::format("{}/.probe-{}", folder.substr(0, folder.rfind('/')), random_hex(12));
+  try {
+    warehouse.storage.write(file, "");
+  } catch (const Error& error) {
+    throw Error(Exit::Usage, error.what(), "check warehouse.catalog.warehouse in reble.yml");
+  }
+  warehouse.storage.remove(file);
+}
+
+void load_example_data(const Workspace& workspace, const fs::path& root) {
+  for (const std::string name : {"customers", "orders"}) {
+    const std::string file = std::format("data/{}.csv", name);
+    const TableName table{workspace.settings.space, "raw_" + name};
+    if (workspace.warehouse.catalog.load_table(table)) {
+      workspace.report.warn(std::format("{} exists already, and was left as it is", table.text()));
+      continue;
+    }
+    load_files(workspace.warehouse, workspace.engine,
+               {.table = table, .files = {{root / file, file}}}, workspace.report);
+  }
+}
+
+}  // namespace
+
+void init(Context& context, const Arguments& arguments, Reply& reply) {
+  const Caller& caller = context.caller();
+  const fs::path file =
+      (caller.folder / (caller.config_path.empty() ? kConfigFile : caller.config_path))
+          .lexically_normal();
+  const fs::path root = file.parent_path();
+  const bool example = arguments.flag("example");
+  require_duckdb(arguments.text("engine", "duckdb"));
+  const std::string type = arguments.text("catalog");
+  if (!type.empty() && type != "sql" && type != "sqlite") {
+    throw Error(Exit::Usage, std::format("the catalog type {} is not supported", type),
+                "use --catalog sql");
+  }
+  auto files = example ? example_files() : Properties();
+  files[file.filename()] = "";
+  for (const auto& [name, content] : files) {
+    if (fs::exists(root / name) && !arguments.flag("yes"))
+      throw Error(Exit::Usage, (root / name).string() + " exists already", "--yes writes over it");
+  }
+
+  Strings assumptions;
+  Strings ignored{".reble/"};
+  // The example never goes into a catalog that may be production.
+  std::string catalog =
+      type.empty() && !example ? pyiceberg_catalog(root, caller.environment, assumptions) : "";
+  if (catalog.empty()) catalog = local_catalog(root, assumptions, ignored);
+  const bool in_git = GitCheckout::open(root) != nullptr;
+  if (!in_git)
+    assumptions.emplace_back(
+        "this is not a git checkout, so git_sync is off and the change-set is 'local'");
+  files[file.filename()] = std::format(
+      "version: 1\nwarehouse:\n  catalog:\n{}  namespace: {}\n  default_base: main\nlineage:\n  "
+      "models_path: models\nbranching:\n  git_sync: {}\n",
+      catalog, yaml_text(arguments.text("namespace", "default")), in_git);
+  for (const auto& [name, content] : files) write_file(root / name, content);
+  add_to_gitignore(root, ignored);
+
+  Json detected = Json::object();
+  if (fs::is_directory(root / "models")) detected["models"] = "models";
+  make_folder(root / "models");
+  reply.data = {{"config", file.string()}, {"detected", detected}, {"assumptions", assumptions}};
+  probe(context.workspace());
+  if (example) load_example_data(context.workspace(), root);
+}
+
+}  // namespace reble::handlers

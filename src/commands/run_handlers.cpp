@@ -1,0 +1,166 @@
+#include <format>
+
+#include "branching/run.h"
+#include "commands/handlers.h"
+#include "commands/promotion_json.h"
+#include "iceberg/scan.h"
+#include "publish/refs.h"
+
+namespace reble::handlers {
+namespace {
+
+constexpr const char* kEngine = "duckdb (local)";
+
+Selection selection_from(const Arguments& arguments) {
+  Selection selection{arguments.list("models"), arguments.count("depth"), arguments.flag("refresh"),
+                      arguments.flag("force")};
+  if (selection.refresh && !selection.models.empty())
+    throw Error(Exit::Usage, "--refresh picks its own models, so it cannot go with --models");
+  if (selection.force && arguments.flag("dry_run"))
+    throw Error(Exit::Usage, "--force cannot go with --dry-run");
+  return selection;
+}
+
+const Workspace& with_models(Context& context) {
+  if (context.workspace().project().models().empty()) {
+    throw Error(Exit::BadModel,
+                std::format("there are no models in {}", context.config().models_folder.string()),
+                "add a .sql file with one SELECT, or set lineage.models_path in reble.yml");
+  }
+  return context.workspace();
+}
+
+Json preflight(const Workspace& workspace, const RunPlan& plan) {
+  const auto with_count = [](const Strings& names) { return Json::array({names.size(), names}); };
+  Strings tags;
+  for (const TableName& table : plan.scope.pinned) {
+    if (workspace.settings.pin_inputs)
+      tags.push_back(pin_tag(workspace.settings.tag_prefix, plan.target.record.name, table));
+  }
+  return {{"scope (edited)", with_count(names_of(plan.scope.edited))},
+          {"scope (downstream)", with_count(names_of(plan.scope.downstream))},
+          {"pinned inputs", with_count(tags)},
+          {"engine", kEngine}};
+}
+
+Json to_json(const ModelResult& result) {
+  const Model& model = *result.model;
+  return {{"model", model.name()},
+          {"status", result.status()},
+          {"kind", model.header.kind},
+          {"rows_written", result.rows},
+          {"duration_ms", result.duration_ms},
+          {"error", result.error ? Json(result.error->what()) : Json()},
+          {"ast_hash", result.ran ? Json(model.version.fingerprint) : Json()},
+          {"sql", result.ran ? Json(model.query.sql) : Json()},
+          {"reason", result.reason},
+          {"mode", result.ran ? Json("full") : Json()}};
+}
+
+void save_manifest(Context& context, const Json& data) {
+  try {
+    write_file(context.config().cache_folder() / "runs" / (data.value("run_id", "") + ".json"),
+               dump_json(data, 2) + "\n");
+  } catch (const Error& error) {
+    context.report().warn(std::format("the run's manifest was not saved: {}", error.what()));
+  }
+}
+
+Json measure(const Workspace& workspace, const BranchView& view, const TableName& table,
+             const char* role) {
+  const TableState state = view.read(table);
+  Json entry = {{"table", table.text()}, {"role", role}, {"records", 0}, {"bytes", 0}};
+  if (state.snapshot() == nullptr) {
+    entry["note"] = state.table ? "empty" : "not materialized yet";
+    return entry;
+  }
+  int64_t records = number_property(state.snapshot()->summary, "total-records", -1);
+  int64_t bytes = number_property(state.snapshot()->summary, "total-files-size", -1);
+  if (records < 0 || bytes < 0) {
+    const Scan scan = plan_scan(workspace.warehouse.storage, state);
+    bytes = scan.bytes();
+    records = 0;
+    for (const ScanTask& task : scan.tasks) records += task.file.record_count;
+  }
+  entry.update({{"records", records}, {"bytes", bytes}});
+  return entry;
+}
+
+}  // namespace
+
+void require_duckdb(const std::string& engine) {
+  if (engine != "duckdb")
+    throw Error(Exit::Usage, std::format("the engine {} is not supported", engine),
+                "use --engine duckdb");
+}
+
+void run(Context& context, const Arguments& arguments, Reply& reply) {
+  const Stopwatch stopwatch;
+  const Selection selection = selection_from(arguments);
+  require_duckdb(arguments.text("engine", context.config().engine_name));
+  const ChangeSet changeset = context.change_set(arguments);
+  const Workspace& workspace = with_models(context);
+  const RunPlan plan(workspace, changeset, selection);
+  const Scope& scope = plan.scope;
+  reply.branch = context.describe(changeset, plan.target.record.name);
+
+  if (arguments.flag("dry_run")) {
+    reply.data = {{"dry_run", true}, {"preflight", preflight(workspace, plan)}};
+    for (const BindFailure& failure : bind_models(workspace, plan.view, scope.models))
+      reply.errors.push_back(failure.error);
+    if (!scope.left_out.empty())
+      workspace.report.warn("new or edited, so left out: " + join(names_of(scope.left_out)));
+    return;
+  }
+  const RunOutcome outcome = reble::run(workspace, plan);
+  reply.errors = outcome.errors;
+  if (scope.models.empty()) {
+    reply.data = {{"status", selection.refresh ? "empty scope: nothing is stale"
+                                               : "empty scope: no model is edited"}};
+    return;
+  }
+  Json results = Json::array();
+  for (const ModelResult& result : outcome.results) results.push_back(to_json(result));
+  reply.data = {{"run_id", outcome.run_id},
+                {"branch", plan.target.record.name},
+                {"engine", kEngine},
+                {"scope",
+                 {{"edited", names_of(scope.edited)},
+                  {"downstream", names_of(scope.downstream)},
+                  {"stale_by_depth", names_of(scope.stale_by_depth)},
+                  {"pinned_inputs", short_names(workspace, scope.pinned)}}},
+                {"results", results},
+                {"duration_ms", stopwatch.elapsed_ms()}};
+  if (outcome.promotion) reply.data["published"] = reble::to_json(*outcome.promotion);
+  save_manifest(context, reply.data);
+  reply.data["preflight"] = preflight(workspace, plan);
+}
+
+void estimate(Context& context, const Arguments& arguments, Reply& reply) {
+  const Selection selection = selection_from(arguments);
+  const ChangeSet changeset = context.change_set(arguments);
+  const Workspace& workspace = with_models(context);
+  const RunPlan plan(workspace, changeset, selection);
+  reply.branch = context.describe(changeset, plan.target.record.name);
+  reply.data = {{"models", plan.scope.models.size()}};
+  if (plan.scope.models.empty()) {
+    reply.data["status"] = "empty scope";
+    return;
+  }
+  Json tables = Json::array();
+  for (const Model* model : plan.scope.models)
+    tables.push_back(measure(workspace, plan.view, model->table, "scope"));
+  for (const TableName& input : outside_inputs(workspace.project(), plan.scope.tables())) {
+    tables.push_back(measure(workspace, plan.view, input, "input"));
+  }
+  int64_t bytes = 0;
+  int64_t input_rows = 0;
+  for (const Json& table : tables) {
+    bytes += table.at("bytes").get<int64_t>();
+    if (table.at("role") == "input") input_rows += table.at("records").get<int64_t>();
+  }
+  reply.data.update(
+      {{"tables", tables}, {"est_bytes_read", bytes}, {"est_input_rows", input_rows}});
+}
+
+}  // namespace reble::handlers

@@ -1,0 +1,149 @@
+#include "ingest/conversion.h"
+
+#include <format>
+
+#include "base/error.h"
+#include "engine/duckdb/sql_text.h"
+
+namespace reble {
+namespace {
+
+using Column = SourceFile::Column;
+using Typing = SourceFile::Typing;
+
+// DuckDB's casts round and guess: '1.5' is the integer 2. So text must have the right form first.
+std::string pattern_for(const Type& type) {
+  const std::string day = R"(\d{4}[-/]\d\d?[-/]\d\d?)";
+  const std::string clock =
+      std::format(R"(\d\d?:\d\d(:\d\d(\.\d{{1,{}}}0*)?)?)", type.kind == Kind::TimestampNs ? 9 : 6);
+  switch (type.kind) {
+    case Kind::Int:
+    case Kind::Long: return R"([+-]?\d+(\.0*)?)";
+    case Kind::Decimal: return std::format(R"([+-]?\d*(\.\d{{0,{}}}0*)?)", type.scale);
+    case Kind::Float:
+    case Kind::Double: return R"((?i)[+-]?([\d.]+(e[+-]?\d+)?|nan|inf|infinity))";
+    case Kind::Date: return day + R"(([ T]00:00(:00(\.0*)?)?)?)";
+    case Kind::Time: return clock;
+    case Kind::Timestamp:
+    case Kind::TimestampNs: return std::format("{}([ T]{})?", day, clock);
+    case Kind::TimestampTz:
+      return std::format(R"({}([ T]{}(Z| UTC|[+-]\d\d(:?\d\d)?)?)?)", day, clock);
+    default: return "(?s).*";
+  }
+}
+
+// Stricter, since nothing says what the column is: "007" and "1.10.2" stay text.
+std::string inference_pattern(const Type& type) {
+  switch (type.kind) {
+    case Kind::Boolean: return "(?i)true|false";
+    case Kind::Long:
+    case Kind::Decimal: return R"([+-]?(0|[1-9]\d*))";
+    case Kind::Double:
+      return R"((?i)[+-]?(((0|[1-9]\d{0,14})(\.\d*)?|\.\d+)(e[+-]\d+)?|\d\.\d+e\d+|nan|inf|infinity))";
+    case Kind::Date: return R"(\d{4}[-/]\d\d?[-/]\d\d?)";
+    default: return pattern_for(type);
+  }
+}
+
+std::string trimmed(const Column& column) {
+  const std::string text = column.typing == Typing::FromCommaText
+                               ? std::format("replace({}, ',', '.')", column.value)
+                               : column.value;
+  return std::format("nullif(trim({}), '')", text);
+}
+
+std::string fits(const std::string& text, const Type& type, const std::string& pattern) {
+  return std::format("(regexp_full_match({0}, {1}) AND TRY_CAST({0} AS {2}) IS NOT NULL)", text,
+                     sql::text(pattern), sql::type(type));
+}
+
+// Kind::Unknown when the column has no value at all.
+Type infer_type(Session& session, const SourceFile& file, const Column& column) {
+  if (column.typing == Typing::Declared) {
+    if (column.type.kind != Kind::TimestampNs) return column.type;
+    // pandas writes nanoseconds whatever it holds, and they would need a version 3 table.
+    const bool needed = session.rows(std::format("SELECT bool_or(epoch_ns({}) % 1000 <> 0) FROM {}",
+                                                 column.value, file.from))[0][0] == true;
+    return {.kind = needed ? Kind::TimestampNs : Kind::Timestamp};
+  }
+  std::vector<Type> candidates{{Kind::Date}, {Kind::Timestamp}, {Kind::TimestampTz}};
+  if (column.seems && column.seems->kind != Kind::Long) return *column.seems;
+  if (column.typing != Typing::MaybeTime || column.seems) {
+    candidates.insert(candidates.begin(),
+                      {{Kind::Boolean}, {Kind::Long}, {Kind::Decimal, 38}, {Kind::Double}});
+  }
+  Strings tests;
+  for (const Type& type : candidates)
+    tests.push_back(std::format("bool_and({})", fits("text", type, inference_pattern(type))));
+  const Json holds =
+      session.rows(std::format("SELECT {} FROM (SELECT {} AS text FROM {}) WHERE text IS NOT NULL",
+                               join(tests), trimmed(column), file.from))[0];
+  if (holds[0].is_null()) return {.kind = Kind::Unknown};
+  const auto first = std::ranges::find(holds, Json(true));
+  return first == holds.end() ? Type{.kind = Kind::String} : candidates[first - holds.begin()];
+}
+
+// A guess, which the conversion of each value then checks.
+Type widest(const Type& a, const Type& b) {
+  if (a.kind == Kind::Unknown || can_promote(a, b)) return b;
+  if (b.kind == Kind::Unknown || can_promote(b, a) || a.nested()) return a;
+  const auto both_within = [&](Kind low, Kind high) {
+    return std::min(a.kind, b.kind) >= low && std::max(a.kind, b.kind) <= high;
+  };
+  if (both_within(Kind::Int, Kind::Decimal) || both_within(Kind::Date, Kind::TimestampNs))
+    return a.kind > b.kind ? a : b;
+  return {.kind = Kind::String};
+}
+
+// A cast between structs passes over the fields that the target lacks.
+void refuse_unknown_fields(const Type& from, const Type& to, const std::string& place) {
+  if (!from.nested() || from.kind != to.kind) return;
+  for (const Field& field : from.fields) {
+    const Field* target = find_named(to.fields, field.name);
+    if (target == nullptr)
+      throw Error(std::format("{} has the field {}, which the table lacks", place, field.name));
+    refuse_unknown_fields(field.type, target->type, place);
+  }
+}
+
+}  // namespace
+
+Fields infer_columns(Session& session, const std::vector<SourceFile>& files) {
+  Fields columns;
+  for (const SourceFile& file : files) {
+    for (const Column& column : file.columns) {
+      const Type type = infer_type(session, file, column);
+      if (const Field* known = find_named(columns, column.name)) {
+        columns[known - columns.data()].type = widest(known->type, type);
+      } else {
+        columns.push_back({.name = column.name, .type = type});
+      }
+    }
+  }
+  for (Field& column : columns) {
+    if (column.type.kind == Kind::Unknown) column.type = {.kind = Kind::String};
+  }
+  return columns;
+}
+
+std::string exact_conversion(const SourceFile& file, const Column& column, const Type& type) {
+  const std::string place = std::format("{}: column {}", file.name, column.name);
+  if (column.type.text() == type.text()) return column.value;
+  refuse_unknown_fields(column.type, type, place);
+  const bool from_text = column.type.kind == Kind::String;
+  const std::string value = from_text ? trimmed(column) : column.value;
+  const std::string exact =
+      from_text ? fits(value, type, pattern_for(type))
+                : std::format("TRY_CAST(TRY_CAST({0} AS {1}) AS {2}) IS NOT DISTINCT FROM {0}",
+                              value, sql::type(type), sql::type(column.type));
+  const bool temporal = type.kind >= Kind::Date && type.kind <= Kind::TimestampNs;
+  const std::string complaint =
+      std::format("concat({}, row_number, ': ', {}, {})", sql::text(place + ", row "), column.value,
+                  sql::text(std::format(
+                      " is not exactly a value of type {}{}", type.text(),
+                      temporal ? " in ISO 8601, such as 2025-03-10 or 2025-03-10 14:30:00" : "")));
+  return std::format("CASE WHEN {0} IS NULL OR {1} THEN TRY_CAST({0} AS {2}) ELSE error({3}) END",
+                     value, exact, sql::type(type), complaint);
+}
+
+}  // namespace reble

@@ -1,0 +1,102 @@
+#include "ingest/load.h"
+
+#include <format>
+
+#include "engine/data_writer.h"
+#include "engine/duckdb/projection.h"
+#include "engine/duckdb/sql_text.h"
+#include "iceberg/schema_evolution.h"
+#include "ingest/conversion.h"
+#include "publish/table_setup.h"
+
+namespace reble {
+namespace {
+
+void check_columns(const SourceFile& file, const Fields* table_columns) {
+  Fields own;
+  for (const auto& column : file.columns) own.push_back({.name = column.name, .type = column.type});
+  try {
+    check_storable(own);
+  } catch (const Error& error) {
+    throw error.at(file.name);
+  }
+  for (const Field& column : own) {
+    if (table_columns == nullptr || find_named(*table_columns, column.name) != nullptr) continue;
+    Strings known;
+    for (const Field& field : *table_columns) known.push_back(field.name);
+    throw Error(std::format("{}: the table has no column {}", file.name, column.name),
+                "its columns are " + join(known));
+  }
+}
+
+std::string select_from(const SourceFile& file, const Fields& columns, Report& report) {
+  Strings values;
+  for (const Field& target : columns) {
+    const auto source = std::ranges::find_if(
+        file.columns, [&](const auto& column) { return same_name(column.name, target.name); });
+    if (source != file.columns.end()) {
+      values.push_back(exact_conversion(file, *source, target.type));
+      continue;
+    }
+    report.warn(std::format("{} has no column {}, so its rows get {}", file.name, target.name,
+                            target.write_default.is_null() ? "NULL" : "the default"));
+    values.push_back(duck::default_sql(target.type, target.write_default));
+  }
+  return std::format("SELECT {} FROM {}", join(values), file.from);
+}
+
+}  // namespace
+
+LoadResult load_files(const Warehouse& warehouse, Engine& engine, const LoadRequest& request,
+                      Report& report) {
+  Session session(engine, warehouse.storage);
+  SourceReader reader(session, report);
+  const TablePtr existing = warehouse.catalog.load_table(request.table);
+  std::vector<SourceFile> sources;
+  for (const auto& [path, name] : request.files) {
+    sources.push_back(reader.open(path, name));
+    check_columns(sources.back(), existing ? &existing->metadata.current_schema().fields : nullptr);
+  }
+
+  // A new table exists only in memory until its rows are written.
+  TableDefinition definition;
+  if (!existing) definition.schema = assign_field_ids(infer_columns(session, sources), {}, 0);
+  const TableMetadata metadata =
+      existing ? existing->metadata : define_table(warehouse, request.table, definition);
+  const Schema& schema = metadata.current_schema();
+  Strings selects;
+  int64_t bytes = 0;
+  for (const SourceFile& source : sources)
+    selects.push_back(select_from(source, schema.fields, report));
+  for (const auto& file : request.files) bytes += static_cast<int64_t>(fs::file_size(file.first));
+  const Relation rows{std::format("({}) AS q({})", join(selects, " UNION ALL "),
+                                  sql::numbered("c", schema.fields.size())),
+                      schema.fields};
+  const auto files = write_data_files(session, rows, {metadata, schema, bytes});
+
+  LoadResult result;
+  for (const DataFile& file : files) result.rows += file.record_count;
+  commit_or_remove(warehouse, files, [&](Transaction& transaction) {
+    const TablePtr now = warehouse.catalog.load_table(request.table);
+    const bool same_table = now && (existing ? now->metadata.uuid == metadata.uuid
+                                             : now->metadata.location == metadata.location);
+    if ((now || existing) && !(same_table && now->metadata.current_schema().same_columns(schema))) {
+      throw Error(std::format("table {} was changed by another writer during the load",
+                              request.table.text()),
+                  "load again");
+    }
+    const Table table = now ? *now : transaction.create(request.table, definition);
+    const int schema_id = table.metadata.current_schema_id;
+    if (now) transaction.change(table).requirements.emplace_back(AssertCurrentSchema{schema_id});
+    result.snapshot_id = transaction
+                             .add_snapshot(table, {.parent_id = table.metadata.head(kMain),
+                                                   .mode = request.mode,
+                                                   .files = files,
+                                                   .schema_id = schema_id})
+                             .id;
+    transaction.move_branch(table, kMain, result.snapshot_id);
+  });
+  return result;
+}
+
+}  // namespace reble

@@ -1,0 +1,61 @@
+#include "publish/fast_forward.h"
+
+#include <format>
+
+#include "iceberg/scan.h"
+#include "publish/provenance.h"
+
+namespace reble {
+namespace {
+
+// When the base was compacted, or the build came by way of another branch, its parent is not the
+// base's head. The same files are then committed on top of that head, so that no commit is lost.
+Snapshot on_top_of(Transaction& transaction, Storage& storage, const TableState& built,
+                   SnapshotId head) {
+  if (built.snapshot()->parent_id == head) return *built.snapshot();
+  std::vector<DataFile> files;
+  for (ManifestEntry& entry : live_entries(storage, built.table->metadata, *built.snapshot())) {
+    files.push_back(std::move(entry.file));
+  }
+  return transaction.add_snapshot(*built.table, {.parent_id = head,
+                                                 .mode = WriteMode::Replace,
+                                                 .files = files,
+                                                 .schema_id = built.schema_id,
+                                                 .summary = copied_summary(built)});
+}
+
+}  // namespace
+
+int64_t fast_forward(Transaction& transaction, Storage& storage, const TableState& built,
+                     const std::string& base_ref, const std::optional<ModelVersion>& replaced) {
+  const Table& table = *built.table;
+  const TableMetadata& metadata = table.metadata;
+  if (const auto ref = metadata.refs.find(base_ref);
+      ref != metadata.refs.end() && ref->second.is_tag) {
+    throw Error(Exit::Blocked, std::format("{} is a tag of {}, and a tag cannot be promoted to",
+                                           base_ref, table.name.text()));
+  }
+  const auto provenance = provenance_of(built);
+  if (!provenance)
+    throw Error(Exit::Blocked,
+                std::format("another tool wrote the branch's rows of {}", table.name.text()),
+                "reble run");
+
+  const Snapshot head =
+      on_top_of(transaction, storage, built, TableState::at_ref(built.table, base_ref).snapshot_id);
+  transaction.move_branch(table, base_ref, head.id);
+  if (base_ref != kMain) return head.id;
+
+  Change& change = transaction.change(table);
+  change.requirements.insert(
+      change.requirements.end(),
+      {AssertCurrentSchema{metadata.current_schema_id}, AssertDefaultSpec{metadata.default_spec_id},
+       AssertDefaultSortOrder{metadata.default_sort_order_id}});
+  change.updates.insert(change.updates.end(),
+                        {SetCurrentSchema{built.schema_id}, SetDefaultSpec{provenance->spec_id},
+                         SetDefaultSortOrder{provenance->sort_order_id},
+                         SetProperties{promoted_properties(metadata, head, replaced)}});
+  return head.id;
+}
+
+}  // namespace reble

@@ -1,0 +1,172 @@
+#include "publish/provenance.h"
+
+#include <format>
+
+#include "base/error.h"
+#include "base/ids.h"
+
+namespace reble {
+
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(InputVersion, uuid, rows, columns)
+
+namespace {
+
+constexpr int kFormat = 1;
+constexpr const char* kFormatKey = "reble.format";
+constexpr const char* kSameRowsKey = "reble.same_rows_as";
+constexpr const char* kMirrorKey = "reble.provenance";
+constexpr const char* kSupersededKey = "reble.superseded";
+constexpr size_t kMaxSuperseded = 400;
+constexpr size_t kShortHash = 16;
+
+bool is_compaction(const Snapshot& snapshot) {
+  return property(snapshot.summary, "operation") == "replace";
+}
+
+Properties own_entries(const Properties& summary) {
+  Properties own = summary;
+  std::erase_if(own, [](const auto& entry) { return !entry.first.starts_with("reble."); });
+  return own;
+}
+
+// The snapshot that last changed the rows, or the oldest compaction where expiry broke the chain.
+const Snapshot* last_write(const TableState& state) {
+  const Snapshot* snapshot = state.snapshot();
+  for (size_t left = snapshot == nullptr ? 0 : state.table->metadata.snapshots.size(); left > 0;
+       --left) {
+    const Snapshot* parent =
+        is_compaction(*snapshot) ? state.table->metadata.snapshot(snapshot->parent_id) : nullptr;
+    if (parent == nullptr) break;
+    snapshot = parent;
+  }
+  return snapshot;
+}
+
+std::optional<Provenance> from_summary(const Properties& summary) {
+  if (number_property(summary, kFormatKey, 0) > kFormat) {
+    throw Error("a table was built by a later version of reble", "upgrade reble");
+  }
+  if (!summary.contains("reble.inputs")) return std::nullopt;
+  Provenance provenance{
+      .model = property(summary, "reble.model"),
+      .version = {property(summary, "reble.ast_hash"), property(summary, "reble.source_hash")},
+      .branch = property(summary, "reble.branch"),
+      .run_id = property(summary, "reble.run_id"),
+      .changeset = property(summary, "reble.changeset"),
+      .base = property(summary, "reble.base"),
+      .spec_id = static_cast<int>(number_property(summary, "reble.spec_id", 0)),
+      .sort_order_id = static_cast<int>(number_property(summary, "reble.sort_order_id", 0))};
+  try {
+    nlohmann::json::parse(summary.at("reble.inputs")).get_to(provenance.inputs);
+  } catch (const Json::exception&) {
+    return std::nullopt;  // Unknown inputs make the model stale, which is safe.
+  }
+  return provenance;
+}
+
+Properties mirrored_summary(const TableMetadata& table) {
+  try {
+    const auto mirror = table.properties.find(kMirrorKey);
+    return mirror == table.properties.end() ? Properties()
+                                            : Json::parse(mirror->second).get<Properties>();
+  } catch (const Json::exception&) {
+    return {};
+  }
+}
+
+Strings short_hashes(const ModelVersion& version) {
+  return {version.fingerprint.substr(0, kShortHash), version.source_hash.substr(0, kShortHash)};
+}
+
+}  // namespace
+
+Properties Provenance::to_summary() const {
+  return {{kFormatKey, std::to_string(kFormat)},
+          {"reble.model", model},
+          {"reble.ast_hash", version.fingerprint},
+          {"reble.source_hash", version.source_hash},
+          {"reble.branch", branch},
+          {"reble.run_id", run_id},
+          {"reble.changeset", changeset},
+          {"reble.base", base},
+          {"reble.inputs", nlohmann::json(inputs).dump()},
+          {"reble.spec_id", std::to_string(spec_id)},
+          {"reble.sort_order_id", std::to_string(sort_order_id)}};
+}
+
+bool is_seed(const Snapshot& snapshot) {
+  return property(snapshot.summary, "reble.seed") == "true";
+}
+
+bool is_ours(const Snapshot& snapshot) { return snapshot.summary.contains(kFormatKey); }
+
+Properties seed_summary(const Provenance& provenance) {
+  Properties summary = provenance.to_summary();
+  for (const char* key : {"reble.inputs", "reble.base", "reble.spec_id", "reble.sort_order_id"})
+    summary.erase(key);
+  summary["reble.seed"] = "true";
+  return summary;
+}
+
+Properties copied_summary(const TableState& original) {
+  Properties summary = own_entries(last_write(original)->summary);
+  summary[kSameRowsKey] = std::to_string(rows_version(original));
+  // Marks a cherry-pick, so that Java's expiry of the original spares the files.
+  summary["source-snapshot-id"] = std::to_string(original.snapshot()->id);
+  return summary;
+}
+
+int64_t rows_version(const TableState& state) {
+  const Snapshot* snapshot = last_write(state);
+  if (snapshot == nullptr || is_seed(*snapshot)) return 0;
+  return number_property(snapshot->summary, kSameRowsKey, snapshot->id);
+}
+
+InputVersion input_version(const TableState& state, const QueryFacts& reader) {
+  if (!state.table) return {};
+  Fields read = state.schema().fields;
+  std::erase_if(read, [&](const Field& column) { return !reader.may_read(column.name); });
+  std::string columns;
+  for_each_field(read, [&](const Field& field) {
+    columns += std::format("{}:{}:{};", field.id, dump_json(field.name), field.type.text());
+  });
+  return {state.table->metadata.uuid, rows_version(state),
+          sha256_hex(columns).substr(0, kShortHash)};
+}
+
+std::optional<Provenance> provenance_of(const TableState& state) {
+  const Snapshot* snapshot = last_write(state);
+  if (snapshot == nullptr) return std::nullopt;
+  if (!is_compaction(*snapshot)) return from_summary(snapshot->summary);
+  const Properties mirror = mirrored_summary(state.table->metadata);
+  if (snapshot->parent_id != number_property(mirror, "snapshot", 0)) return std::nullopt;
+  return from_summary(mirror);
+}
+
+std::optional<Provenance> last_promoted(const TableMetadata& table) {
+  return from_summary(mirrored_summary(table));
+}
+
+bool is_superseded(const TableMetadata& table, const ModelVersion& version) {
+  const Strings superseded = split_list(property(table.properties, kSupersededKey));
+  return std::ranges::find_first_of(superseded, short_hashes(version)) != superseded.end();
+}
+
+Properties promoted_properties(const TableMetadata& table, const Snapshot& built,
+                               const std::optional<ModelVersion>& replaced) {
+  Properties mirror = own_entries(built.summary);
+  mirror["snapshot"] = std::to_string(built.id);
+  Properties properties{{kMirrorKey, dump_json(Json(mirror))}};
+
+  const ModelVersion version{property(mirror, "reble.ast_hash"),
+                             property(mirror, "reble.source_hash")};
+  Strings superseded = split_list(property(table.properties, kSupersededKey));
+  if (replaced && !replaced->same_as(version)) superseded.append_range(short_hashes(*replaced));
+  for (const std::string& current : short_hashes(version)) std::erase(superseded, current);
+  while (superseded.size() > kMaxSuperseded) superseded.erase(superseded.begin());
+  if (!superseded.empty() || table.properties.contains(kSupersededKey))
+    properties[kSupersededKey] = join(superseded, ",");
+  return properties;
+}
+
+}  // namespace reble

@@ -1,0 +1,61 @@
+#pragma once
+
+#include <map>
+#include <optional>
+
+#include "iceberg/table.h"
+#include "models/model.h"
+
+namespace reble {
+
+// On a seed whose table we made, as opposed to one that a user made and left empty.
+inline constexpr const char* kCreatedTableKey = "reble.created_table";
+
+// What a model read of one input. Clocks play no part in it.
+struct InputVersion {
+  std::string uuid;
+  int64_t rows = 0;     // See rows_version.
+  std::string columns;  // A hash of the names, ids and types of the columns read.
+
+  bool operator==(const InputVersion&) const = default;
+};
+
+// How a snapshot was made. Stored in its summary, and mirrored in the table's properties.
+struct Provenance {
+  std::string model;
+  ModelVersion version;
+  std::string branch;
+  std::string run_id;
+  std::string changeset;
+  std::string base;  // The base_token of the state that it was built on.
+  std::map<std::string, InputVersion> inputs;
+  int spec_id = 0;
+  int sort_order_id = 0;
+
+  [[nodiscard]] Properties to_summary() const;
+};
+
+// Names a table's rows: the nearest snapshot that did more than rearrange them. 0: it has none.
+int64_t rows_version(const TableState& state);
+InputVersion input_version(const TableState& state, const QueryFacts& reader);
+
+// Whether this is the empty first snapshot that holds a new model's place on main.
+bool is_seed(const Snapshot& snapshot);
+Properties seed_summary(const Provenance& provenance);
+// Whether this program wrote the snapshot, as opposed to any other tool, the Python one included.
+bool is_ours(const Snapshot& snapshot);
+// The summary of a snapshot that has the files of `original` under another parent.
+Properties copied_summary(const TableState& original);
+
+// Empty when the table was never built, or another tool wrote these rows.
+std::optional<Provenance> provenance_of(const TableState& state);
+// What was last promoted to main, even if its snapshot has expired or was written over.
+std::optional<Provenance> last_promoted(const TableMetadata& table);
+
+// Whether main once had this version of its model, and has moved on.
+bool is_superseded(const TableMetadata& table, const ModelVersion& version);
+// The table properties to set when `built` becomes main in place of the version `replaced`.
+Properties promoted_properties(const TableMetadata& table, const Snapshot& built,
+                               const std::optional<ModelVersion>& replaced);
+
+}  // namespace reble

@@ -1,0 +1,86 @@
+#pragma once
+
+#include <map>
+#include <set>
+
+#include "catalog/transaction.h"
+
+namespace reble {
+
+inline constexpr const char* kStateTable = "_reble_state";
+
+// Where a table stood on the base when a branch first needed it.
+struct Anchor {
+  std::string uuid;  // Empty: there was no table.
+  SnapshotId snapshot_id;
+  int schema_id = 0;
+  std::string token;  // Its base_token.
+  std::string tag;    // The pin that keeps the snapshot, for a table that the branch reads.
+
+  bool operator==(const Anchor&) const = default;
+};
+
+// A change-set that names a branch.
+struct Binding {
+  std::string changeset;
+  std::string source;  // explicit, env, git or default.
+  std::string owner;   // Set for "local", which is one change-set for each user.
+
+  [[nodiscard]] bool names(const Binding& other) const {
+    return changeset == other.changeset && owner == other.owner;
+  }
+  bool operator==(const Binding&) const = default;
+};
+
+struct BranchRecord {
+  std::string name;
+  std::string epoch;  // Tells it from an earlier branch of the same name.
+  std::string base_ref = kMain;
+  std::string author;
+  int64_t created_ms = 0;
+  std::string last_run_id;
+  std::vector<Binding> bindings;
+  // Written before the builds start, so that a model that failed or never ran blocks promote.
+  std::set<TableName> scope;
+  std::set<TableName> deferred;  // Descendants that --depth left out.
+  std::set<TableName> named;     // By --models.
+  std::map<TableName, Anchor> anchors;
+  bool repinned = false;  // A promote moved the pins and has not finished.
+
+  bool operator==(const BranchRecord&) const = default;
+};
+
+// The content of the state table: all that is known of branches, for every machine alike.
+class State {
+ public:
+  // `table` is null until a first command has something to record.
+  State(TableName name, TablePtr table);
+  static State load(Catalog& catalog, const std::string& space);
+
+  [[nodiscard]] const std::map<std::string, BranchRecord>& branches() const { return branches_; }
+  [[nodiscard]] const BranchRecord* find(const std::string& branch) const;
+  [[nodiscard]] const BranchRecord* bound_to(const Binding& changeset) const;
+  // Throws Error if the branch was promoted or discarded since `known` was read.
+  [[nodiscard]] const BranchRecord& still_open(const BranchRecord& known) const;
+  // Among the most recent promotes only.
+  [[nodiscard]] bool was_promoted(const Binding& changeset, const std::string& branch) const;
+
+  // Takes the record's change-sets away from any other branch.
+  void put(const BranchRecord& record);
+  void close(const BranchRecord& record, bool promoted);
+
+  // Makes the transaction fail if the state has changed since it was loaded.
+  void assert_unchanged(Transaction& transaction) const;
+  // The same, and stores it. Writes nothing if nothing differs.
+  void save(Transaction& transaction) const;
+
+ private:
+  [[nodiscard]] Properties to_properties() const;
+
+  TableName name_;
+  TablePtr table_;
+  std::map<std::string, BranchRecord> branches_;
+  std::vector<std::pair<std::string, Binding>> promoted_;
+};
+
+}  // namespace reble
