@@ -1,0 +1,10 @@
+find_package(GTest CONFIG REQUIRED)
+find_package(rapidcheck CONFIG REQUIRED)
+
+file(GLOB sources CONFIGURE_DEPENDS *.cpp)
+add_executable(unit_tests ${sources})
+target_link_libraries(unit_tests PRIVATE reble_mcp GTest::gmock GTest::gtest_main rapidcheck)
+# The tests' own code takes far longer to optimise than to run.
+target_compile_options(unit_tests PRIVATE -O0)
+target_precompile_headers(unit_tests PRIVATE <gmock/gmock.h> <gtest/gtest.h> <nlohmann/json.hpp>
+  <algorithm> <chrono> <filesystem> <format> <mutex> <ranges> <set> <variant>)
