@@ -1,0 +1,1 @@
+"""Benchmarks that run the program as whole processes and check its answers."""

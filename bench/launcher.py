@@ -1,0 +1,22 @@
+"""Runs a command, and writes its wall time and peak RSS to a file.
+
+Linux starts a child's peak RSS at its parent's, so the parent must be a small process like this
+one, and not the benchmark, which holds Arrow and DuckDB.
+"""
+
+import os
+import sys
+import time
+
+
+def main(figures: str, command: list[str]) -> int:
+    start = time.perf_counter()
+    _, status, usage = os.wait4(os.posix_spawnp(command[0], command, os.environ), 0)
+    seconds = time.perf_counter() - start
+    with open(figures, "w") as file:
+        file.write(f"{seconds} {usage.ru_maxrss * 1024}")
+    return os.waitstatus_to_exitcode(status)
+
+
+if __name__ == "__main__":
+    sys.exit(main(sys.argv[1], sys.argv[2:]))

@@ -1,0 +1,83 @@
+"""Runs and times whole processes."""
+
+import json
+import os
+import statistics
+import subprocess
+import sys
+import tempfile
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+
+class BenchmarkError(Exception):
+    """A command failed or gave a wrong answer, so its time means nothing."""
+
+
+@dataclass(frozen=True)
+class Cost:
+    seconds: float
+    peak_bytes: int | None = None
+
+
+@dataclass(frozen=True)
+class Finished:
+    cost: Cost
+    output: str
+
+    @property
+    def data(self) -> Any:
+        """The `data` of the JSON envelope that the process printed."""
+        return json.loads(self.output)["data"]
+
+
+def expect(what: str, got: object, wanted: object) -> None:
+    if got != wanted:
+        raise BenchmarkError(f"{what}: expected {wanted}, got {got}")
+
+
+def environment() -> dict[str, str]:
+    """The caller's environment, less what could lead a tool to a real catalog, bucket or repo."""
+    foreign = ("REBLE_", "PYICEBERG_", "AWS_", "GIT_")
+    return {name: value for name, value in os.environ.items() if not name.startswith(foreign)} | {
+        "AWS_EC2_METADATA_DISABLED": "true",
+        "AWS_ACCESS_KEY_ID": "unused",
+        "AWS_SECRET_ACCESS_KEY": "unused",
+        "AWS_REGION": "us-east-1",
+        "AWS_ENDPOINT_URL": "http://127.0.0.1:9",
+        "GIT_CONFIG_GLOBAL": os.devnull,
+    }
+
+
+def run(command: Sequence[str | Path], folder: Path) -> Finished:
+    launcher = Path(__file__).with_name("launcher.py")
+    with tempfile.NamedTemporaryFile("r") as figures:
+        process = subprocess.run(
+            [sys.executable, "-I", "-S", launcher, figures.name, *command],
+            cwd=folder,
+            env=environment(),
+            stdin=subprocess.DEVNULL,
+            capture_output=True,
+            text=True,
+        )
+        if process.returncode != 0:
+            said = (process.stdout + process.stderr)[-2000:]
+            raise BenchmarkError(
+                f"{' '.join(map(str, command))} exited {process.returncode}\n{said}"
+            )
+        seconds, peak_bytes = figures.read().split()
+    return Finished(Cost(float(seconds), int(peak_bytes)), process.stdout)
+
+
+def medians(actions: Sequence[Callable[[], Cost]], rounds: int) -> list[Cost]:
+    """Each action's median time and highest peak. They take turns, so noise falls on all alike."""
+    costs = [[action() for action in actions] for _ in range(rounds)]
+    return [
+        Cost(
+            statistics.median(cost.seconds for cost in column),
+            max((cost.peak_bytes for cost in column if cost.peak_bytes), default=None),
+        )
+        for column in zip(*costs, strict=True)
+    ]
