@@ -179,7 +179,7 @@ class Project:
         return reply
 
     def start(self, *args: object, **options) -> subprocess.Popen:
-        """Start reble without waiting for it. Its output is piped unless `options` say otherwise."""
+        """Start reble without waiting. Its output is piped unless `options` say otherwise."""
         streams = {
             "stdin": subprocess.DEVNULL,
             "stdout": subprocess.PIPE,

@@ -1,0 +1,107 @@
+"""Getting rows in and out."""
+
+import json
+from datetime import date
+
+import pyarrow as pa
+import pyarrow.parquet as pq
+import pytest
+
+
+def test_a_query_reads_built_tables_from_the_branch_and_inputs_from_their_pins(shop):
+    shop.edit("orders", "> 10", "> 0")
+    shop.reble("run")
+    shop.append("raw_orders", id=[4], amount=[40])
+    sql = "select total, (select count(*) from raw_orders) as raw from totals"
+
+    assert shop.query(sql) == [(60, 3)]
+    assert shop.query(sql, "--branch", "main") == [(50, 4)]
+    assert "nowhere" in shop.reble("query", sql, "--branch", "nowhere", code=2).error
+
+
+def test_values_that_json_lacks_come_as_text(project):
+    data = project.reble(
+        "query",
+        r"select 1.50 as d, 'nan'::double as f, date '2025-03-10' as day, '\xFF'::blob as b,"
+        " [1, null] as l, {'a': 'x'} as s",
+    ).data
+
+    assert [column["name"] for column in data["columns"]] == ["d", "f", "day", "b", "l", "s"]
+    assert data["rows"] == [["1.50", "NaN", "2025-03-10", "ff", [1, None], {"a": "x"}]]
+
+
+def test_a_limit_says_when_it_cut_the_result(project):
+    cut = project.reble("query", "from range(3)", "--limit", 2).data
+    whole = project.reble("query", "from range(3)", "--limit", 3).data
+
+    assert (cut["rows"], cut["truncated"]) == ([[0], [1]], True)
+    assert not whole.get("truncated")
+
+
+def test_rows_are_printed_or_written_in_each_format(project):
+    sql = "select 1 as id, 'a,\"b' as name"
+    row = {"id": 1, "name": 'a,"b'}
+
+    assert project.cli("query", sql, "--format", "csv").stdout == 'id,name\n1,"a,""b"\n'
+    assert json.loads(project.cli("query", sql, "--format", "json").stdout) == [row]
+    assert json.loads(project.cli("query", sql, "--format", "jsonl").stdout) == row
+    assert project.reble("query", sql, "--output", "out.parquet").data["rows_written"] == 1
+    assert pq.read_table(project.root / "out.parquet").to_pylist() == [row]
+
+
+@pytest.mark.parametrize(
+    "sql", ["delete from raw", "copy raw to 'out.csv'", "select 1; copy raw to 'out.csv'"]
+)
+def test_a_query_is_one_read_only_statement(project, sql):
+    project.append("raw", id=[1])
+    before = project.fingerprint()
+
+    project.reble("query", sql, code=6)
+
+    assert project.fingerprint() == before
+    assert not (project.root / "out.csv").exists()
+
+
+def test_a_load_creates_a_table_with_types_inferred_from_every_row(project):
+    lines = [f"{n},{n},2025-03-10\n" for n in range(30_000)]
+    project.write("rows.csv", "id,code,day\n" + "".join(lines) + "30000,x,2025-03-11\n")
+
+    data = project.reble("load", "raw.rows", "rows.csv").data
+
+    head = project.refs("raw.rows")["main"]
+    assert data == {"table": "raw.rows", "rows_written": 30_001, "snapshot": head}
+    assert project.columns("raw.rows") == [("id", "long"), ("code", "string"), ("day", "date")]
+    last = project.arrow("raw.rows").sort_by("id")[-1:].to_pylist()
+    assert last == [{"id": 30_000, "code": "x", "day": date(2025, 3, 11)}]
+
+
+def test_files_of_every_format_are_matched_by_column_name_in_one_commit(project):
+    project.append("raw", id=[1], name=["a"])
+    project.write("2.csv", "name,id\n007,2\n")
+    project.write("3.tsv", "id\tname\n3\tc,d\n")
+    project.write("4.jsonl", '{"name": "é", "id": 4}\n')
+    pq.write_table(pa.table({"id": [5]}), project.root / "5.parquet")
+
+    loaded = project.reble("load", "raw", "2.csv", "3.tsv", "4.jsonl", "5.parquet")
+
+    assert project.rows("raw") == [(1, "a"), (2, "007"), (3, "c,d"), (4, "é"), (5, None)]
+    assert "5.parquet has no column name" in loaded.warning
+    assert len(project.table("raw").snapshots()) == 2
+
+
+def test_replace_leaves_the_old_rows_to_the_branches_that_pinned_them(shop):
+    shop.reble("run", "--models", "orders")
+    shop.write("new.csv", "id,amount\n7,70\n")
+
+    shop.reble("load", "raw_orders", "new.csv", "--mode", "replace")
+
+    assert shop.rows("raw_orders") == [(7, 70)]
+    assert shop.query("select count(*) from raw_orders") == [(3,)]
+
+
+def test_the_table_of_a_model_cannot_be_loaded(project):
+    project.model("one", "select 1 as id")
+    project.write("new.csv", "id\n7\n")
+
+    assert "models/one.sql" in project.reble("load", "one", "new.csv", code=2).error
+    assert not project.has_table("one")

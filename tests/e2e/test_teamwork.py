@@ -1,0 +1,99 @@
+"""Several people and checkouts on one warehouse."""
+
+
+def test_the_second_promote_of_one_model_rebuilds_and_names_the_run_it_replaces(shop):
+    ben = shop.copy("ben")
+    shop.edit("orders", "> 10", "> 0")
+    ben.edit("orders", "> 10", "> 20")
+    first = shop.reble("run", "--change-set", "a")
+    ben.reble("run", "--change-set", "b")
+    shop.reble("promote", "--change-set", "a")
+    head = shop.refs("orders")["main"]
+
+    second = ben.reble("promote", "--change-set", "b")
+
+    assert first.data["run_id"] in second.warning
+    assert second.data["promote_diff"]["default.orders"]["removed"] == 2
+    assert shop.table("orders").current_snapshot().parent_snapshot_id == head
+    assert shop.values("totals") == [30]
+
+
+def test_a_checkout_that_is_behind_cannot_undo_promoted_sql(shop):
+    ben = shop.copy("ben")
+    shop.edit("totals", "sum", "max")
+    shop.reble("run", "--change-set", "a")
+    shop.reble("promote", "--change-set", "a")
+    ben.edit("orders", "> 10", "> 0")
+    ben.reble("run", "--change-set", "b")
+
+    error = ben.reble("promote", "--change-set", "b", code=4).error
+
+    assert "totals" in error
+    assert "update the checkout" in error
+    assert (shop.values("orders"), shop.values("totals")) == ([2, 3], [30])
+
+    ben.edit("totals", "sum", "max")
+    ben.reble("run", "--change-set", "b")
+    ben.reble("promote", "--change-set", "b")
+    assert (shop.values("orders"), shop.values("totals")) == ([1, 2, 3], [30])
+
+
+def test_older_sql_can_be_published_again_by_naming_its_model(shop):
+    shop.edit("totals", "sum", "max")
+    shop.publish()
+    shop.edit("totals", "max", "sum")
+
+    shop.publish(code=4)
+    shop.publish("--models", "totals")
+
+    assert shop.values("totals") == [50]
+
+
+def test_discarding_a_new_model_leaves_it_whole_on_another_branch(shop):
+    ben = shop.copy("ben")
+    shop.model("x", "select 1 as from_a")
+    ben.model("x", "select 'b' as from_b")
+    shop.reble("run", "--change-set", "a")
+    ben.reble("run", "--change-set", "b")
+
+    shop.reble("branch", "discard", "a")
+
+    assert ben.query("from x", "--change-set", "b") == [("b",)]
+    ben.reble("promote", "--change-set", "b", "--ff-only")
+    assert shop.arrow("x").to_pylist() == [{"from_b": "b"}]
+
+
+def test_each_user_has_a_local_branch_of_their_own(shop):
+    ben = shop.copy("ben")
+    shop.edit("orders", "> 10", "> 0")
+    ben.edit("orders", "> 10", "> 20")
+
+    assert shop.reble("run")["branch"]["data"] == "local"
+    assert ben.reble("run")["branch"]["data"].startswith("local__ben")
+    assert (shop.query("from totals"), ben.query("from totals")) == ([(60,)], [(30,)])
+
+
+def test_another_machine_can_review_and_promote_a_named_change_set(shop):
+    shop.edit("orders", "> 10", "> 0")
+    shop.reble("run", "--change-set", "fix")
+    runner = shop.copy("runner", user="ci")
+    env = {"REBLE_CHANGE_SET": "fix"}
+
+    assert runner.reble("run", env=env).ran == set()
+    assert runner.reble("diff", env=env).diffs["orders"]["added"] == 1
+    runner.reble("promote", env=env)
+    assert shop.values("totals") == [60]
+
+
+def test_runs_on_different_branches_at_once_all_land(shop):
+    checkouts = {limit: shop.copy(f"over_{limit}") for limit in (0, 20, 30)}
+    for limit, checkout in checkouts.items():
+        checkout.edit("orders", "> 10", f"> {limit}")
+
+    runs = [each.start("run", "--change-set", each.root.name) for each in checkouts.values()]
+
+    for run in runs:
+        _, errors = run.communicate()
+        assert run.returncode == 0, errors
+    assert [shop.values("totals", f"over_{limit}") for limit in checkouts] == [[60], [30], [None]]
+    assert len(shop.reble("branch", "list").data["branches"]) == 3
