@@ -19,7 +19,7 @@ select id, customer_id, page, amount, happened_at
 from events
 where amount >= {least}
 """
-# A subquery, because the Python tool takes the name of a CTE for that of a table.
+# Subqueries, because the Python tool, set up as below, fails on a CTE or an aliased table.
 MODEL = """-- key: id
 select
     recent.id,
@@ -32,7 +32,7 @@ from (
     from {parent}
     where happened_at >= timestamp '2025-01-01' and id <> {number}
 ) as recent
-left join {other} as other on other.id = recent.id
+left join (select id, page, amount from {other}) as other on other.id = recent.id
 """
 
 
