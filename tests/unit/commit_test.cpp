@@ -1,0 +1,83 @@
+#include "support_shop.h"
+
+namespace reble::test {
+namespace {
+
+using Outcome = CommitResult::Outcome;
+
+class Commits : public Shop {
+ protected:
+  // Lets `answer` stand in for the catalog when the rows of "priced" are committed to the branch.
+  void on_build_commit(std::function<CommitResult(const Changes&)> answer) {
+    lake.catalog.on_commit = [this, answer = std::move(answer)](const Changes& changes) {
+      return changes.contains(table_name("priced")) ? answer(changes)
+                                                    : lake.real_catalog.commit(changes);
+    };
+  }
+
+  Strings files_of_priced() {
+    Strings files = lake.folder.files();
+    std::erase_if(files, [](const std::string& file) { return !file.contains("/priced"); });
+    return files;
+  }
+};
+
+TEST_F(Commits, AConflictIsRetriedAndLeavesNoStrayFile) {
+  const Strings before = files_of_priced();
+  Strings first_try;
+  int attempts = 0;
+  on_build_commit([&](const Changes& changes) {
+    if (++attempts == 1) first_try = files_of_priced();
+    return attempts < 3 ? CommitResult{Outcome::Conflict, "busy"}
+                        : lake.real_catalog.commit(changes);
+  });
+  run_doubled_prices();
+  EXPECT_EQ(attempts, 3);
+  EXPECT_THAT(lake.rows("priced", "fix"), ElementsAre("1, 20", "2, 40"));
+  // One try's files, and the new metadata file.
+  EXPECT_GT(first_try.size(), before.size());
+  EXPECT_EQ(files_of_priced().size(), first_try.size() + 1);
+}
+
+TEST_F(Commits, AnUnknownOutcomeDeletesNoFile) {
+  Strings written;
+  on_build_commit([&](const Changes& /*changes*/) {
+    written = files_of_priced();
+    return CommitResult{Outcome::Unknown, "timed out"};
+  });
+  EXPECT_THAT([&] { run_doubled_prices(); }, fails(Exit::Failure, "unknown: timed out"));
+  EXPECT_EQ(files_of_priced(), written);
+}
+
+TEST_F(Commits, TheNextRunCarriesOnFromOneThatLandedUnseen) {
+  on_build_commit([&](const Changes& changes) {
+    lake.real_catalog.commit(changes);
+    return CommitResult{Outcome::Unknown, "timed out"};
+  });
+  EXPECT_THAT([&] { run_doubled_prices(); }, fails(Exit::Failure, "unknown"));
+  EXPECT_THAT([&] { checkout.promote("fix"); }, fails(Exit::Blocked, "total"));
+  EXPECT_THAT(checkout.run("fix"), ElementsAre("total"));
+  EXPECT_THAT(lake.rows("total", "fix"), ElementsAre("60"));
+}
+
+TEST_F(Commits, ARefusalDeletesAllThatWasWrittenForIt) {
+  const Strings before = files_of_priced();
+  on_build_commit(
+      [](const Changes& /*changes*/) -> CommitResult { throw Error(Exit::Usage, "not allowed"); });
+  EXPECT_THAT([&] { run_doubled_prices(); }, fails(Exit::Usage, "not allowed"));
+  EXPECT_EQ(files_of_priced(), before);
+}
+
+TEST_F(Commits, OneUnmetRequirementKeepsEveryTableAsItWas) {
+  const Strings before = lake.folder.files();
+  const Update mark = SetProperties{{{"marked", "yes"}}};
+  const CommitResult result =
+      lake.real_catalog.commit({{table_name("priced"), {.updates = {mark}}},
+                                {table_name("total"), {{AssertRef{kMain, 1}}, {mark}}}});
+  EXPECT_EQ(result.outcome, Outcome::Conflict);
+  EXPECT_FALSE(lake.table("priced")->metadata.properties.contains("marked"));
+  EXPECT_EQ(lake.folder.files(), before);
+}
+
+}  // namespace
+}  // namespace reble::test

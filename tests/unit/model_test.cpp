@@ -1,0 +1,116 @@
+#include "models/model_reader.h"
+#include "support.h"
+
+namespace reble::test {
+namespace {
+
+Model read(std::string_view sql, const std::string& file = "m.sql") {
+  return ModelReader(shared_engine(), {}).read(sql, file);
+}
+
+std::string fingerprint(std::string_view sql) { return read(sql).version.fingerprint; }
+
+using Edits = std::vector<std::pair<std::string, std::string>>;
+
+TEST(Fingerprint, IgnoresLayoutCommentsAndTheCaseOfNames) {
+  const Edits cosmetic{
+      {"select a, b from t", "select\n    a,\n    b\nfrom t;\n"},
+      {"select a from t", "-- Why.\nselect a /* and how */ from t -- so"},
+      {"select a from t left join u using (k)", "SELECT a FROM t LEFT JOIN u USING (K)"},
+      {"select a\nfrom t\n", "\xEF\xBB\xBFselect a\r\nfrom t\r\n"},
+      {"select sum(x.a) s from t x where b", R"(select SUM(X.A) s from "T" X where B)"},
+      {"with c as (from t) from c", "with C as (from t) from C"},
+      {"select a::bigint n from t", "select a::BIGINT n from t"},
+      {"-- key: a\nfrom t", "-- key: b\nfrom t"}};
+  for (const auto& [before, after] : cosmetic)
+    EXPECT_EQ(fingerprint(before), fingerprint(after)) << after;
+}
+
+TEST(Fingerprint, IgnoresTheFilesFolder) {
+  const Model moved = read("from t", "models/marts/m.sql");
+  EXPECT_EQ(moved.name(), "m");
+  EXPECT_EQ(moved.version.fingerprint, fingerprint("from t"));
+}
+
+TEST(Fingerprint, SeesEveryEditThatCanChangeTheTable) {
+  const Edits real{{"select 'Red' c", "select 'red' c"},
+                   {"select 'a b' c", "select 'a  b' c"},
+                   {"select '-- x' c", "select '-- y' c"},
+                   {"select j->>'Id' c from t", "select j->>'id' c from t"},
+                   {"select {'Id': 1}::json c", "select {'id': 1}::json c"},
+                   {"select 1 as Amount", "select 1 as amount"},
+                   {"select 1.0 c", "select 1.00 c"},
+                   {"select 9007199254740993 c", "select 9007199254740992 c"},
+                   {"select a, b from t", "select b, a from t"},
+                   {"from t order by a limit 1", "from t order by a desc limit 1"},
+                   {"from t union from u", "from t union all from u"},
+                   {"from 'Sales.csv'", "from 'sales.csv'"},
+                   {"pivot t on a using sum(b)", "pivot t on b using sum(a)"},
+                   {"-- kind: incremental\n-- key: id\nfrom t",
+                    "-- kind: incremental\n-- key: id, day\nfrom t"}};
+  for (const auto& [before, after] : real)
+    EXPECT_NE(fingerprint(before), fingerprint(after)) << after;
+}
+
+TEST(Header, ReadsItsEntriesAndDropsRemarks) {
+  const Header header = parse_header(
+      "-- Prose without a colon\n\n-- model: daily (for finance)\n-- KIND: Incremental\n"
+      "-- key: id, \"day\" (both needed)\n-- refresh: always\nselect 1",
+      "m.sql");
+  EXPECT_EQ(header.name, "daily");
+  EXPECT_EQ(header.kind, "incremental");
+  EXPECT_THAT(header.key, ElementsAre("id", "day"));
+  EXPECT_TRUE(header.refresh_always);
+}
+
+TEST(Header, EndsWhereTheQueryStarts) {
+  EXPECT_EQ(parse_header("select 1\n-- model: other", "m.sql").name, "m");
+}
+
+TEST(Header, TakesAKeyInBrackets) {
+  EXPECT_THAT(parse_header("-- key: [a, b]", "m.sql").key, ElementsAre("a", "b"));
+  EXPECT_THAT(parse_header("-- key: (a, b)", "m.sql").key, ElementsAre("a", "b"));
+}
+
+TEST(ModelFile, EachFaultNamesItsLine) {
+  const std::map<std::string, std::string> faults{
+      {"-- A note\n-- kind: tabel\nselect 1", "m.sql:2: unknown kind 'tabel'"},
+      {"-- kind: incremental\nselect 1", "m.sql:1: an incremental model needs a key"},
+      {"\n-- model: _reble_state\nselect 1", "m.sql:2"},
+      {"select 1;\n\nselect 2", "m.sql:3: a second statement"},
+      {"select 1;\ndrop table t", "m.sql:2: a second statement"},
+      {"\ndelete from t", "m.sql:2: this is not a read-only query"},
+      {"select 1,\n  'open\nfrom t", "m.sql:2"},
+      {"select 'ééééééééééééé',\n1 +\nfrom t", "m.sql:3"},
+      {"-- Only a comment", "there is no query"},
+      {"select 1,\n'caf\xE9'", "m.sql: line 2 is not UTF-8"}};
+  for (const auto& [sql, message] : faults)
+    EXPECT_THAT([&] { read(sql); }, fails(Exit::BadModel, message)) << sql;
+}
+
+TEST(ModelFile, ASemicolonInTextOrACommentEndsNothing) {
+  EXPECT_THAT(read("select ';' \"a;\", $$;$$ /* ; */ from t; -- ; select").facts.tables,
+              ElementsAre(Strings{"t"}));
+}
+
+TEST(ModelFile, VolatileCallsAndFileReadsAreNoticed) {
+  EXPECT_THAT(read("select RANDOM(), current_date from read_csv('a.csv')").facts.untracked,
+              ElementsAre("current_date", "random()", "read_csv()"));
+  EXPECT_THAT(read("select 'random()' from range(3)").facts.untracked, IsEmpty());
+}
+
+TEST(ModelFile, ADamagedParseCacheChangesNoAnswer) {
+  const TempFolder folder;
+  const fs::path cache = folder.path() / "cache";
+  write_file(folder.path() / "m.sql", "from apples");
+  const auto tables = [&] {
+    ModelReader reader(shared_engine(), cache);
+    return reader.read_folder(folder.path(), folder.path()).at(0).facts.tables;
+  };
+  EXPECT_THAT(tables(), ElementsAre(Strings{"apples"}));
+  write_file(cache, replace_all(read_file(cache), "apples", "plums"));
+  EXPECT_THAT(tables(), ElementsAre(Strings{"apples"}));
+}
+
+}  // namespace
+}  // namespace reble::test
