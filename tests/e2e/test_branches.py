@@ -178,15 +178,19 @@ def test_a_branch_made_from_another_reads_the_inputs_that_its_parent_pinned(fix)
     assert fix.values("orders", "child") == [3]
 
 
-def test_a_branch_whose_parent_is_gone_is_never_promoted_into_thin_air(fix):
+def test_a_branch_whose_parent_is_discarded_is_rebuilt_on_main(fix):
     fix.reble("branch", "create", "child", "--from", "fix", "--change-set", "child")
     fix.edit("totals", "sum", "min")
     fix.reble("run", "--change-set", "child")
-    fix.reble("branch", "discard", "fix", code=None)
+    fix.reble("branch", "discard", "fix")
+    fix.edit("orders", "> 0", "> 10")
 
-    fix.reble("promote", "--change-set", "child", code=None)
+    assert fix.reble("branch", "list").data["branches"][0]["base_ref"] == "main"
+    fix.reble("promote", "--change-set", "child", "--ff-only", code=4)
+    fix.reble("promote", "--change-set", "child")
 
-    assert set(fix.refs("totals")) <= {"main", *names(fix)}
+    assert fix.values("totals") == [20]
+    assert set(fix.refs("totals")) == {"main"}
 
 
 def test_a_change_set_starts_afresh_after_its_promote(fix):
