@@ -1,6 +1,6 @@
 """A 50M-row model is built, edited, rebuilt and diffed within a memory limit.
 
-Each step runs once. The edit keeps the order of the rows, as most edits do.
+Each step runs once, so its time is not a median. The edit keeps the order of the rows.
 """
 
 import shutil
