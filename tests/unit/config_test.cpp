@@ -92,8 +92,8 @@ TEST_F(ConfigFile, EachFaultNamesItsLine) {
       {"diff: a: b", "reble.yml:5: invalid YAML"},
       {"\nwarehouse: {}", "reble.yml:6: invalid YAML: the key warehouse appears twice"},
       {"diff:\n\tkeys: {}", "line 6 is indented with a tab"}};
-  for (const auto& [text, message] : faults)
-    EXPECT_THAT([&] { load(text); }, fails(Exit::Usage, message)) << text;
+  for (const auto& fault : faults)
+    EXPECT_THAT([&] { load(fault.first); }, fails(Exit::Usage, fault.second)) << fault.first;
 }
 
 TEST_F(ConfigFile, AMissingOrEmptyFileIsAUsageError) {

@@ -84,8 +84,8 @@ TEST(ModelFile, EachFaultNamesItsLine) {
       {"select 'ééééééééééééé',\n1 +\nfrom t", "m.sql:3"},
       {"-- Only a comment", "there is no query"},
       {"select 1,\n'caf\xE9'", "m.sql: line 2 is not UTF-8"}};
-  for (const auto& [sql, message] : faults)
-    EXPECT_THAT([&] { read(sql); }, fails(Exit::BadModel, message)) << sql;
+  for (const auto& fault : faults)
+    EXPECT_THAT([&] { read(fault.first); }, fails(Exit::BadModel, fault.second)) << fault.first;
 }
 
 TEST(ModelFile, ASemicolonInTextOrACommentEndsNothing) {
