@@ -17,6 +17,21 @@ Strings key_for(const Workspace& workspace, const TableName& table) {
   return model == nullptr ? Strings() : model->header.key;
 }
 
+// Any table can be compared with another ref, and one that another engine wrote on a ref of the
+// branch's name can be compared with the base.
+TableState own_side(const BranchView& view, const TableName& name, const std::string& against) {
+  const BranchRecord& record = view.record();
+  const TablePtr table = view.catalog().table(name);
+  if (!table)
+    throw Error(std::format("there is no table {}", name.text()),
+                "a model has none until it is run");
+  if (record.name != record.base_ref && table->metadata.head(record.name))
+    return TableState::at_ref(table, record.name);
+  if (against != "base") return view.read(name);
+  throw Error(std::format("{} is not built on the branch {}", name.name, record.name),
+              std::format("reble run --models {}, or compare two refs with --against", name.name));
+}
+
 TableState other_side(const Workspace& workspace, const BranchView& view, const TableName& name,
                       const std::string& against) {
   if (against == "base") {
@@ -52,6 +67,7 @@ std::vector<TableName> built_tables(const Project& project, const BranchView& vi
 
 TableDiff diff_branch_table(const Workspace& workspace, const BranchView& view,
                             const TableName& table, const BranchDiffOptions& options) {
+  const TableState after = own_side(view, table, options.against);
   const Strings key = key_for(workspace, table);
   if (key.empty() && workspace.settings.require_diff_key && !options.schema_only) {
     throw Error(
@@ -63,7 +79,7 @@ TableDiff diff_branch_table(const Workspace& workspace, const BranchView& view,
   // A seed's columns are those of some first draft, which main never really had.
   if (before.snapshot() != nullptr && before.snapshot()->summary.contains(kCreatedTableKey))
     before = {};
-  return diff_table(workspace.engine, workspace.warehouse.storage, before, view.read(table),
+  return diff_table(workspace.engine, workspace.warehouse.storage, before, after,
                     {key, options.schema_only, options.sample_limit});
 }
 

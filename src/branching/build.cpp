@@ -24,6 +24,11 @@ void check_output(const Model& model, const Fields& columns) {
   }
 }
 
+TableWish wish_for(const Model& model, const Fields& columns, const BranchRecord& record) {
+  return {model.table,          columns,         model.header.partition_by,
+          model.header.sort_by, record.base_ref, record.name};
+}
+
 void commit_build(const Workspace& workspace, const BranchView& view, const PreparedTable& prepared,
                   const std::vector<DataFile>& files, const Provenance& provenance) {
   const TableName& name = prepared.table->name;
@@ -52,6 +57,12 @@ void commit_build(const Workspace& workspace, const BranchView& view, const Prep
 
 }  // namespace
 
+Error in_model(const Model& model, const Error& error) {
+  return std::string_view(error.what()).starts_with(model.query.origin)
+             ? error
+             : error.at(model.query.origin);
+}
+
 int64_t build_model(const Workspace& workspace, const BranchView& view, const Model& model,
                     const RunIdentity& run) {
   const BranchRecord& record = view.record();
@@ -61,29 +72,25 @@ int64_t build_model(const Workspace& workspace, const BranchView& view, const Mo
                         .run_id = run.run_id,
                         .changeset = run.changeset,
                         .base = view.anchor_token(model.table)};
-  Storage& storage = workspace.warehouse.storage;
-  Session session(workspace.engine, storage);
+  Session session(workspace.engine, workspace.warehouse.storage);
   int64_t input_bytes = 0;
   for (const auto& [spelling, table] : model.inputs) {
-    const Scan scan = plan_scan(storage, read_input(view, table));
-    session.bind(spelling, scan);
-    input_bytes += scan.bytes();
-    provenance.inputs[table.text()] = input_version(scan.state, model.facts);
+    const TableState state = read_input(view, table);
+    input_bytes += session.bind_table(spelling, state, model.facts.filter_for(spelling));
+    provenance.inputs[table.text()] = input_version(state, model.facts);
   }
   const Relation result = session.stage(model.query);
   check_output(model, result.columns);
 
-  const PreparedTable prepared =
-      prepare_table(workspace.warehouse, {.name = model.table,
-                                          .columns = result.columns,
-                                          .base_ref = record.base_ref,
-                                          .branch = record.name,
-                                          .seed_summary = seed_summary(provenance)});
+  const PreparedTable prepared = prepare_table(
+      workspace.warehouse, wish_for(model, result.columns, record), seed_summary(provenance));
   provenance.spec_id = prepared.spec_id;
   provenance.sort_order_id = prepared.sort_order_id;
   const TableMetadata& metadata = prepared.table->metadata;
-  const auto files = write_data_files(session, result,
-                                      {metadata, metadata.schema(prepared.schema_id), input_bytes});
+  const auto files = write_data_files(
+      session, result,
+      {metadata, metadata.schema(prepared.schema_id), input_bytes, metadata.spec(prepared.spec_id),
+       metadata.sort_order(prepared.sort_order_id)});
   commit_build(workspace, view, prepared, files, provenance);
 
   int64_t rows = 0;
@@ -122,10 +129,12 @@ std::vector<BindFailure> bind_models(const Workspace& workspace, const BranchVie
       }
       const Fields columns = session.stage(model->query).columns;
       check_output(*model, columns);
+      plan_table(workspace.warehouse.storage, view.catalog().table(model->table),
+                 wish_for(*model, columns, view.record()));
       outputs[model->table] = columns;
     } catch (const Error& error) {
       if (error.code() == Exit::Interrupted) throw;
-      failures.push_back({model, error});
+      failures.push_back({model, in_model(*model, error)});
     }
   }
   return failures;

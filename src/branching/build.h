@@ -14,6 +14,9 @@ struct RunIdentity {
 int64_t build_model(const Workspace& workspace, const BranchView& view, const Model& model,
                     const RunIdentity& run);
 
+// The error with the model's file in front, unless it is there already.
+Error in_model(const Model& model, const Error& error);
+
 struct BindFailure {
   const Model* model = nullptr;
   Error error;

@@ -75,8 +75,7 @@ ModelResult run_model(const Workspace& workspace, const BranchView& view, const 
       warn_about(model, workspace.report);
     }
   } catch (const Error& error) {
-    const bool placed = std::string_view(error.what()).starts_with(model.query.origin);
-    result.error = placed ? error : error.at(model.query.origin);
+    result.error = in_model(model, error);
   } catch (const std::exception& error) {
     result.error = Error(error.what()).at(model.query.origin);
   }

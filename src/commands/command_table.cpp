@@ -128,51 +128,54 @@ std::vector<Command> loop_commands() {
 }
 
 std::vector<Command> data_commands() {
-  return {{.name = "query",
-           .summary = "Run read-only SQL as the branch sees the warehouse",
-           .manual = "Runs one DuckDB SELECT (or DESCRIBE, SUMMARIZE or PIVOT). Tables go by the "
-                     "names that models use: those built on the branch come from "
-                     "there, pinned inputs from their pins, and all others from main. Returns "
-                     "columns[] with name and type, and rows as arrays. Decimals and "
-                     "non-finite floats are strings, times ISO 8601, binaries hex. Over MCP it can "
-                     "read no file, and returns 1,000 rows unless given a limit.",
-           .parameters = on_a_branch(
-               {{"sql", "", Text, "The query.", true},
-                {"limit", "--limit", Count,
-                 "Return at most this many rows; 'truncated' then says if there were more."},
-                {"format",
-                 "--format",
-                 Text,
-                 "How to print or write the rows.",
-                 false,
-                 {"table", "csv", "tsv", "json", "jsonl", "parquet"},
-                 true},
-                {"output",
-                 "--output,-o",
-                 Text,
-                 "Write the rows to this file, in the format that its ending names.",
-                 false,
-                 {},
-                 true}}),
-           .handler = handlers::query},
-          {.name = "load",
-           .summary = "Load CSV, TSV, JSON Lines or Parquet files into an input table on main",
-           .manual = "Changes production, in one commit. A missing table is created with types "
-                     "inferred from every row. An existing one keeps its schema: "
-                     "columns are matched by name, and a value that does not fit exactly stops the "
-                     "load with nothing written. A model's table cannot be "
-                     "loaded. Over MCP the files must be inside the project. Returns table, "
-                     "rows_written and snapshot.",
-           .parameters = {{"table", "", Text, "The table, as name or namespace.name.", true},
-                          {"files", "", Paths, "The files.", true},
-                          {"mode",
-                           "--mode",
-                           Text,
-                           "Add to the table's rows (the default), or replace them.",
-                           false,
-                           {"append", "replace"}}},
-           .effect = Effect::Destructive,
-           .handler = handlers::load}};
+  return {
+      {.name = "query",
+       .summary = "Run read-only SQL as the branch sees the warehouse",
+       .manual = "Runs one DuckDB SELECT (or DESCRIBE, SUMMARIZE or PIVOT). Tables go by the "
+                 "names that models use: those built on the branch come from "
+                 "there, pinned inputs from their pins, and all others from main. Returns "
+                 "columns[] with name and type, and rows as arrays. Decimals and "
+                 "non-finite floats are strings, times ISO 8601, binaries hex. Over MCP it can "
+                 "read no file, and returns 1,000 rows unless given a limit.",
+       .parameters = on_a_branch(
+           {{"sql", "", Text, "The query.", true},
+            {"limit", "--limit", Count,
+             "Return at most this many rows; 'truncated' then says if there were more."},
+            {"format",
+             "--format",
+             Text,
+             "How to print or write the rows.",
+             false,
+             {"table", "csv", "tsv", "json", "jsonl", "parquet"},
+             true},
+            {"output",
+             "--output,-o",
+             Text,
+             "Write the rows to this file, in the format that its ending names.",
+             false,
+             {},
+             true}}),
+       .handler = handlers::query},
+      {.name = "load",
+       .summary = "Load CSV, TSV, JSON Lines or Parquet files into an input table on main",
+       .manual = "Changes production, in one commit. A missing table is created with types "
+                 "inferred from every row. An existing one keeps its schema: "
+                 "columns are matched by name, and a value that does not fit exactly stops the "
+                 "load with nothing written. A model's table cannot be "
+                 "loaded. Over MCP the files must be inside the project. Returns table, "
+                 "rows_written and snapshot.",
+       .parameters = {{"table", "", Text, "The table, as name or namespace.name.", true},
+                      {"files", "", Paths, "The files.", true},
+                      {"mode",
+                       "--mode",
+                       Text,
+                       "Add to the table's rows (the default), or replace them.",
+                       false,
+                       {"append", "replace"}},
+                      {"partition_by", "--partition-by", Text,
+                       "How to partition a new table, such as 'day(ts), bucket(16, id), region'."}},
+       .effect = Effect::Destructive,
+       .handler = handlers::load}};
 }
 
 std::vector<Command> branch_commands() {

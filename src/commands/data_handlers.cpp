@@ -62,7 +62,7 @@ void query(Context& context, const Arguments& arguments, Reply& reply) {
     if (!state.table)
       throw Error(std::format("there is no table {}", table.text()),
                   "a model has none until it is run");
-    session.bind(spelling, plan_scan(workspace.warehouse.storage, state));
+    session.bind_table(spelling, state, facts.filter_for(spelling));
   }
   if (context.caller().confined) session.confine();
   const Relation result = session.stage({sql, "query", facts.columns_vary});
@@ -97,6 +97,13 @@ void load(Context& context, const Arguments& arguments, Reply& reply) {
       .mode = arguments.text("mode") == "replace" ? WriteMode::Replace : WriteMode::Append};
   if (std::ranges::contains(parts, "") || lower(request.table.name).starts_with("_reble")) {
     throw Error(Exit::Usage, std::format("'{}' cannot be a table's name", arguments.text("table")));
+  }
+  if (const std::string terms = arguments.text("partition_by"); !terms.empty()) {
+    try {
+      request.partition_by = parse_layout_terms(terms, false);
+    } catch (const Error& error) {
+      throw Error(Exit::Usage, std::format("--partition-by: {}", error.what()), error.hint());
+    }
   }
   const Project& project = workspace.project();
   if (const Model* model = project.find(project.names().resolve(parts))) {

@@ -100,17 +100,13 @@ void diff(Context& context, const Arguments& arguments, Reply& reply) {
   const Workspace& workspace = context.workspace();
   CatalogView catalog = workspace.look();
   const Target target = find_target(context, catalog, arguments, reply);
-  require_known(context, catalog, target);
+  const Strings named = arguments.list("tables");
+  if (!target.named || named.empty()) require_known(context, catalog, target);
   const BranchView view(catalog, target.record);
 
   std::vector<std::pair<std::string, TableName>> tables;
-  for (const std::string& name : arguments.list("tables")) {
+  for (const std::string& name : named)
     tables.emplace_back(name, workspace.project().names().resolve(split(name, '.')));
-    if (!view.has_built(tables.back().second)) {
-      throw Error(std::format("{} is not built on the branch {}", name, target.record.name),
-                  "reble run --models " + name);
-    }
-  }
   if (tables.empty()) {
     for (const TableName& table : built_tables(workspace.project(), view))
       tables.emplace_back(table.name, table);

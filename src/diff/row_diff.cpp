@@ -53,7 +53,7 @@ class RowDiffer {
   }
 
   void run(std::optional<int64_t> sample_limit) {
-    diff_.rows_after = session_.rows("SELECT count(*) FROM " + new_rows_)[0][0];
+    diff_.rows_after += session_.rows("SELECT count(*) FROM " + new_rows_)[0][0].get<int64_t>();
     const bool repeats = !keys_.empty() && (key_repeats(new_rows_, &Shared::new_form) ||
                                             key_repeats(old_rows_, &Shared::old_form));
     if (repeats) {

@@ -28,6 +28,16 @@ Strings usable_key(const Strings& key, const Fields& before, const Fields& after
   return columns;
 }
 
+// Opens only the files that have deletes; the manifests have counted the others.
+int64_t count_rows(Session& session, Scan scan) {
+  int64_t rows = 0;
+  for (const ScanTask& task : scan.tasks) rows += task.deletes.empty() ? task.file.record_count : 0;
+  std::erase_if(scan.tasks, [](const ScanTask& task) { return task.deletes.empty(); });
+  if (scan.tasks.empty()) return rows;
+  session.bind({"shared"}, scan);
+  return rows + session.rows("SELECT count(*) FROM shared")[0][0].get<int64_t>();
+}
+
 }  // namespace
 
 TableDiff diff_table(Engine& engine, Storage& storage, const TableState& before,
@@ -49,12 +59,15 @@ TableDiff diff_table(Engine& engine, Storage& storage, const TableState& before,
   }
 
   Session session(engine, storage);
+  Scan new_rows = plan_scan(storage, after);
   if (before.table) {
-    session.bind({"before"}, plan_scan(storage, before));
+    Scan old_rows = plan_scan(storage, before);
+    diff.rows_after = count_rows(session, take_shared_files(old_rows, new_rows));
+    session.bind({"before"}, old_rows);
   } else {
     session.bind_empty({"before"}, new_columns);
   }
-  session.bind({"after"}, plan_scan(storage, after));
+  session.bind({"after"}, new_rows);
   diff_rows(session, old_columns, new_columns, options.sample_limit, diff);
   return diff;
 }

@@ -5,12 +5,16 @@
 
 #include "base/error.h"
 #include "base/ids.h"
+#include "engine/duckdb/conform.h"
 #include "engine/duckdb/file_stats.h"
-#include "engine/duckdb/scan_sql.h"
+#include "engine/duckdb/partitioning.h"
 #include "engine/duckdb/sql_text.h"
+#include "engine/duckdb/table_files.h"
 
 namespace reble {
 namespace {
+
+constexpr int64_t kDefaultFileBytes = int64_t{512} << 20;
 
 std::string field_ids(const Fields& fields) {
   Strings entries;
@@ -23,44 +27,187 @@ std::string field_ids(const Fields& fields) {
   return join(entries);
 }
 
-// A condition that holds where a required field within `value` is null. Empty if none is required.
-std::string lacks_required(const std::string& value, const Field& field, int depth) {
-  Strings conditions;
-  const std::string item = std::format("item{}", depth);
-  for (const Field& part : field.type.fields) {
-    if (field.type.kind == Kind::Struct) {
-      const std::string inner = lacks_required(
-          std::format("struct_extract({}, {})", value, sql::text(part.name)), part, depth);
-      if (!inner.empty())
-        conditions.push_back(std::format("({} IS NOT NULL AND ({}))", value, inner));
-    } else if (const std::string inner = lacks_required(item, part, depth + 1);
-               !inner.empty() && part.name != "key") {
-      conditions.push_back(
-          std::format("len(list_filter({}, lambda {}: {})) > 0",
-                      field.type.kind == Kind::Map ? std::format("map_values({})", value) : value,
-                      item, inner));
-    }
+std::string codec_options(const Properties& properties) {
+  std::string codec = lower(property(properties, "write.parquet.compression-codec", "zstd"));
+  if (codec == "none") codec = "uncompressed";
+  if (!std::ranges::contains(
+          Strings{"zstd", "snappy", "gzip", "brotli", "lz4", "lz4_raw", "uncompressed"}, codec)) {
+    throw Error(std::format("the Parquet codec {} is not supported", codec),
+                "change the table property write.parquet.compression-codec");
   }
-  if (field.required) conditions.push_back(value + " IS NULL");
-  return join(conditions, " OR ");
+  if (codec != "zstd") return "COMPRESSION " + codec;
+  return std::format("COMPRESSION zstd, COMPRESSION_LEVEL {}",
+                     number_property(properties, "write.parquet.compression-level", 1));
 }
 
-// Without the casts DuckDB would store a HUGEINT as a double, and an ENUM as something Iceberg
-// lacks.
-std::string conforming_select(const Relation& source, const Schema& schema) {
-  Strings columns;
-  for (const Field& column : schema.fields) {
-    std::string value = sql::cast(std::format("c{}", columns.size()), column.type);
-    if (const std::string missing = lacks_required(value, column, 0); !missing.empty()) {
-      const std::string message =
-          std::format("column {} has a NULL where the table requires a value", column.name);
-      value = std::format("CASE WHEN {} THEN error({}) ELSE {} END", missing, sql::text(message),
-                          value);
-    }
-    columns.push_back(std::format("{} AS {}", value, sql::name(column.name)));
-  }
-  return std::format("SELECT {} FROM {}", join(columns), source.from);
+void check_writable(const WriteTarget& target) {
+  if (target.table.properties.contains("encryption.key-id"))
+    throw Error("encrypted tables are not supported");
+  for_each_field(target.schema.fields, [](const Field& field) {
+    const Kind kind = field.type.kind;
+    if (kind != Kind::Fixed && kind != Kind::Unknown && kind != Kind::TimestampTzNs &&
+        kind != Kind::Other)
+      return;
+    throw Error(std::format("column {} is {}, and writing that type is not supported", field.name,
+                            field.type.text()));
+  });
+  const auto check = [&](int source_id, const Transform& transform) {
+    const auto path = path_to(target.schema.fields, source_id);
+    if (transform.op == Transform::Op::Void ||
+        (!path.empty() && transform.accepts(path.back()->type)))
+      return;
+    throw Error(
+        std::format("the table is partitioned or sorted by {} of field {}, which is not supported",
+                    transform.text(), source_id));
+  };
+  for (const PartitionField& field : target.spec.fields) check(field.source_id, field.transform);
+  for (const SortField& field : target.order.fields) check(field.source_id, field.transform);
 }
+
+// DuckDB keeps the rows' order only when it writes a single file. So that is tried first, and a
+// file that turns out too large, or a partition that must be sorted, is written a second time.
+class Writer {
+ public:
+  Writer(Session& session, const WriteTarget& target)
+      : session_(session),
+        storage_(session.storage()),
+        target_(target),
+        folder_(std::format("{}/{}", target.table.data_folder(), random_uuid())),
+        target_bytes_(
+            std::max<int64_t>(number_property(target.table.properties,
+                                              "write.target-file-size-bytes", kDefaultFileBytes),
+                              1)),
+        order_by_(duck::order_by_sql(session.connection(), target.order, target.schema)) {}
+
+  std::vector<DataFile> write(const Relation& source) {
+    try {
+      storage_.prepare_folder(folder_);
+      const std::string select = duck::conforming_select(source, target_.schema);
+      std::vector<DataFile> files;
+      for (const DataFile& file :
+           target_.spec.unpartitioned() ? write_whole(select) : write_partitions(select))
+        files.append_range(to_size(file));
+      for (DataFile& file : files) {
+        file.spec_id = target_.spec.id;
+        file.partition.resize(target_.spec.fields.size());
+        if (!order_by_.empty()) file.sort_order_id = target_.order.id;
+        storage_.make_durable(file.path);
+      }
+      if (files.empty()) storage_.remove_folder(folder_);
+      return files;
+    } catch (...) {
+      storage_.remove_folder(folder_);
+      throw;
+    }
+  }
+
+ private:
+  // The files come with the partition's number, for a partitioned write, in place of its values.
+  std::vector<DataFile> copy(const std::string& select, const std::string& destination,
+                             const std::string& options) {
+    const std::string root = duck::engine_path(storage_, folder_);
+    std::vector<DataFile> files;
+    for (const Json& row : session_.rows(std::format(
+             "COPY ({}) TO {} (FORMAT parquet, {}, FIELD_IDS {{{}}}, RETURN_STATS{})", select,
+             sql::text(root + destination), codec_options(target_.table.properties),
+             field_ids(target_.schema.fields), options))) {
+      DataFile file = duck::describe_written_file(row, target_.schema, target_.table.properties);
+      file.path = folder_ + row[0].get<std::string>().substr(root.size());
+      for (const Json& number : row[5])
+        file.partition.emplace_back(parse_number<int64_t>(number.get<std::string>()).value_or(-1));
+      if (file.record_count > 0) {
+        files.push_back(std::move(file));
+      } else {
+        storage_.remove(file.path);
+      }
+    }
+    return files;
+  }
+
+  std::vector<DataFile> copy_in_order(const std::string& select,
+                                      const std::vector<Value>& partition) {
+    auto files = copy(select, std::format("/{:05}.parquet", next_file_++), "");
+    for (DataFile& file : files) file.partition = partition;
+    return files;
+  }
+
+  std::string read_back(std::span<const DataFile> files) {
+    Strings paths;
+    Strings names;
+    for (const DataFile& file : files)
+      paths.push_back(sql::path(duck::engine_path(storage_, file.path)));
+    for (const Field& column : target_.schema.fields)
+      names.push_back(std::format("f.c{} AS {}", names.size(), sql::name(column.name)));
+    return std::format("SELECT {} FROM read_parquet([{}], hive_partitioning = false) AS f({})",
+                       join(names), join(paths), sql::numbered("c", names.size()));
+  }
+
+  std::vector<DataFile> write_whole(const std::string& select) {
+    if (order_by_.empty() && target_.expected_bytes > target_bytes_) {
+      return copy(select, "", std::format(", FILE_SIZE_BYTES {}", target_bytes_));
+    }
+    return copy_in_order(order_by_.empty() ? select : std::format("FROM ({}){}", select, order_by_),
+                         {});
+  }
+
+  std::vector<DataFile> write_partitions(const std::string& select) {
+    Strings sources;
+    for (const PartitionField& field : target_.spec.fields) {
+      sources.push_back(field.transform.op == Transform::Op::Void
+                            ? "0"
+                            : duck::field_sql(target_.schema, field.source_id));
+    }
+    const auto partitions = std::make_shared<duck::PartitionNumbers>(target_.spec);
+    const std::string number = session_.connection().call_sql(
+        partitions, duck::FunctionTable::Result::Integer, join(sources));
+    std::string column = "part";
+    while (find_named(target_.schema.fields, column) != nullptr) column += "_";
+    std::map<int64_t, std::vector<DataFile>> by_number;
+    for (DataFile& file : copy(std::format("SELECT *, {} AS {} FROM ({})", number, column, select),
+                               "", std::format(", PARTITION_BY ({})", column))) {
+      by_number[std::get<int64_t>(file.partition.at(0))].push_back(std::move(file));
+    }
+
+    std::vector<DataFile> files;
+    for (auto& [index, written] : by_number) {
+      for (DataFile& file : written) file.partition = partitions->values(index);
+      // DuckDB starts a new file whenever it comes back to one of very many partitions.
+      if (order_by_.empty() && written.size() == 1) {
+        files.push_back(written.front());
+        continue;
+      }
+      files.append_range(copy_in_order(std::format("FROM ({}){}", read_back(written), order_by_),
+                                       written.front().partition));
+      for (const DataFile& file : written)
+        storage_.remove_folder(file.path.substr(0, file.path.rfind('/')));
+    }
+    return files;
+  }
+
+  std::vector<DataFile> to_size(const DataFile& file) {
+    if (file.size_bytes <= target_bytes_ + (target_bytes_ / 4) || file.record_count == 1)
+      return {file};
+    const int64_t pieces =
+        std::min(file.record_count, (file.size_bytes + target_bytes_ - 1) / target_bytes_);
+    const int64_t rows = (file.record_count + pieces - 1) / pieces;
+    std::vector<DataFile> files;
+    for (int64_t first = 0; first < file.record_count; first += rows) {
+      files.append_range(copy_in_order(std::format("{} WHERE f.file_row_number BETWEEN {} AND {}",
+                                                   read_back({&file, 1}), first, first + rows - 1),
+                                       file.partition));
+    }
+    storage_.remove(file.path);
+    return files;
+  }
+
+  Session& session_;
+  Storage& storage_;
+  const WriteTarget& target_;
+  std::string folder_;
+  int64_t target_bytes_;
+  std::string order_by_;
+  int next_file_ = 0;
+};
 
 }  // namespace
 
@@ -82,34 +229,8 @@ void check_storable(const Fields& columns) {
 
 std::vector<DataFile> write_data_files(Session& session, const Relation& source,
                                        const WriteTarget& target) {
-  Storage& storage = session.storage();
-  storage.prepare_folder(target.table.data_folder());
-  const std::string location =
-      std::format("{}/{}.parquet", target.table.data_folder(), random_uuid());
-  try {
-    const Json written =
-        session
-            .rows(std::format("COPY ({}) TO {} (FORMAT parquet, COMPRESSION zstd, "
-                              "COMPRESSION_LEVEL 1, FIELD_IDS {{{}}}, RETURN_STATS)",
-                              conforming_select(source, target.schema),
-                              sql::text(duck::engine_path(storage, location)),
-                              field_ids(target.schema.fields)))
-            .at(0);
-    DataFile file = duck::describe_written_file(written, target.schema, target.table.properties);
-    file.path = location;
-    file.spec_id = target.table.default_spec_id;
-    if (!target.table.spec(file.spec_id).fields.empty())
-      throw Error("partitioned tables cannot be written");
-    if (file.record_count == 0) {
-      storage.remove(location);
-      return {};
-    }
-    storage.make_durable(location);
-    return {file};
-  } catch (...) {
-    storage.remove(location);
-    throw;
-  }
+  check_writable(target);
+  return Writer(session, target).write(source);
 }
 
 }  // namespace reble

@@ -8,6 +8,8 @@ struct WriteTarget {
   const TableMetadata& table;
   const Schema& schema;
   int64_t expected_bytes = 0;  // A rough guess, which only picks the faster way to write.
+  const PartitionSpec& spec = table.spec(table.default_spec_id);
+  const SortOrder& order = table.sort_order(table.default_sort_order_id);
 };
 
 // Throws Error, naming the column, when Iceberg cannot store these columns exactly.

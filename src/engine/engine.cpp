@@ -4,6 +4,14 @@
 
 namespace reble {
 
+bool EngineOptions::compares_as_usual() const {
+  return std::ranges::none_of(settings, [](const auto& setting) {
+    const std::string key = lower(setting.first);
+    return key == "default_collation" || key == "calendar" ||
+           (key == "timezone" && !same_name(setting.second, "UTC"));
+  });
+}
+
 Engine::Engine(EngineOptions options) : options_(std::move(options)) {}
 
 Engine::~Engine() = default;

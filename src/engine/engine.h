@@ -18,6 +18,9 @@ struct EngineOptions {
   std::filesystem::path temp_directory;
   std::filesystem::path file_search_path;  // Where a model's relative file names start.
   Properties settings;
+
+  // Whether comparisons mean what they do by default, as pruning by a query's filter assumes.
+  [[nodiscard]] bool compares_as_usual() const;
 };
 
 // Embedded DuckDB, opened on first use because most commands need only metadata. Thread-safe.

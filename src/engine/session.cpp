@@ -6,6 +6,7 @@
 #include "engine/duckdb/database.h"
 #include "engine/duckdb/scan_sql.h"
 #include "engine/duckdb/sql_text.h"
+#include "engine/duckdb/table_files.h"
 #include "engine/syntax.h"
 
 namespace reble {
@@ -61,6 +62,13 @@ void Session::bind(const Strings& name, const Scan& scan) {
     data_paths_.push_back(duck::engine_path(storage_, task.file.path));
 }
 
+int64_t Session::bind_table(const Strings& name, const TableState& state, const Filter& filter) {
+  const Scan scan =
+      plan_scan(storage_, state, engine_.options().compares_as_usual() ? filter : Filter());
+  bind(name, scan);
+  return scan.bytes();
+}
+
 void Session::bind_empty(const Strings& name, const Fields& columns) {
   create_view(name, duck::empty_sql(columns));
 }
@@ -107,7 +115,12 @@ Relation Session::stage(const UserQuery& query) {
 std::vector<Json> Session::rows(const std::string& sql) {
   // The padding puts every position in our own SQL past the end of the user's.
   const std::string padding(staged_.sql.size() + 1, ' ');
-  return locating_errors(0, [&] { return connection_->rows(padding + sql); });
+  return locating_errors(0, [&] {
+    std::vector<Json> result;
+    duck::naming_damaged_file(*connection_, data_paths_,
+                              [&] { result = connection_->rows(padding + sql); });
+    return result;
+  });
 }
 
 Fields Session::describe(const std::string& sql) { return connection_->describe(sql); }

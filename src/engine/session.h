@@ -37,6 +37,8 @@ class Session {
 
   // Makes a name of one to three parts stand for a scan, or for no rows.
   void bind(const Strings& name, const Scan& scan);
+  // The same for a table's rows, less files that the filter rules out. Returns their size in bytes.
+  int64_t bind_table(const Strings& name, const TableState& state, const Filter& filter);
   void bind_empty(const Strings& name, const Fields& columns);
   // From here on the engine opens no file but those of the bound scans.
   void confine();
@@ -47,6 +49,7 @@ class Session {
   // Each row is a JSON array.
   std::vector<Json> rows(const std::string& sql);
   Fields describe(const std::string& sql);
+  [[nodiscard]] duck::Connection& connection() const { return *connection_; }
   [[nodiscard]] Storage& storage() const { return storage_; }
   [[nodiscard]] const Engine& engine() const { return engine_; }
 

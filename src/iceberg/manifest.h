@@ -46,6 +46,9 @@ struct DataFile {
   std::optional<int64_t> content_size;
 
   [[nodiscard]] const ColumnStats* stats(int field_id) const;
+  [[nodiscard]] bool is_deletion_vector() const {
+    return content == Content::PositionDeletes && same_name(format, "puffin");
+  }
 };
 
 enum class Status : uint8_t { Existing, Added, Deleted };

@@ -2,10 +2,75 @@
 
 #include <format>
 #include <ranges>
+#include <set>
 
 #include "base/error.h"
+#include "base/threads.h"
+#include "iceberg/delete_index.h"
 
 namespace reble {
+namespace {
+
+void check_readable(const DataFile& file) {
+  if (file.key_metadata && !file.key_metadata->empty())
+    throw Error(std::format("encrypted files are not supported ({})", file.path));
+  if (same_name(file.format, "parquet") || file.is_deletion_vector()) return;
+  throw Error(std::format("{} files are not supported ({})", file.format, file.path),
+              "rewrite the table's files as Parquet");
+}
+
+Scan plan(Storage& storage, const TableState& state, const Snapshot& snapshot,
+          const Filter& filter) {
+  const TableMetadata& table = state.table->metadata;
+  const Pruner pruner(filter, state.schema(), table);
+  std::vector<ManifestFile> manifests = read_manifest_list(storage, snapshot);
+  std::erase_if(manifests, [&](const ManifestFile& manifest) {
+    return manifest.live_files() == 0 || (!manifest.holds_deletes && !pruner.may_match(manifest));
+  });
+  const std::vector<int> delete_stats{kDeletePathFieldId};
+  std::vector<std::vector<ManifestEntry>> entries(manifests.size());
+  parallel_for(manifests.size(), [&](size_t i) {
+    throw_if_interrupted();
+    const bool deletes = manifests[i].holds_deletes;
+    entries[i] =
+        read_manifest(storage, manifests[i], table, deletes ? &delete_stats : &pruner.field_ids());
+    if (!deletes)
+      std::erase_if(entries[i],
+                    [&](const ManifestEntry& entry) { return !pruner.may_match(entry.file); });
+    for (const ManifestEntry& entry : entries[i]) check_readable(entry.file);
+  });
+
+  // Pointers are sorted, because the entries are large.
+  std::vector<ManifestEntry*> ordered;
+  for (ManifestEntry& entry : entries | std::views::reverse | std::views::join)
+    ordered.push_back(&entry);
+  std::ranges::stable_sort(ordered, {}, &ManifestEntry::sequence_number);
+  Scan scan{.state = state};
+  scan.tasks.reserve(ordered.size());
+  for (ManifestEntry* entry : ordered) {
+    if (entry->file.content == Content::Data) {
+      scan.tasks.emplace_back(std::move(entry->file), entry->sequence_number);
+    } else {
+      scan.deletes.push_back(std::move(*entry));
+    }
+  }
+  if (scan.deletes.empty()) return scan;
+  const DeleteIndex index(scan.deletes, table);
+  for (ScanTask& task : scan.tasks)
+    task.deletes = index.applying_to(task.file, task.sequence_number);
+  return scan;
+}
+
+std::string identity_of(const Scan& scan, const ScanTask& task) {
+  std::set<std::string> deletes;
+  for (const uint32_t index : task.deletes) {
+    const DataFile& file = scan.deletes[index].file;
+    deletes.insert(std::format("{}@{}", file.path, file.content_offset.value_or(0)));
+  }
+  return task.file.path + "\n" + join(deletes, "\n");
+}
+
+}  // namespace
 
 int64_t Scan::bytes() const {
   int64_t total = 0;
@@ -22,25 +87,36 @@ std::vector<ManifestEntry> live_entries(Storage& storage, const TableMetadata& t
   return entries;
 }
 
-Scan plan_scan(Storage& storage, const TableState& state) {
-  Scan scan{.state = state};
+Scan plan_scan(Storage& storage, const TableState& state, const Filter& filter) {
   const Snapshot* snapshot = state.snapshot();
-  if (snapshot == nullptr) return scan;
+  if (snapshot == nullptr) return {.state = state};
   try {
-    auto entries = live_entries(storage, state.table->metadata, *snapshot);
-    std::ranges::stable_sort(entries, {}, &ManifestEntry::sequence_number);
-    for (ManifestEntry& entry : entries) {
-      const DataFile& file = entry.file;
-      if (file.content != Content::Data) throw Error("tables with delete files are not supported");
-      if (!same_name(file.format, "parquet")) {
-        throw Error(std::format("{} files are not supported ({})", file.format, file.path));
-      }
-      scan.tasks.push_back({std::move(entry.file)});
-    }
+    return plan(storage, state, *snapshot, filter);
   } catch (const Error& error) {
     throw error.at("table " + state.table->name.text());
   }
-  return scan;
+}
+
+Scan take_shared_files(Scan& first, Scan& second) {
+  Scan shared{.state = second.state, .deletes = second.deletes};
+  if (first.state.table->metadata.uuid != second.state.table->metadata.uuid ||
+      first.state.schema().fields != second.state.schema().fields) {
+    return shared;
+  }
+  // Counted, since a table may list one file twice.
+  std::map<std::string, int> unmatched;
+  std::map<std::string, int> matched;
+  for (const ScanTask& task : first.tasks) ++unmatched[identity_of(first, task)];
+  std::erase_if(second.tasks, [&](const ScanTask& task) {
+    const std::string identity = identity_of(second, task);
+    if (unmatched[identity]-- <= 0) return false;
+    ++matched[identity];
+    shared.tasks.push_back(task);
+    return true;
+  });
+  std::erase_if(first.tasks,
+                [&](const ScanTask& task) { return matched[identity_of(first, task)]-- > 0; });
+  return shared;
 }
 
 }  // namespace reble

@@ -2,6 +2,7 @@
 
 #include <vector>
 
+#include "iceberg/filter.h"
 #include "iceberg/manifest.h"
 #include "iceberg/table.h"
 
@@ -9,18 +10,25 @@ namespace reble {
 
 struct ScanTask {
   DataFile file;
+  int64_t sequence_number = 0;
+  std::vector<uint32_t> deletes;  // Those that apply to the file, as positions in Scan::deletes.
 };
 
-// The files that hold a table's rows.
+// The files that hold a table's rows, oldest first.
 struct Scan {
   TableState state;
   std::vector<ScanTask> tasks;
+  std::vector<ManifestEntry> deletes;
 
   [[nodiscard]] int64_t bytes() const;
 };
 
-// Throws Error, naming the table, for anything that it could not read exactly.
-Scan plan_scan(Storage& storage, const TableState& state);
+// Leaves out files in which no row can match the filter. Throws Error, naming the table, for
+// anything that it could not read exactly.
+Scan plan_scan(Storage& storage, const TableState& state, const Filter& filter = {});
+
+// Takes out of both scans the files whose rows are the same in both, and returns them.
+Scan take_shared_files(Scan& first, Scan& second);
 
 // The live entries of every manifest of a snapshot, with their statistics.
 std::vector<ManifestEntry> live_entries(Storage& storage, const TableMetadata& table,

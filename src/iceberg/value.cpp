@@ -43,12 +43,8 @@ bool all_digits(std::string_view text) {
 }
 
 std::string date_text(int64_t days) {
-  const int64_t cycles = floor_div(days, kDaysPer400Years);
-  const std::chrono::year_month_day date{
-      std::chrono::sys_days(std::chrono::days(days - (cycles * kDaysPer400Years)))};
-  const int64_t year = static_cast<int>(date.year()) + (400 * cycles);
-  return std::format("{}{:04}-{:02}-{:02}", year < 0 ? "-" : "", std::abs(year),
-                     static_cast<unsigned>(date.month()), static_cast<unsigned>(date.day()));
+  const auto [year, month, day] = civil_date(days);
+  return std::format("{}{:04}-{:02}-{:02}", year < 0 ? "-" : "", std::abs(year), month, day);
 }
 
 std::string time_text(int64_t ticks, int64_t per_second) {
@@ -142,6 +138,15 @@ bool holds_type(const Value& value, const Type& type) {
   if (type.kind < Kind::String) return std::holds_alternative<int64_t>(value);
   const auto* bytes = std::get_if<std::string>(&value);
   return bytes != nullptr && (type.kind != Kind::Uuid || bytes->size() == 16);
+}
+
+CivilDate civil_date(int64_t days_since_1970) {
+  const int64_t cycles = floor_div(days_since_1970, kDaysPer400Years);
+  const std::chrono::year_month_day date{
+      std::chrono::sys_days(std::chrono::days(days_since_1970 - (cycles * kDaysPer400Years)))};
+  return {static_cast<int>(date.year()) + (400 * cycles),
+          static_cast<int>(static_cast<unsigned>(date.month())),
+          static_cast<int>(static_cast<unsigned>(date.day()))};
 }
 
 int64_t ticks_per_second(Kind kind) {

@@ -27,6 +27,14 @@ constexpr T floor_div(T value, T divisor) {
   return (value / divisor) - (value % divisor < 0 ? 1 : 0);
 }
 
+struct CivilDate {
+  int64_t year = 0;
+  int month = 0;
+  int day = 0;
+};
+
+CivilDate civil_date(int64_t days_since_1970);
+
 // How many of a time or timestamp type's units make a second.
 int64_t ticks_per_second(Kind kind);
 

@@ -29,6 +29,15 @@ void check_columns(const SourceFile& file, const Fields* table_columns) {
   }
 }
 
+void check_partitioning(const Table& table, const LayoutTerms& terms) {
+  const TableMetadata& metadata = table.metadata;
+  if (spec_for(terms, metadata.current_schema(), metadata).fields ==
+      metadata.spec(metadata.default_spec_id).fields)
+    return;
+  throw Error(std::format("table {} exists, and is partitioned in another way", table.name.text()),
+              "leave --partition-by out to keep its partitioning");
+}
+
 std::string select_from(const SourceFile& file, const Fields& columns, Report& report) {
   Strings values;
   for (const Field& target : columns) {
@@ -61,6 +70,9 @@ LoadResult load_files(const Warehouse& warehouse, Engine& engine, const LoadRequ
   // A new table exists only in memory until its rows are written.
   TableDefinition definition;
   if (!existing) definition.schema = assign_field_ids(infer_columns(session, sources), {}, 0);
+  if (request.partition_by && !existing)
+    definition.spec = spec_for(*request.partition_by, definition.schema, {});
+  if (request.partition_by && existing) check_partitioning(*existing, *request.partition_by);
   const TableMetadata metadata =
       existing ? existing->metadata : define_table(warehouse, request.table, definition);
   const Schema& schema = metadata.current_schema();
@@ -78,8 +90,10 @@ LoadResult load_files(const Warehouse& warehouse, Engine& engine, const LoadRequ
   for (const DataFile& file : files) result.rows += file.record_count;
   commit_or_remove(warehouse, files, [&](Transaction& transaction) {
     const TablePtr now = warehouse.catalog.load_table(request.table);
-    const bool same_table = now && (existing ? now->metadata.uuid == metadata.uuid
-                                             : now->metadata.location == metadata.location);
+    const bool same_table =
+        now && (existing ? now->metadata.uuid == metadata.uuid
+                         : now->metadata.location == metadata.location &&
+                               to_json(now->metadata.spec(0)) == to_json(metadata.spec(0)));
     if ((now || existing) && !(same_table && now->metadata.current_schema().same_columns(schema))) {
       throw Error(std::format("table {} was changed by another writer during the load",
                               request.table.text()),

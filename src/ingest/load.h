@@ -4,6 +4,7 @@
 #include "base/report.h"
 #include "catalog/transaction.h"
 #include "engine/engine.h"
+#include "iceberg/layout_terms.h"
 
 namespace reble {
 
@@ -11,6 +12,7 @@ struct LoadRequest {
   TableName table;
   std::vector<std::pair<fs::path, std::string>> files;  // Each with its name for messages.
   WriteMode mode = WriteMode::Append;
+  std::optional<LayoutTerms> partition_by;
 };
 
 struct LoadResult {

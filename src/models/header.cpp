@@ -23,8 +23,8 @@ std::map<std::string, Entry> read_entries(std::string_view sql) {
     if (!line.starts_with("--")) break;
     const size_t colon = line.find(':');
     if (colon == std::string_view::npos) continue;
-    entries[lower(trim(line.substr(2, colon - 2)))] = {std::string(trim(line.substr(colon + 1))),
-                                                       number};
+    entries[replace_all(lower(trim(line.substr(2, colon - 2))), "-by", "_by")] = {
+        std::string(trim(line.substr(colon + 1))), number};
   }
   return entries;
 }
@@ -40,7 +40,10 @@ std::string unquoted(std::string_view name) { return std::string(trim(name, "\"'
 
 std::string Header::shape() const {
   // The key of any other kind only steers the diff.
-  return std::format("kind={};key={}", kind, kind == "incremental" ? lower(join(key)) : "");
+  return std::format("kind={};key={};partition_by={};sort_by={}", kind,
+                     kind == "incremental" ? lower(join(key)) : "",
+                     partition_by.transform(canonical_text).value_or("-"),
+                     sort_by.transform(canonical_text).value_or("-"));
 }
 
 Header parse_header(std::string_view sql, const std::string& file) {
@@ -76,6 +79,16 @@ Header parse_header(std::string_view sql, const std::string& file) {
   if (header.kind == "incremental" && header.key.empty()) {
     throw refuse("kind", "an incremental model needs a key", "add a line such as: -- key: id");
   }
+  const auto terms = [&](const std::string& name) -> std::optional<LayoutTerms> {
+    if (!entries.contains(name)) return std::nullopt;
+    try {
+      return parse_layout_terms(entries.at(name).value, name == "sort_by");
+    } catch (const Error& error) {
+      throw refuse(name, std::format("{}: {}", name, error.what()), error.hint());
+    }
+  };
+  header.partition_by = terms("partition_by");
+  header.sort_by = terms("sort_by");
   header.refresh_always = same_name(value("refresh"), "always");
   return header;
 }

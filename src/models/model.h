@@ -4,6 +4,7 @@
 #include <vector>
 
 #include "engine/session.h"
+#include "iceberg/layout_terms.h"
 #include "iceberg/table.h"
 #include "models/query_facts.h"
 
@@ -15,6 +16,9 @@ struct Header {
   std::string kind = "table";
   Strings key;
   bool refresh_always = false;
+  // Absent: as the table already is.
+  std::optional<LayoutTerms> partition_by;
+  std::optional<LayoutTerms> sort_by;
 
   // The entries that shape the table, as text for the fingerprint.
   [[nodiscard]] std::string shape() const;

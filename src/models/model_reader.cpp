@@ -9,6 +9,11 @@
 #include "base/version.h"
 
 namespace reble {
+
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Filter, op, column, literal, literal_kind, parts)
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(QueryFacts, tables, shape, columns_vary, names, reads_any_column,
+                                   untracked, filters)
+
 namespace {
 
 // The first line of the cache. It ties the rest to this build, and shows any damage.

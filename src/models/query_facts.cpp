@@ -3,6 +3,8 @@
 #include <algorithm>
 #include <array>
 
+#include "models/table_filters.h"
+
 namespace reble {
 namespace {
 
@@ -35,6 +37,9 @@ class Analyser {
     for (const std::string& name : last_parts_)
       facts_.reads_any_column |= qualifiers_.contains(name);
     if (facts_.reads_any_column) facts_.names.clear();
+    std::erase_if(facts_.filters, [&](const auto& entry) {
+      return hides_tables_ || read_whole_.contains(entry.first);
+    });
     return facts_;
   }
 
@@ -95,12 +100,13 @@ class Analyser {
     if (node.contains("sample") && node.at("sample").value("seed", -1) < 0)
       facts_.untracked.insert("SAMPLE");
     if (type == "PIVOT" || member(node, "ref_type") == "NATURAL") facts_.reads_any_column = true;
+    if (type == "SELECT_NODE") filters_.merge(filters_of_select(node));
     if (type == "BASE_TABLE") note_table(node);
     if (type == "TABLE_FUNCTION") {
       const std::string name = lower(node.at("function").value("function_name", ""));
       if (!std::ranges::contains(kPureTableFunctions, name)) {
         facts_.untracked.insert(name + "()");
-        facts_.reads_any_column = true;
+        facts_.reads_any_column = hides_tables_ = true;
       }
     }
   }
@@ -115,6 +121,7 @@ class Analyser {
     const bool may_be_cte =
         parts.size() == 1 || (parts.size() == 2 && same_name(parts[0], "recurring"));
     if (may_be_cte && std::ranges::contains(visible_ctes_, lower(parts.back()))) return;
+    note_filter(node, lower(parts.back()));
     if (is_file_name(parts.back())) {
       facts_.untracked.insert("the file " + parts.back());
     } else if (!std::ranges::contains(facts_.tables, parts)) {
@@ -122,7 +129,21 @@ class Analyser {
     }
   }
 
+  // A table that is read in several places needs the rows that any of them needs.
+  void note_filter(const Json& node, const std::string& table) {
+    const auto filter = filters_.find(&node);
+    if (filter == filters_.end()) {
+      read_whole_.insert(table);
+    } else {
+      facts_.filters.try_emplace(table, Filter{.op = Filter::Op::Any})
+          .first->second.parts.push_back(filter->second);
+    }
+  }
+
   QueryFacts facts_;
+  std::map<const Json*, Filter> filters_;
+  std::set<std::string> read_whole_;
+  bool hides_tables_ = false;  // A table function may read any table by a name in a string.
   Strings visible_ctes_;
   std::set<std::string> qualifiers_;
   std::set<std::string> last_parts_;

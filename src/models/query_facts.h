@@ -1,16 +1,18 @@
 #pragma once
 
+#include <map>
 #include <set>
 #include <string>
 #include <vector>
 
 #include "base/text.h"
 #include "engine/syntax.h"
+#include "iceberg/filter.h"
 
 namespace reble {
 
 // Raise it whenever the same SQL would give other facts, so that cached ones are dropped.
-inline constexpr int kQueryFactsVersion = 1;
+inline constexpr int kQueryFactsVersion = 2;
 
 // What a query's syntax alone tells.
 struct QueryFacts {
@@ -23,13 +25,17 @@ struct QueryFacts {
   // Calls that can give other rows on the same inputs: "random()", "read_csv()".
   std::set<std::string> untracked;
 
+  // By a table's last name part, in lower case. A table that is not here is read whole.
+  std::map<std::string, Filter> filters;
+
+  [[nodiscard]] Filter filter_for(const Strings& table) const {
+    const auto found = filters.find(lower(table.back()));
+    return found == filters.end() ? Filter() : found->second;
+  }
   [[nodiscard]] bool may_read(std::string_view column) const {
     return reads_any_column || names.contains(lower(column));
   }
 };
-
-NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(QueryFacts, tables, shape, columns_vary, names, reads_any_column,
-                                   untracked)
 
 QueryFacts analyse(const SyntaxTree& tree);
 

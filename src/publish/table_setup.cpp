@@ -2,26 +2,10 @@
 
 #include <format>
 
-#include "iceberg/schema_evolution.h"
 #include "publish/provenance.h"
 
 namespace reble {
 namespace {
-
-void check_types_fit(const TableMetadata& table, const Fields& columns) {
-  for (const Field& column : columns) {
-    if (lowest_format_version({column}) <= table.format_version) continue;
-    throw Error(std::format("column {} is {}, which a table of format version {} cannot store",
-                            column.name, column.type.text(), table.format_version),
-                "cast it to TIMESTAMP, or upgrade the table to version 3");
-  }
-}
-
-Schema evolved_schema(const TablePtr& table, const TableWish& wish) {
-  const std::array earlier{&TableState::at_ref(table, wish.base_ref).schema(),
-                           &TableState::at_ref(table, wish.branch).schema()};
-  return assign_field_ids(wish.columns, earlier, table->metadata.last_column_id);
-}
 
 const Schema* find_same(const TableMetadata& table, const Schema& schema) {
   if (table.current_schema().same_columns(schema)) return &table.current_schema();
@@ -30,45 +14,91 @@ const Schema* find_same(const TableMetadata& table, const Schema& schema) {
   return found == table.schemas.end() ? nullptr : &*found;
 }
 
+// For a partition spec or a sort order. The default wins among equals.
+template <typename T>
+const T* find_same(const std::vector<T>& items, const T& current, const T& wanted) {
+  if (current.fields == wanted.fields) return &current;
+  const auto found = std::ranges::find(items, wanted.fields, &T::fields);
+  return found == items.end() ? nullptr : &*found;
+}
+
+const PartitionSpec* find_same(const TableMetadata& table, const PartitionSpec& spec) {
+  return find_same(table.specs, table.spec(table.default_spec_id), spec);
+}
+
+const SortOrder* find_same(const TableMetadata& table, const SortOrder& order) {
+  return find_same(table.sort_orders, table.sort_order(table.default_sort_order_id), order);
+}
+
 // PyIceberg and others cannot work with a table that has a branch and no main.
-void seed_main(Transaction& transaction, const Table& table, const TableWish& wish) {
-  Properties summary = wish.seed_summary;
-  if (table.metadata_location.empty()) summary[kCreatedTableKey] = "true";
-  const Snapshot seed = transaction.add_snapshot(
-      table, {.schema_id = table.metadata.current_schema_id, .summary = summary});
-  transaction.move_branch(table, kMain, seed.id);
+void seed_main(Transaction& transaction, const Table& table, int schema_id, Properties summary,
+               bool placeholder) {
+  if (placeholder) summary[kCreatedTableKey] = "true";
+  transaction.move_branch(
+      table, kMain,
+      transaction.add_snapshot(table, {.schema_id = schema_id, .summary = std::move(summary)}).id);
+}
+
+void add_layout(Transaction& transaction, const Table& table, const TablePlan& plan) {
+  if (find_same(table.metadata, plan.spec) == nullptr) {
+    transaction.change(table).requirements.emplace_back(
+        AssertLastPartitionId{table.metadata.last_partition_id});
+    transaction.change(table).updates.emplace_back(AddSpec{plan.spec});
+  }
+  if (find_same(table.metadata, plan.order) == nullptr)
+    transaction.change(table).updates.emplace_back(AddSortOrder{plan.order});
+}
+
+// Returns whether that is all. Otherwise the schema's id must be known before the rest can follow.
+bool prepare_step(Transaction& transaction, const TablePtr& table, const TableWish& wish,
+                  const TablePlan& plan, const Properties& seed_summary) {
+  if (!table) {
+    const Table created = transaction.create(wish.name, {.schema = plan.schema});
+    seed_main(transaction, created, created.metadata.current_schema_id, seed_summary, true);
+    add_layout(transaction, created, plan);
+    return true;
+  }
+  const TableMetadata& metadata = table->metadata;
+  const Schema* stored = find_same(metadata, plan.schema);
+  if (stored == nullptr) {
+    transaction.change(*table).requirements.emplace_back(
+        AssertLastColumnId{metadata.last_column_id});
+    transaction.change(*table).updates.emplace_back(AddSchema{plan.schema});
+    if (plan.replaces_placeholder) return false;
+  }
+  if (plan.replaces_placeholder) {
+    transaction.change(*table).updates.emplace_back(SetCurrentSchema{stored->id});
+    seed_main(transaction, *table, stored->id, seed_summary, true);
+  } else if (!metadata.head(kMain)) {
+    seed_main(transaction, *table, metadata.current_schema_id, seed_summary, false);
+  }
+  add_layout(transaction, *table, plan);
+  return true;
 }
 
 }  // namespace
 
-PreparedTable prepare_table(const Warehouse& warehouse, const TableWish& wish) {
-  Schema schema;
-  commit_with_retry(warehouse, [&](Transaction& transaction) {
-    const TablePtr table = warehouse.catalog.load_table(wish.name);
-    if (!table) {
-      schema = assign_field_ids(wish.columns, {}, 0);
-      seed_main(transaction, transaction.create(wish.name, {.schema = schema}), wish);
-      return;
-    }
-    const TableMetadata& metadata = table->metadata;
-    check_types_fit(metadata, wish.columns);
-    schema = evolved_schema(table, wish);
-    if (find_same(metadata, schema) == nullptr) {
-      transaction.change(*table).requirements.emplace_back(
-          AssertLastColumnId{metadata.last_column_id});
-      transaction.change(*table).updates.emplace_back(AddSchema{schema});
-    }
-    if (!metadata.head(kMain)) seed_main(transaction, *table, wish);
-  });
+PreparedTable prepare_table(const Warehouse& warehouse, const TableWish& wish,
+                            const Properties& seed_summary) {
+  TablePlan plan;
+  std::optional<Schema> reserved;
+  for (bool done = false; !done; reserved = plan.schema) {
+    commit_with_retry(warehouse, [&](Transaction& transaction) {
+      const TablePtr table = warehouse.catalog.load_table(wish.name);
+      plan = plan_table(warehouse.storage, table, wish, reserved);
+      done = prepare_step(transaction, table, wish, plan, seed_summary);
+    });
+  }
 
-  // The catalog picks the schema's id, so it is looked up and not assumed.
-  const TablePtr table = warehouse.catalog.load_table(wish.name);
-  const Schema* stored = table ? find_same(table->metadata, schema) : nullptr;
-  if (stored == nullptr)
-    throw Error(std::format("table {} was changed by another writer", wish.name.text()),
-                "run again");
-  return {table, stored->id, table->metadata.default_spec_id,
-          table->metadata.default_sort_order_id};
+  // The catalog picks the ids, so they are looked up and not assumed.
+  if (const TablePtr table = warehouse.catalog.load_table(wish.name)) {
+    const Schema* schema = find_same(table->metadata, plan.schema);
+    const PartitionSpec* spec = find_same(table->metadata, plan.spec);
+    const SortOrder* order = find_same(table->metadata, plan.order);
+    if (schema != nullptr && spec != nullptr && order != nullptr)
+      return {table, schema->id, spec->id, order->id};
+  }
+  throw Error(std::format("table {} was changed by another writer", wish.name.text()), "run again");
 }
 
 void commit_or_remove(const Warehouse& warehouse, std::span<const DataFile> files,

@@ -11,6 +11,7 @@ class LocalStorage : public Storage {
   std::string read_range(const std::string& location, int64_t offset, int64_t length) override;
   void write(const std::string& location, std::string_view bytes) override;
   void remove(const std::string& location) override;
+  void remove_folder(const std::string& location) override;
   std::string engine_path(const std::string& location) override;
   void prepare_folder(const std::string& location) override;
   void make_durable(const std::string& location) override;

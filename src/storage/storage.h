@@ -18,6 +18,8 @@ class Storage {
   virtual void write(const std::string& location, std::string_view bytes) = 0;
   // Best effort: a file left behind is an orphan, not a fault.
   virtual void remove(const std::string& location) = 0;
+  // The same for a folder that the caller made, with all that is in it.
+  virtual void remove_folder(const std::string& location) = 0;
 
   // The spelling under which an engine opens the location.
   virtual std::string engine_path(const std::string& location) = 0;

@@ -15,14 +15,19 @@ namespace {
   throw_if_interrupted();
   const std::string text = reported == nullptr ? "DuckDB gave no reason" : reported;
   const Json details = Json::parse(text, nullptr, false);
-  if (!details.is_object()) throw SqlError(text, "", std::nullopt);
+  if (!details.is_object()) throw SqlError(text, "", std::nullopt, true);
   std::string message = details.value("exception_message", text);
   std::string hint;
-  if (details.value("exception_type", "") == "Out of Memory") {
+  const std::string kind = details.value("exception_type", "");
+  if (kind == "Out of Memory") {
     message = split(message, '\n').front();
     hint = "raise engines.duckdb.memory_limit, or set engines.duckdb.parallel_models to 1";
   }
-  throw SqlError(message, hint, parse_number<size_t>(details.value("position", "")));
+  const auto position = parse_number<size_t>(details.value("position", ""));
+  const Strings about_the_query{"Binder",       "Catalog", "Conversion", "Out of Memory",
+                                "Out of Range", "Parser",  "Permission"};
+  throw SqlError(message, hint, position,
+                 !position && !std::ranges::contains(about_the_query, kind));
 }
 
 }  // namespace
@@ -49,6 +54,7 @@ Database::Database(const EngineOptions& options) : connection_setup_{"SET errors
   if (!options.file_search_path.empty())
     apply_setting("file_search_path", options.file_search_path);
   for (const auto& [key, value] : options.settings) apply_setting(key, value);
+  functions_.install(Connection(*this).handle_.get());
   interrupter_ = std::jthread([this](const std::stop_token& stop) { relay_interrupts(stop); });
 }
 
@@ -115,6 +121,12 @@ std::vector<Json> Connection::rows(const std::string& sql) {
     }
   });
   return rows;
+}
+
+std::string Connection::call_sql(std::shared_ptr<RowFunction> function,
+                                 FunctionTable::Result result, const std::string& arguments) {
+  return database_.functions_.call_sql(functions_.emplace_back(std::move(function)), result,
+                                       arguments);
 }
 
 Fields Connection::describe(const std::string& sql) {

@@ -7,6 +7,7 @@
 #include <thread>
 
 #include "base/error.h"
+#include "engine/duckdb/functions.h"
 #include "engine/duckdb/handles.h"
 #include "engine/engine.h"
 
@@ -15,14 +16,18 @@ namespace reble::duck {
 // A statement that DuckDB refused or could not finish.
 class SqlError : public Error {
  public:
-  SqlError(const std::string& message, std::string hint, std::optional<size_t> position)
-      : Error(message, std::move(hint)), position_(position) {}
+  SqlError(const std::string& message, std::string hint, std::optional<size_t> position,
+           bool may_be_damage = false)
+      : Error(message, std::move(hint)), position_(position), may_be_damage_(may_be_damage) {}
 
+  // Whether a damaged file could have caused it.
+  [[nodiscard]] bool may_be_damage() const { return may_be_damage_; }
   // A byte offset into the SQL.
   [[nodiscard]] std::optional<size_t> position() const { return position_; }
 
  private:
   std::optional<size_t> position_;
+  bool may_be_damage_;
 };
 
 class Database {
@@ -38,6 +43,7 @@ class Database {
   void apply_setting(const std::string& key, const std::string& value);
   void relay_interrupts(const std::stop_token& stop);
 
+  FunctionTable functions_;
   Owned<duckdb_database, duckdb_close> handle_;
   Strings connection_setup_;
   std::mutex attach_mutex_;
@@ -59,9 +65,15 @@ class Connection {
   void for_each_chunk(const std::string& sql, const std::function<void(duckdb_data_chunk)>& visit);
   // Binds the query without running it.
   Fields describe(const std::string& sql);
+  // SQL that applies the function to the arguments, for as long as this connection lasts.
+  std::string call_sql(std::shared_ptr<RowFunction> function, FunctionTable::Result result,
+                       const std::string& arguments);
 
  private:
+  friend class Database;
+
   Database& database_;
+  std::vector<std::shared_ptr<RowFunction>> functions_;
   Owned<duckdb_connection, duckdb_disconnect> handle_;
 };
 

@@ -82,6 +82,29 @@ const Json* mapped_entry(const Json& mapping, std::string_view name) {
 
 }  // namespace
 
+void naming_damaged_file(Connection& connection, const Strings& paths,
+                         const std::function<void()>& work) {
+  try {
+    work();
+  } catch (const SqlError& error) {
+    const std::string_view message = error.what();
+    if (!error.may_be_damage() ||
+        std::ranges::any_of(paths, [&](const std::string& path) { return message.contains(path); }))
+      throw;
+    for (const std::string& path : paths) {
+      try {
+        connection.rows(std::format(
+            "SELECT max(hash(COLUMNS(*))) FROM read_parquet({}, hive_partitioning = false)",
+            sql::path(path)));
+      } catch (const SqlError& damage) {
+        throw Error(std::format("cannot read {}: {}", path, damage.what()),
+                    "restore the file, or roll the table back");
+      }
+    }
+    throw;
+  }
+}
+
 std::vector<FileGroup> group_by_layout(Connection& connection, const Strings& paths) {
   if (paths.empty()) return {};
   std::map<std::string_view, std::vector<size_t>> positions;
@@ -93,13 +116,15 @@ std::vector<FileGroup> group_by_layout(Connection& connection, const Strings& pa
   }
   std::vector<FileGroup> groups;
   size_t found = 0;
-  for (const Json& row :
-       connection.rows(std::format("SELECT layout, list(file_name) FROM (SELECT file_name, "
-                                   "list(struct_pack(name, field_id, "
-                                   "repetition_type, converted_type, duckdb_type, num_children) "
-                                   "ORDER BY column_id) AS layout "
-                                   "FROM parquet_schema([{}]) GROUP BY file_name) GROUP BY layout",
-                                   join(quoted)))) {
+  std::vector<Json> layouts;
+  naming_damaged_file(connection, paths, [&] {
+    layouts = connection.rows(std::format(
+        "SELECT layout, list(file_name) FROM (SELECT file_name, list(struct_pack(name, field_id, "
+        "repetition_type, converted_type, duckdb_type, num_children) ORDER BY column_id) AS layout "
+        "FROM parquet_schema([{}]) GROUP BY file_name) GROUP BY layout",
+        join(quoted)));
+  });
+  for (const Json& row : layouts) {
     FileGroup& group = groups.emplace_back();
     size_t next = 0;
     for (const Element& column : read_element(row[0], next).children) {

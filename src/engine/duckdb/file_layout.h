@@ -22,6 +22,11 @@ struct FileGroup {
   std::vector<size_t> files;  // Positions among the paths, ascending.
 };
 
+// Runs `work`. DuckDB seldom says which file it could not decode, so after such an error the files
+// are read one by one, and the first that fails is named.
+void naming_damaged_file(Connection& connection, const Strings& paths,
+                         const std::function<void()>& work);
+
 // Reads each file's footer. Groups come in the order of their first files.
 std::vector<FileGroup> group_by_layout(Connection& connection, const Strings& paths);
 

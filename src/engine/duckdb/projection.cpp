@@ -63,8 +63,7 @@ class Projector {
   std::string field(const Field& wanted, const std::vector<FileField>& stored, Access access) {
     const auto found = std::ranges::find(stored, wanted.id, &FileField::id);
     if (found != stored.end()) return convert(access(found - stored.begin()), *found, wanted);
-    if (auto value = missing_(wanted)) return *value;
-    return default_sql(wanted.type, wanted.initial_default);
+    return missing_(wanted);
   }
 
  private:

@@ -8,8 +8,8 @@
 
 namespace reble::duck {
 
-// The value of a field that the files lack, where something other than its default gives one.
-using MissingValue = std::function<std::optional<std::string>(const Field&)>;
+// The SQL for a field that the files lack.
+using MissingValue = std::function<std::string(const Field&)>;
 
 // The SQL that reads a table's column from files whose columns are aliased c0, c1, …
 // Fields are matched by id at every depth. A type that DuckDB lacks fails when it is read.

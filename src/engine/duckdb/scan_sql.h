@@ -13,7 +13,4 @@ std::string scan_sql(Connection& connection, Storage& storage, const Scan& scan)
 // A query with these columns and no rows.
 std::string empty_sql(const Fields& columns);
 
-// An absolute path, which DuckDB's file search path cannot redirect.
-std::string engine_path(Storage& storage, const std::string& location);
-
 }  // namespace reble::duck

@@ -72,11 +72,9 @@ Json temporal_json(const Type& type, duckdb_type id, int64_t ticks) {
   return to_text(type, ticks);
 }
 
-Json uuid_json(Int128 stored) {
-  std::string bytes;
-  for (int shift = 120; shift >= 0; shift -= 8) bytes += static_cast<char>(stored >> shift & 0xFF);
-  bytes[0] ^= '\x80';  // DuckDB flips the top bit so that UUIDs sort as numbers.
-  return to_text({.kind = Kind::Uuid}, bytes);
+std::string bytes_at(duckdb_vector vector, size_t row) {
+  auto stored = at<duckdb_string_t>(vector, row);
+  return {duckdb_string_t_data(&stored), duckdb_string_t_length(stored)};
 }
 
 Reader make_reader(duckdb_vector vector);
@@ -145,13 +143,11 @@ Reader value_reader(duckdb_vector vector) {
       };
     case DUCKDB_TYPE_VARCHAR:
     case DUCKDB_TYPE_BLOB:
-      return [=](size_t row) {
-        auto stored = at<duckdb_string_t>(vector, row);
-        return Json(to_text(
-            type, std::string(duckdb_string_t_data(&stored), duckdb_string_t_length(stored))));
-      };
+      return [=](size_t row) { return Json(to_text(type, bytes_at(vector, row))); };
     case DUCKDB_TYPE_UUID:
-      return [=](size_t row) { return uuid_json(integer_at(vector, id, row)); };
+      return [=](size_t row) {
+        return Json(to_text(type, ordered_bytes(integer_at(vector, id, row))));
+      };
     case DUCKDB_TYPE_ENUM: return enum_reader(vector, logical.get());
     default: break;
   }
@@ -218,6 +214,36 @@ Type to_iceberg_type(duckdb_logical_type type) {
     case DUCKDB_TYPE_TIME_NS: return other("TIME_NS");
     default: return other("VARIANT or GEOMETRY");
   }
+}
+
+std::string ordered_bytes(Int128 number) {
+  std::string bytes;
+  for (int shift = 120; shift >= 0; shift -= 8) bytes += static_cast<char>(number >> shift & 0xFF);
+  bytes[0] ^= '\x80';
+  return bytes;
+}
+
+std::vector<Value> to_values(duckdb_vector vector, size_t count) {
+  const LogicalType logical(duckdb_vector_get_column_type(vector));
+  const duckdb_type id = duckdb_get_type_id(logical.get());
+  const duckdb_type storage =
+      id == DUCKDB_TYPE_DECIMAL ? duckdb_decimal_internal_type(logical.get()) : id;
+  uint64_t* validity = duckdb_vector_get_validity(vector);
+  std::vector<Value> values(count);
+  for (size_t row = 0; row < count; ++row) {
+    if (!duckdb_validity_row_is_valid(validity, row)) continue;
+    switch (id) {
+      case DUCKDB_TYPE_BOOLEAN: values[row] = at<bool>(vector, row); break;
+      case DUCKDB_TYPE_FLOAT: values[row] = double{at<float>(vector, row)}; break;
+      case DUCKDB_TYPE_DOUBLE: values[row] = at<double>(vector, row); break;
+      case DUCKDB_TYPE_DECIMAL: values[row] = integer_at(vector, storage, row); break;
+      case DUCKDB_TYPE_UUID: values[row] = ordered_bytes(integer_at(vector, storage, row)); break;
+      case DUCKDB_TYPE_VARCHAR:
+      case DUCKDB_TYPE_BLOB: values[row] = bytes_at(vector, row); break;
+      default: values[row] = static_cast<int64_t>(integer_at(vector, storage, row));
+    }
+  }
+  return values;
 }
 
 std::vector<Json> to_json_values(duckdb_vector vector, size_t count) {

@@ -1,0 +1,11 @@
+#pragma once
+
+#include "engine/session.h"
+
+namespace reble::duck {
+
+// A SELECT that gives the relation's columns the schema's names and exact types, and fails on a
+// NULL in a required field at any depth.
+std::string conforming_select(const Relation& source, const Schema& schema);
+
+}  // namespace reble::duck

@@ -1,0 +1,22 @@
+#pragma once
+
+#include <functional>
+
+#include "engine/duckdb/file_layout.h"
+#include "storage/storage.h"
+
+// Reading a table's Parquet files, whether they hold rows or deletes.
+namespace reble::duck {
+
+// An absolute path, which DuckDB's file search path cannot redirect.
+std::string engine_path(Storage& storage, const std::string& location);
+
+// Groups whose columns all have field ids: their own, or those of the table's name mapping.
+std::vector<FileGroup> identified_groups(Connection& connection, const TableMetadata& table,
+                                         const Strings& paths);
+
+// SQL whose value depends on which of the group's files a row is in. `value` is given the file's
+// position among the paths.
+std::string per_file_sql(const FileGroup& group, const std::function<std::string(size_t)>& value);
+
+}  // namespace reble::duck

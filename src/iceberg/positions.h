@@ -1,0 +1,31 @@
+#pragma once
+
+#include <cstdint>
+#include <memory>
+#include <span>
+#include <string_view>
+
+namespace reble {
+
+// The deleted rows of one data file. Safe to read from many threads once it is filled.
+class Positions {
+ public:
+  Positions();
+  Positions(Positions&&) noexcept;
+  Positions& operator=(Positions&&) noexcept;
+  ~Positions();
+
+  // One deletion-vector-v1 blob of a Puffin file. Throws Error when it is damaged.
+  static Positions from_deletion_vector(std::string_view blob);
+
+  void add(int64_t position);
+  [[nodiscard]] int64_t count() const;
+  // Sets `kept[i]` to whether `rows[i]` is not deleted. Fastest when the rows ascend.
+  void mark_kept(std::span<const int64_t> rows, std::span<bool> kept) const;
+
+ private:
+  struct Bitmap;
+  std::unique_ptr<Bitmap> bitmap_;
+};
+
+}  // namespace reble
