@@ -1,5 +1,5 @@
 # Each target installs the pinned tools that it needs into the user's cache folder, once.
-.PHONY: build demo test test-sanitize lint format bench clean
+.PHONY: build demo test test-services test-sanitize fuzz lint format bench clean
 
 JOBS ?= $(shell nproc)
 # "=" and not ":=", so that a target installs only what it names.
@@ -26,9 +26,16 @@ test:
 	build/bin/unit_tests --gtest_brief=1
 	$(dev)/pytest -q -n $(JOBS) tests/e2e
 
+test-services: build
+	$(call python_env,tests/services/requirements.txt)/bin/pytest -q tests/services
+
 test-sanitize:
 	$(call compile,sanitize,build/sanitize,all)
 	build/sanitize/bin/unit_tests --gtest_brief=1
+
+fuzz: demo
+	$(call compile,fuzz,build/fuzz,fuzzers)
+	$(dev)/python tools/fuzz.py build/fuzz build/demo --jobs $(JOBS) $(ARGS)
 
 lint: build
 	$(with_toolchain) clang-format --dry-run -Werror $(cpp_files)

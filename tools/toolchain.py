@@ -75,16 +75,16 @@ def python_with_pip(scratch: Path) -> Path:
     return scratch / "bin/python"
 
 
-def install_conda(folder: Path) -> None:
+def install_conda(folder: Path, specs: list[str]) -> None:
     if shutil.which("micromamba"):
-        run("micromamba", "create", "-qy", "-p", folder, "-c", "conda-forge", *conda_specs())
+        run("micromamba", "create", "-qy", "-p", folder, "-c", "conda-forge", *specs)
         return
     with tempfile.TemporaryDirectory() as scratch:
         python = python_with_pip(Path(scratch) / "venv")
         library = f"{scratch}/lib"
         run(python, "-m", "pip", "install", "-q", "--target", library, RATTLER)
         env = {**os.environ, "PYTHONPATH": library}
-        run(python, "-c", RATTLER_INSTALL, folder, *conda_specs(), env=env)
+        run(python, "-c", RATTLER_INSTALL, folder, *specs, env=env)
 
 
 def install_duckdb_header(python: Path, prefix: Path) -> None:
@@ -102,7 +102,7 @@ def install_duckdb_header(python: Path, prefix: Path) -> None:
 
 def compiler() -> Path:
     def build(folder: Path) -> None:
-        install_conda(folder)
+        install_conda(folder, conda_specs())
         install_duckdb_header(folder / "bin/python", folder)
 
     return ensure("toolchain", " ".join([*conda_specs(), DUCKDB_SOURCE_SHA256]), build)

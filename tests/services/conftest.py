@@ -1,0 +1,43 @@
+import json
+import os
+import subprocess
+import sys
+from pathlib import Path
+
+import pytest
+
+sys.path.append(str(Path(__file__).resolve().parents[1] / "e2e"))
+pytest.register_assert_rewrite("harness", "engines")
+
+from engines import Spark, start_spark, stop_spark  # noqa: E402
+from harness import OFFLINE, REBLE, ROOT, Project  # noqa: E402
+
+os.environ.update(OFFLINE)
+
+
+def pytest_sessionstart(session):
+    if not REBLE.is_file():
+        raise pytest.UsageError(f"{REBLE} does not exist: run make, or set REBLE_BIN")
+
+
+@pytest.fixture(scope="session")
+def spark_process(tmp_path_factory):
+    installed = json.loads(subprocess.check_output([sys.executable, ROOT / "tools/services.py"]))
+    os.environ.update(installed["environment"])
+    session = start_spark(installed["jars"], tmp_path_factory.mktemp("spark"))
+    yield session
+    stop_spark(session)
+
+
+@pytest.fixture
+def project(tmp_path):
+    project = Project(tmp_path).configure()
+    project.catalog.create_namespace("default")
+    yield project
+    project.close()
+
+
+@pytest.fixture
+def spark(spark_process, project):
+    """The one running Spark, pointed at this test's catalog."""
+    return Spark(spark_process, project)
