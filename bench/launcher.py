@@ -15,7 +15,8 @@ def main(figures: str, command: list[str]) -> int:
     seconds = time.perf_counter() - start
     with open(figures, "w") as file:
         file.write(f"{seconds} {usage.ru_maxrss * 1024}")
-    return os.waitstatus_to_exitcode(status)
+    code = os.waitstatus_to_exitcode(status)
+    return code if code >= 0 else 128 - code  # A signal, as shells report it.
 
 
 if __name__ == "__main__":
