@@ -9,6 +9,8 @@ set(CMAKE_EXPORT_COMPILE_COMMANDS ON)
 set(CMAKE_RUNTIME_OUTPUT_DIRECTORY ${CMAKE_BINARY_DIR}/bin)
 
 add_compile_options(-Wall -Wextra -Wshadow -Werror -Wno-missing-field-initializers)
+# GCC reports this one inside the standard library's append_range, wrongly.
+add_compile_options($<$<CXX_COMPILER_ID:GNU>:-Wno-free-nonheap-object>)
 add_link_options(-Wl,--as-needed)
 
 find_package(CLI11 REQUIRED)
@@ -21,3 +23,4 @@ endforeach()
 
 add_subdirectory(src)
 add_subdirectory(tests/unit)
+add_subdirectory(tests/fuzz)

@@ -29,7 +29,7 @@ class Anchoring {
       : workspace_(workspace), transaction_(transaction), catalog_(catalog), record_(record) {}
 
   [[nodiscard]] TableState base(const TableName& table) const {
-    return TableState::at_ref(catalog_.table(table), record_.base_ref);
+    return BranchView(catalog_, {.base_ref = record_.base_ref}).base(table);
   }
 
   void move_to_base(const TableName& table) {
@@ -121,7 +121,7 @@ BranchRecord begin_run(const Workspace& workspace, const Target& target, const S
       record.deferred.erase(model->table);
     }
     for (const Model* model : scope.stale_by_depth) record.deferred.insert(model->table);
-    record.named.insert_range(scope.named);
+    for (const auto& [table, fingerprint] : scope.named) record.named[table] = fingerprint;
     if (!target.binding.changeset.empty()) bind(record, target.binding);
     if (!run_id.empty()) record.last_run_id = run_id;
     anchoring.fill_gaps();
@@ -137,11 +137,7 @@ BranchRecord repin(const Workspace& workspace, const BranchRecord& record,
   commit_with_retry(workspace.warehouse, [&](Transaction& transaction) {
     CatalogView catalog = workspace.look();
     State state = catalog.state();
-    moved = state.still_open(record);
-    if (moved != record)
-      throw Error(Exit::Blocked,
-                  std::format("another command has changed the branch {}", record.name),
-                  "promote again");
+    moved = state.still_same(record);
     Anchoring anchoring(workspace, transaction, catalog, moved);
     for (const auto& [table, anchor] : record.anchors) anchoring.move_to_base(table);
     moved.repinned = true;

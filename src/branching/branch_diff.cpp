@@ -24,7 +24,7 @@ TableState own_side(const BranchView& view, const TableName& name, const std::st
   const TablePtr table = view.catalog().table(name);
   if (!table)
     throw Error(std::format("there is no table {}", name.text()),
-                "a model has none until it is run");
+                "reble status lists the branch's tables");
   if (record.name != record.base_ref && table->metadata.head(record.name))
     return TableState::at_ref(table, record.name);
   if (against != "base") return view.read(name);

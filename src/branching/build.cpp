@@ -16,7 +16,12 @@ TableState read_input(const BranchView& view, const TableName& table) {
   return state;
 }
 
-void check_output(const Model& model, const Fields& columns) {
+void check_output(const Model& model, const Fields& columns, Report& report) {
+  for (const std::string& key : model.header.key) {
+    if (find_named(columns, key) == nullptr)
+      report.warn(std::format("{}: the key {} is not a column, so diff will fail",
+                              model.query.origin, key));
+  }
   try {
     check_storable(columns);
   } catch (const Error& error) {
@@ -80,7 +85,7 @@ int64_t build_model(const Workspace& workspace, const BranchView& view, const Mo
     provenance.inputs[table.text()] = input_version(state, model.facts);
   }
   const Relation result = session.stage(model.query);
-  check_output(model, result.columns);
+  check_output(model, result.columns, workspace.report);
 
   const PreparedTable prepared = prepare_table(
       workspace.warehouse, wish_for(model, result.columns, record), seed_summary(provenance));
@@ -128,7 +133,7 @@ std::vector<BindFailure> bind_models(const Workspace& workspace, const BranchVie
         continue;
       }
       const Fields columns = session.stage(model->query).columns;
-      check_output(*model, columns);
+      check_output(*model, columns, workspace.report);
       plan_table(workspace.warehouse.storage, view.catalog().table(model->table),
                  wish_for(*model, columns, view.record()));
       outputs[model->table] = columns;

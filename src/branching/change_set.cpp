@@ -22,6 +22,7 @@ std::string with_user_suffix(const std::string& name, const std::string& user, i
 bool is_taken(const Workspace& workspace, CatalogView& catalog, std::span<const TableName> tables,
               const std::string& branch) {
   return catalog.state().find(branch) != nullptr || branch == kMain ||
+         branch == workspace.settings.default_base ||
          std::ranges::any_of(tables, [&](const TableName& name) {
            const TablePtr table = catalog.table(name);
            return table &&
@@ -37,6 +38,13 @@ std::string sanitise_branch_name(std::string_view id, const BranchSettings& sett
   for (const auto& [from, to] : settings.name_replacements) name = replace_all(name, from, to);
   name = join(split_list(underscored(name), "_"), "_");
   return name.empty() ? "unnamed" : name.substr(0, kMaxNameLength);
+}
+
+bool names_base(const ChangeSet& changeset, const BranchSettings& settings) {
+  // Nobody chose a git branch's name with sanitising in mind, so there only the exact name counts.
+  return changeset.id == settings.default_base ||
+         (changeset.source != "git" &&
+          sanitise_branch_name(changeset.id, settings) == settings.default_base);
 }
 
 Binding binding_for(const Workspace& workspace, const ChangeSet& changeset) {
@@ -58,10 +66,7 @@ Target resolve_target(const Workspace& workspace, CatalogView& catalog, const Ch
   const bool named = !changeset.branch.empty();
   Target target{.binding = binding_for(workspace, changeset), .named = named};
   const std::string plain = named ? changeset.branch : sanitise_branch_name(changeset.id, settings);
-  const auto is_base = [&](const std::string& name) {
-    return name == settings.default_base || (named && name == kMain);
-  };
-  if (is_base(plain) || (!named && is_base(changeset.id))) {
+  if (named ? plain == settings.default_base || plain == kMain : names_base(changeset, settings)) {
     const std::string base = named ? plain : settings.default_base;
     target.record = {.name = base, .base_ref = base};
     target.is_base = true;

@@ -15,6 +15,9 @@ struct ChangeSet {
 
 std::string sanitise_branch_name(std::string_view id, const BranchSettings& settings);
 
+// Whether work under this change-set goes to the base itself.
+bool names_base(const ChangeSet& changeset, const BranchSettings& settings);
+
 // The branch that a change-set means.
 struct Target {
   BranchRecord record;  // The stored one, or the one that a first run would store.

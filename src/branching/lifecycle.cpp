@@ -24,6 +24,11 @@ std::optional<int> discard_if(const Workspace& workspace, const std::string& nam
     if (state.find(name) == nullptr || !applies(*state.find(name))) return;
     const BranchRecord record = *state.find(name);
     removed = remove_refs(transaction, workspace.warehouse.catalog, record);
+    for (const auto& [other, child] : state.branches()) {
+      if (child.base_ref == name)
+        workspace.report.warn(std::format("the branch {} was made from {}, and now promotes to {}",
+                                          other, name, record.base_ref));
+    }
     state.close(record, false);
     state.save(transaction);
   });
@@ -133,8 +138,7 @@ BranchRecord create_branch(const Workspace& workspace, const std::string& name,
                   std::format("the branch {} exists already, made from {}", name, record.base_ref));
     }
     // Main's own change-set never names a branch, so there the branch goes by its name alone.
-    const bool on_base =
-        sanitise_branch_name(changeset.id, workspace.settings) == workspace.settings.default_base;
+    const bool on_base = names_base(changeset, workspace.settings);
     bind(record, on_base ? Binding{name, "explicit"} : binding_for(workspace, changeset));
     state.put(record);
     state.save(transaction);

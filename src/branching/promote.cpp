@@ -49,8 +49,8 @@ void hand_to_parent(State& state, CatalogView& catalog, const BranchRecord& reco
   for (const Promotion::Entry& entry : tables) {
     if (entry.status != "promoted") continue;
     parent.scope.insert(entry.table);
-    parent.anchors.try_emplace(
-        entry.table, anchor_at(TableState::at_ref(catalog.table(entry.table), parent.base_ref)));
+    parent.anchors.try_emplace(entry.table,
+                               anchor_at(BranchView(catalog, parent).base(entry.table)));
   }
   state.put(parent);
 }
@@ -63,13 +63,11 @@ std::vector<Promotion::Entry> publish(const Workspace& workspace, const BranchVi
     tables.clear();
     CatalogView catalog = workspace.look();
     State state = catalog.state();
-    const BranchView view(catalog, state.still_open(record));
+    const BranchView view(catalog, state.still_same(record));
     const auto refuse = [](const std::string& what) {
       return Error(Exit::Blocked, what,
                    "nothing was published; look at reble status, then promote again");
     };
-    if (view.record() != record)
-      throw refuse(std::format("another command has changed the branch {}", record.name));
     for (const Model* model : review.models) {
       const TableName& name = model->table;
       const TableState built = view.read(name);
@@ -80,12 +78,18 @@ std::vector<Promotion::Entry> publish(const Workspace& workspace, const BranchVi
         throw refuse(std::format("drift: {} changed on {} during the promote", name.text(),
                                  record.base_ref));
       }
+      if (const Staleness staleness = check_staleness(*model, view, workspace.git);
+          staleness.stale()) {
+        throw refuse(
+            std::format("{} went stale during the promote ({})", model->name(), staleness.reason));
+      }
       if (!view.has_built(name)) {
         tables.push_back({name, "up-to-date", view.base(name).snapshot_id});
         continue;
       }
       // For a table that another tool built, git knows which SQL this replaces.
-      const auto promoted = last_promoted(built.table->metadata);
+      auto promoted = provenance_of(view.base(name));
+      if (!promoted) promoted = last_promoted(built.table->metadata, record.base_ref);
       const auto replaced =
           promoted ? std::optional(promoted->version) : workspace.git.version_before(*model);
       tables.push_back({name, "promoted",

@@ -27,11 +27,11 @@ void warn_if_replacing(const Workspace& workspace, const BranchView& view, const
     return;
   }
   if (current->version.same_as(model.version)) return;
-  // The edit was made to an older version than main's, by the branch's account or by git's.
+  // The edit was made to another version than main's, by the branch's account or by git's.
   const auto before = provenance_of(view.anchored(model.table));
   const auto in_git = workspace.git.version_before(model);
   if (!before || !before->version.same_as(current->version) ||
-      (in_git && is_superseded(base.table->metadata, *in_git))) {
+      (in_git && !in_git->same_as(current->version))) {
     workspace.report.warn(
         std::format("{} replaces the SQL that {} promoted; the two are not merged", model.name(),
                     describe_run(*current)));
@@ -53,8 +53,13 @@ void refuse_superseded(const Workspace& workspace, const BranchView& view,
   Strings behind;
   for (const Model* model : models) {
     const TablePtr table = view.catalog().table(model->table);
-    if (!table || !is_superseded(table->metadata, model->version)) continue;
-    if (view.record().named.contains(model->table) || workspace.git.shows_edit(*model)) continue;
+    if (!table || !is_superseded(table->metadata, model->version, view.record().base_ref)) continue;
+    // After a rollback, main holds an older version again.
+    const std::string current = base_fingerprint(view, model->table);
+    const auto named = view.record().named.find(model->table);
+    const bool meant = named != view.record().named.end() && named->second == current;
+    if (current == model->version.fingerprint || meant || workspace.git.shows_edit(*model))
+      continue;
     behind.push_back(model->name());
   }
   if (behind.empty()) return;
@@ -110,12 +115,11 @@ Review review_branch(const Workspace& workspace, const BranchView& view) {
 void warn_before_promote(const Workspace& workspace, const BranchView& view, const Review& review) {
   for (const Model* model : review.models) warn_if_replacing(workspace, view, *model);
   Strings edited;
-  for (const Model* model : workspace.project().models()) {
-    const TableState base = view.base(model->table);
-    if (view.record().scope.contains(model->table) || !differs_from(*model, base, workspace.git))
-      continue;
-    if (!base.table || !is_superseded(base.table->metadata, model->version))
-      edited.push_back(model->name());
+  for (const Model* model : edited_models(workspace, view, &BranchView::base)) {
+    const TablePtr table = view.catalog().table(model->table);
+    const bool behind =
+        table && is_superseded(table->metadata, model->version, view.record().base_ref);
+    if (!behind && !view.record().scope.contains(model->table)) edited.push_back(model->name());
   }
   if (!edited.empty())
     workspace.report.warn("edited but not run on this branch, so not promoted: " + join(edited));

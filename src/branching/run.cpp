@@ -30,6 +30,25 @@ bool has_work(const Workspace& workspace, const RunPlan& plan) {
          });
 }
 
+// Building these fails before it writes, so a typo in a first run leaves no branch and no early
+// pin.
+Scope roots_that_cannot_bind(const Workspace& workspace, const RunPlan& plan) {
+  if (plan.target.exists) return {};
+  ModelList roots = plan.scope.models;
+  const std::set<TableName> built = plan.scope.tables();
+  std::erase_if(roots, [&](const Model* model) {
+    return model->query.columns_vary ||
+           std::ranges::any_of(model->parents,
+                               [&](const Model* parent) { return built.contains(parent->table); });
+  });
+  Scope doomed{.forced = plan.scope.forced};
+  for (const BindFailure& failure : bind_models(workspace, plan.view, roots)) {
+    doomed.models.push_back(failure.model);
+    doomed.forced.try_emplace(failure.model, "it cannot be built");
+  }
+  return doomed;
+}
+
 // A run with nothing to build writes only what the state would otherwise get wrong.
 bool record_is_outdated(const Workspace& workspace, const Target& target) {
   BranchRecord record = target.record;
@@ -38,7 +57,8 @@ bool record_is_outdated(const Workspace& workspace, const Target& target) {
 }
 
 std::vector<ModelResult> execute_with_events(const Workspace& workspace, const RunPlan& plan,
-                                             const BranchView& view, const RunIdentity& run) {
+                                             const BranchView& view, const Scope& scope,
+                                             const RunIdentity& run) {
   Strings pinned;
   for (const TableName& table : plan.scope.pinned) pinned.push_back(short_name(workspace, table));
   const Stopwatch stopwatch;
@@ -47,7 +67,7 @@ std::vector<ModelResult> execute_with_events(const Workspace& workspace, const R
                                        {"edited", names_of(plan.scope.edited)},
                                        {"downstream", names_of(plan.scope.downstream)},
                                        {"pinned_inputs", pinned}});
-  auto results = execute(workspace, view, plan.scope, run);
+  auto results = execute(workspace, view, scope, run);
   const bool ok = std::ranges::none_of(
       results, [](const ModelResult& result) { return result.error.has_value(); });
   workspace.report.event(
@@ -56,9 +76,9 @@ std::vector<ModelResult> execute_with_events(const Workspace& workspace, const R
 }
 
 void build(const Workspace& workspace, const RunPlan& plan, const BranchView& view,
-           RunOutcome& outcome) {
-  outcome.results =
-      execute_with_events(workspace, plan, view, {outcome.run_id, plan.target.binding.changeset});
+           const Scope& scope, RunOutcome& outcome) {
+  outcome.results = execute_with_events(workspace, plan, view, scope,
+                                        {outcome.run_id, plan.target.binding.changeset});
   for (const ModelResult& result : outcome.results) {
     const bool repeats =
         !outcome.errors.empty() && result.error && result.error->code() == Exit::Interrupted;
@@ -89,7 +109,7 @@ void build_and_publish(const Workspace& workspace, const RunPlan& plan, RunOutco
   const BranchRecord record = begin_run(workspace, own, plan.scope, outcome.run_id);
   try {
     CatalogView catalog = workspace.look();
-    build(workspace, plan, BranchView(catalog, record), outcome);
+    build(workspace, plan, BranchView(catalog, record), plan.scope, outcome);
     if (outcome.errors.empty()) {
       outcome.promotion = promote(workspace, record,
                                   {.changeset = plan.target.binding.changeset, .just_built = true});
@@ -110,7 +130,7 @@ void build_on_branch(const Workspace& workspace, const RunPlan& plan, RunOutcome
     workspace.report.warn(
         std::format("promote will be refused: {}; {}", error.what(), error.hint()));
   }
-  build(workspace, plan, view, outcome);
+  build(workspace, plan, view, plan.scope, outcome);
 }
 
 }  // namespace
@@ -128,7 +148,9 @@ RunOutcome run(const Workspace& workspace, const RunPlan& plan) {
   RunOutcome outcome{.run_id = random_hex(12)};
   if (!has_work(workspace, plan)) {
     if (record_is_outdated(workspace, plan.target)) begin_run(workspace, plan.target, {}, "");
-    if (!plan.scope.models.empty()) build(workspace, plan, plan.view, outcome);
+    if (!plan.scope.models.empty()) build(workspace, plan, plan.view, plan.scope, outcome);
+  } else if (const Scope doomed = roots_that_cannot_bind(workspace, plan); !doomed.models.empty()) {
+    build(workspace, plan, plan.view, doomed, outcome);
   } else if (plan.publishes) {
     build_and_publish(workspace, plan, outcome);
   } else {

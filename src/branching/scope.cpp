@@ -25,8 +25,10 @@ class Planner {
       : project_(project), view_(view), git_(git), selection_(selection) {}
 
   Scope plan() {
-    for (const std::string& name : selection_.models)
-      scope_.named.insert(find_model(project_, name).table);
+    for (const std::string& name : selection_.models) {
+      const TableName& table = find_model(project_, name).table;
+      scope_.named[table] = base_fingerprint(view_, table);
+    }
     for (const Model* model : project_.models()) place(*model);
     std::set<TableName> built = scope_.tables();
     scope_.pinned = outside_inputs(project_, built);
@@ -54,7 +56,12 @@ class Planner {
     if (seed || (!distance && is_unfinished(model, staleness))) distance = 0;
     if (!distance) return;
     distances_[&model] = *distance;
-    if (*distance > selection_.depth.value_or(INT64_MAX)) {
+    // Built from one new parent and one stale one, it would hold rows that no version gives.
+    const auto deferred = [&](const Model* parent) {
+      return std::ranges::contains(scope_.stale_by_depth, parent);
+    };
+    if (*distance > selection_.depth.value_or(INT64_MAX) ||
+        (!seed && std::ranges::any_of(model.parents, deferred))) {
       scope_.stale_by_depth.push_back(&model);
       return;
     }

@@ -20,8 +20,8 @@ struct Scope {
   ModelList stale_by_depth;
   ModelList left_out;                          // By `keep_sql`.
   std::map<const Model*, std::string> forced;  // Built even when up to date, and why.
-  std::set<TableName> named;
-  std::set<TableName> pinned;  // Read, and not built by this branch.
+  std::map<TableName, std::string> named;      // As in BranchRecord.
+  std::set<TableName> pinned;                  // Read, and not built by this branch.
 
   [[nodiscard]] std::set<TableName> tables() const;
 };

@@ -10,6 +10,8 @@ namespace {
 
 using Cause = Staleness::Cause;
 
+constexpr const char* kOtherWriter = "another tool wrote its rows";
+
 Staleness check_code(const Model& model, const TableState& built,
                      const std::optional<Provenance>& provenance, GitBaseline& git) {
   if (provenance)
@@ -19,7 +21,9 @@ Staleness check_code(const Model& model, const TableState& built,
   const auto promoted = last_promoted(built.table->metadata);
   if (promoted ? !promoted->version.same_as(model.version) : git.shows_edit(model))
     return {Cause::Edited, "edited"};
-  return {Cause::OtherWriter, "another tool wrote its rows"};
+  if (!promoted && !git.version_before(model))
+    return {Cause::Edited, "another tool built its table, from SQL that is not known"};
+  return {Cause::OtherWriter, kOtherWriter};
 }
 
 std::string describe_change(const std::string& input, const InputVersion& read,
@@ -35,9 +39,24 @@ bool differs_from(const Model& model, const TableState& built, GitBaseline& git)
   return check_code(model, built, provenance_of(built), git).edited();
 }
 
+std::string base_fingerprint(const BranchView& view, const TableName& table) {
+  const auto provenance = provenance_of(view.base(table));
+  return provenance ? provenance->version.fingerprint : "";
+}
+
+ModelList edited_models(const Workspace& workspace, const BranchView& view,
+                        TableState (BranchView::*state)(const TableName&) const) {
+  ModelList models = workspace.project().models();
+  std::erase_if(models, [&](const Model* model) {
+    return !differs_from(*model, (view.*state)(model->table), workspace.git);
+  });
+  return models;
+}
+
 Staleness check_staleness(const Model& model, const BranchView& view, GitBaseline& git) {
   const TableState built = view.read(model.table);
   const auto provenance = provenance_of(built);
+  if (!provenance && view.has_built(model.table)) return {Cause::OtherWriter, kOtherWriter};
   if (Staleness code = check_code(model, built, provenance, git); code.stale() || !provenance)
     return code;
   for (const Input& input : model.inputs) {
@@ -48,7 +67,9 @@ Staleness check_staleness(const Model& model, const BranchView& view, GitBaselin
       return {Cause::Input, describe_change(input.table.name, read, now)};
     }
   }
-  if (view.has_built(model.table) && provenance->base != view.anchor_token(model.table)) {
+  // A table handed on by a branch made from this one was built on this one, not on its base.
+  if (view.has_built(model.table) && provenance->branch == view.record().name &&
+      provenance->base != view.anchor_token(model.table)) {
     return {Cause::BaseMoved, std::format("its table has changed on {}", view.record().base_ref)};
   }
   return {};

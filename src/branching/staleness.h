@@ -22,6 +22,12 @@ Staleness check_staleness(const Model& model, const BranchView& view, GitBaselin
 // Whether the checkout's model differs from the one that this state of its table was built from.
 bool differs_from(const Model& model, const TableState& built, GitBaseline& git);
 
+// The fingerprint of the SQL that the base now holds; empty when that is not known.
+std::string base_fingerprint(const BranchView& view, const TableName& table);
+// The models whose SQL is not what the given state of their tables was built from.
+ModelList edited_models(const Workspace& workspace, const BranchView& view,
+                        TableState (BranchView::*state)(const TableName&) const);
+
 // A table whose base has moved on since the branch anchored it.
 struct Drift {
   TableName table;

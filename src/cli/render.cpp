@@ -129,6 +129,8 @@ class Renderer {
     line("scope:   {}", shown_list(state.at("scope")));
     line("edited:  {}", shown_list(state.at("edited_since_branch_point")));
     line("not run: {}", shown_list(state.at("un_run_changes")));
+    if (!state.at("stale_by_depth").empty())
+      line("stale:   {}", shown_list(state.at("stale_by_depth")));
     if (state.contains("drifted")) {
       table(state.at("drifted"), {"table", "kind", "expected", "current_main"});
     } else {
@@ -176,7 +178,13 @@ class Renderer {
     }
   }
 
-  void load() { line("{}: loaded {}", field("table"), counted(data_.at("rows_written"), "row")); }
+  void load() {
+    line("{}: loaded {}", field("table"), counted(data_.at("rows_written"), "row"));
+    Strings columns;
+    for (const Json& column : member(data_, "created"))
+      columns.push_back(shown(column.at("name")) + " " + shown(column.at("type")));
+    if (!columns.empty()) line("created it with: {}", join(columns));
+  }
 
   void branch_create() {
     line("created the branch {} from {}", field("branch"), field("base_ref"));

@@ -30,11 +30,13 @@ PyIcebergCatalogs read_pyiceberg_catalogs(const fs::path& root, const Environmen
   return catalogs;
 }
 
-std::unique_ptr<Catalog> open_catalog(const Config& config, Storage& storage, Clock clock) {
+fs::path catalog_file(const Config& config) {
   const std::string uri = property(config.catalog, "uri");
   const size_t start = uri.find(":///") + 4;
-  const fs::path database = config.root / uri.substr(start, uri.find('?', start) - start);
+  return config.root / uri.substr(start, uri.find('?', start) - start);
+}
 
+std::unique_ptr<Catalog> open_catalog(const Config& config, Storage& storage, Clock clock) {
   std::string warehouse = property(config.catalog, "warehouse");
   try {
     // Locations are stored, and must mean the same from any folder.
@@ -44,8 +46,9 @@ std::unique_ptr<Catalog> open_catalog(const Config& config, Storage& storage, Cl
   } catch (const Error& error) {
     throw Error(Exit::Usage, std::format("warehouse.catalog.warehouse: {}", error.what()));
   }
-  return std::make_unique<SqlCatalog>(SqlCatalog::Options{config.catalog_name, database, warehouse},
-                                      storage, std::move(clock));
+  return std::make_unique<SqlCatalog>(
+      SqlCatalog::Options{config.catalog_name, catalog_file(config), warehouse}, storage,
+      std::move(clock));
 }
 
 }  // namespace reble

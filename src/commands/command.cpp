@@ -35,7 +35,8 @@ Json checked_value(const Parameter& parameter, Json value) {
     const std::string text = item;
     items.append_range(parameter.type == ParameterType::List ? split_list(text) : Strings{text});
   }
-  if (items.empty() && parameter.required) throw wrong("a list that is not empty");
+  if (items.empty() && (parameter.required || !value.empty()))
+    throw wrong("a list that is not empty");
   return items;
 }
 

@@ -33,6 +33,7 @@ struct PyIcebergCatalogs {
 
 PyIcebergCatalogs read_pyiceberg_catalogs(const fs::path& root, const Environment& environment);
 
+fs::path catalog_file(const Config& config);
 std::unique_ptr<Catalog> open_catalog(const Config& config, Storage& storage, Clock clock);
 
 }  // namespace reble

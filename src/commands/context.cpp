@@ -59,7 +59,13 @@ const Config& Context::config() {
 }
 
 const Workspace& Context::workspace() {
-  if (!parts_) parts_ = std::make_unique<Parts>(*this, config());
+  if (parts_) return parts_->workspace;
+  const fs::path file = catalog_file(config());
+  const bool is_new = !fs::exists(file);
+  parts_ = std::make_unique<Parts>(*this, config());
+  if (is_new && !expects_new_catalog_)
+    report_.warn(
+        std::format("there was no catalog at {}, so an empty one was made", file.string()));
   return parts_->workspace;
 }
 
@@ -84,10 +90,14 @@ const Project& Context::project() {
 std::optional<std::string> Context::git_branch() {
   if (git() == nullptr) return std::nullopt;
   if (auto branch = git()->branch()) return branch;
-  for (const char* variable : {"GITHUB_HEAD_REF", "CI_COMMIT_REF_NAME"}) {
-    if (std::string name = property(caller_.environment, variable); !name.empty()) return name;
+  // A pull request from a fork's own main must not pass for ours.
+  if (const std::string head = property(caller_.environment, "GITHUB_HEAD_REF"); !head.empty()) {
+    return head == config().branching.default_base ? "pull-request/" + head : head;
   }
-  return std::nullopt;
+  const std::string name = property(caller_.environment, "CI_COMMIT_REF_NAME");
+  const bool merge_request = caller_.environment.contains("CI_MERGE_REQUEST_IID");
+  if (merge_request && name == config().branching.default_base) return "merge-request/" + name;
+  return name.empty() ? std::nullopt : std::optional(name);
 }
 
 ChangeSet Context::change_set(const Arguments& arguments, const std::string& fallback) {

@@ -24,6 +24,8 @@ class Context {
   // Null outside git, and when git_sync is off.
   const GitCheckout* git();
   TableNames table_names();
+  // Otherwise making a catalog is warned of, since a mistyped path looks like an empty warehouse.
+  void expect_new_catalog() { expects_new_catalog_ = true; }
 
   // The flag, else REBLE_CHANGE_SET, else the git branch, else "local" without git_sync.
   // `fallback` stands in where there is none, which is otherwise an error.
@@ -42,6 +44,7 @@ class Context {
   std::optional<Config> config_;
   std::optional<std::unique_ptr<GitCheckout>> git_;
   std::unique_ptr<Parts> parts_;
+  bool expects_new_catalog_ = false;
 };
 
 }  // namespace reble

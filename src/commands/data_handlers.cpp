@@ -39,13 +39,23 @@ BranchRecord record_to_read(CatalogView& catalog, const Target& target,
               "reble branch list shows those that exist");
 }
 
+// SHOW TABLES names no table, so it is given them all, without their rows.
+void bind_for_listing(const Workspace& workspace, const BranchView& view, Session& session) {
+  for (const TableName& table : workspace.warehouse.catalog.list_tables()) {
+    if (table.space != workspace.settings.space || table.name == kStateTable) continue;
+    if (const TableState state = view.read(table); state.table)
+      session.bind_empty({table.name}, state.schema().fields);
+  }
+}
+
 }  // namespace
 
 void query(Context& context, const Arguments& arguments, Reply& reply) {
   const Workspace& workspace = context.workspace();
   const ChangeSet changeset = context.change_set(arguments, workspace.settings.default_base);
   const std::string sql = decode_text(arguments.text("sql"));
-  const QueryFacts facts = analyse(parse_query(workspace.engine, sql, "query"));
+  const SyntaxTree tree = parse_query(workspace.engine, sql, "query");
+  const QueryFacts facts = analyse(tree);
   const auto inputs = resolve_inputs(facts, context.table_names());
   std::vector<TableName> tables;
   tables.reserve(inputs.size());
@@ -61,9 +71,11 @@ void query(Context& context, const Arguments& arguments, Reply& reply) {
     const TableState state = view.read(table);
     if (!state.table)
       throw Error(std::format("there is no table {}", table.text()),
-                  "a model has none until it is run");
+                  "reble query 'show tables' lists them");
     session.bind_table(spelling, state, facts.filter_for(spelling));
   }
+  if (member(member(tree.root, "from_table"), "show_type") == "SHOW_UNQUALIFIED")
+    bind_for_listing(workspace, view, session);
   if (context.caller().confined) session.confine();
   const Relation result = session.stage({sql, "query", facts.columns_vary});
   reply.data = {{"columns", describe_columns(session, result)}, {"rows", Json::array()}};
@@ -119,6 +131,8 @@ void load(Context& context, const Arguments& arguments, Reply& reply) {
   reply.data = {{"table", request.table.text()},
                 {"rows_written", result.rows},
                 {"snapshot", result.snapshot_id}};
+  for (const Field& column : result.created_columns)
+    reply.data["created"].push_back({{"name", column.name}, {"type", column.type.text()}});
 }
 
 }  // namespace reble::handlers

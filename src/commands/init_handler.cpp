@@ -32,8 +32,14 @@ std::string pyiceberg_catalog(const fs::path& root, const Environment& environme
 }
 
 std::string local_catalog(const fs::path& root, Strings& assumptions, Strings& ignored) {
+  if (root.string().find_first_of("?#") != std::string::npos) {
+    throw Error(Exit::Usage,
+                std::format("other tools cannot open a warehouse in {}", root.string()),
+                "use a folder with no '?' or '#' in its path");
+  }
   assumptions.emplace_back(
-      "the catalog is the SQLite file catalog.db, and the tables are in warehouse/");
+      "the catalog is catalog.db and the tables are in warehouse/; copies of this project share "
+      "them");
   ignored.insert(ignored.end(), {"catalog.db", "warehouse/"});
   return std::format("    type: sql\n    uri: {}\n    warehouse: {}\n",
                      yaml_text("sqlite:///" + (root / "catalog.db").string()),
@@ -121,6 +127,7 @@ void init(Context& context, const Arguments& arguments, Reply& reply) {
   if (fs::is_directory(root / "models")) detected["models"] = "models";
   make_folder(root / "models");
   reply.data = {{"config", file.string()}, {"detected", detected}, {"assumptions", assumptions}};
+  context.expect_new_catalog();
   probe(context.workspace());
   if (example) load_example_data(context.workspace(), root);
 }

@@ -39,11 +39,8 @@ void save_diffs(Context& context, const std::string& id, Reply& reply) {
 Json describe_branch(const Workspace& workspace, const BranchView& view) {
   const Project& project = workspace.project();
   const BranchRecord& record = view.record();
-  Strings edited;
   Strings un_run;
   for (const Model* model : project.models()) {
-    if (differs_from(*model, view.anchored(model->table), workspace.git))
-      edited.push_back(model->name());
     const Staleness staleness = check_staleness(*model, view, workspace.git);
     const bool owed =
         record.scope.contains(model->table) && !record.deferred.contains(model->table);
@@ -54,18 +51,12 @@ Json describe_branch(const Workspace& workspace, const BranchView& view) {
   return {{"branch", record.name},
           {"last_run_id", record.last_run_id.empty() ? Json() : Json(record.last_run_id)},
           {"scope", short_names(workspace, record.scope)},
-          {"edited_since_branch_point", edited},
+          {"edited_since_branch_point",
+           names_of(edited_models(workspace, view, &BranchView::anchored))},
+          {"stale_by_depth", short_names(workspace, record.deferred)},
           {"un_run_changes", un_run},
           {"age_days", rounded(age)},
           {"expires_in_days", rounded(std::max(workspace.settings.ttl_days - age, 0.0))}};
-}
-
-Strings edited_models(const Workspace& workspace, const BranchView& view) {
-  ModelList models = workspace.project().models();
-  std::erase_if(models, [&](const Model* model) {
-    return !differs_from(*model, view.read(model->table), workspace.git);
-  });
-  return names_of(models);
 }
 
 }  // namespace
@@ -81,7 +72,8 @@ Target find_target(Context& context, CatalogView& catalog, const Arguments& argu
 
 void require_known(Context& context, CatalogView& catalog, const Target& target) {
   if (target.exists || target.is_base) return;
-  const Strings edited = edited_models(context.workspace(), BranchView(catalog, target.record));
+  const Strings edited = names_of(
+      edited_models(context.workspace(), BranchView(catalog, target.record), &BranchView::read));
   if (target.promoted) {
     if (!edited.empty()) context.report().warn("edited but not run: " + join(edited));
     return;
@@ -151,10 +143,9 @@ void status(Context& context, const Arguments& arguments, Reply& reply) {
   const BranchView view(catalog, target.record);
   Json code = Json::object();
   if (context.git() != nullptr) code["uncommitted"] = context.git()->uncommitted();
+  const Strings edited = names_of(edited_models(workspace, view, &BranchView::read));
   if (!target.exists) {
-    reply.data = {{"code", code},
-                  {"data", {{"branch", nullptr}}},
-                  {"edited", edited_models(workspace, view)}};
+    reply.data = {{"code", code}, {"data", {{"branch", nullptr}}}, {"edited", edited}};
     return;
   }
   Json data = describe_branch(workspace, view);
@@ -167,7 +158,7 @@ void status(Context& context, const Arguments& arguments, Reply& reply) {
                                {"expected", or_null(drift.expected)},
                                {"current_main", or_null(drift.current)}});
   }
-  reply.data = {{"code", code}, {"data", data}, {"edited", edited_models(workspace, view)}};
+  reply.data = {{"code", code}, {"data", data}, {"edited", edited}};
   if (moved.empty()) return;
   reply.errors.emplace_back(Exit::Drift,
                             std::format("drift: {} changed on {} since the branch was built",

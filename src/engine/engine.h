@@ -19,8 +19,8 @@ struct EngineOptions {
   std::filesystem::path file_search_path;  // Where a model's relative file names start.
   Properties settings;
 
-  // Whether comparisons mean what they do by default, as pruning by a query's filter assumes.
-  [[nodiscard]] bool compares_as_usual() const;
+  // The settings that can change a query's rows, as text; empty when there are none.
+  [[nodiscard]] std::string settings_that_shape_rows() const;
 };
 
 // Embedded DuckDB, opened on first use because most commands need only metadata. Thread-safe.

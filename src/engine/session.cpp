@@ -11,6 +11,23 @@
 
 namespace reble {
 
+namespace {
+
+// Our own casts know the query's columns only as c0, c1, …
+Error with_column_name(const Error& error, const Fields& columns) {
+  const std::string message = error.what();
+  constexpr std::string_view marker = " when casting from source column c";
+  const size_t at = message.rfind(marker);
+  const auto index = at == std::string::npos
+                         ? std::nullopt
+                         : parse_number<size_t>(message.substr(at + marker.size()));
+  if (!index || *index >= columns.size()) return error;
+  return Error(std::format("column {}: {}", columns[*index].name, message.substr(0, at)),
+               error.hint());
+}
+
+}  // namespace
+
 Session::Session(Engine& engine, Storage& storage)
     : engine_(engine),
       storage_(storage),
@@ -63,8 +80,9 @@ void Session::bind(const Strings& name, const Scan& scan) {
 }
 
 int64_t Session::bind_table(const Strings& name, const TableState& state, const Filter& filter) {
-  const Scan scan =
-      plan_scan(storage_, state, engine_.options().compares_as_usual() ? filter : Filter());
+  // Pruning assumes that comparisons mean what they do by default.
+  const Scan scan = plan_scan(
+      storage_, state, engine_.options().settings_that_shape_rows().empty() ? filter : Filter());
   bind(name, scan);
   return scan.bytes();
 }
@@ -91,7 +109,8 @@ auto Session::locating_errors(size_t query_offset, Work work) {
   } catch (const duck::SqlError& error) {
     if (staged_.origin.empty()) throw;
     const size_t position = error.position().value_or(SIZE_MAX) - query_offset;
-    if (position > staged_.sql.size()) throw error.at(staged_.origin);
+    if (position > staged_.sql.size())
+      throw with_column_name(error, staged_columns_).at(staged_.origin);
     throw Error(locate(staged_.origin, staged_.sql, position, error.what()), error.hint());
   }
 }
@@ -108,6 +127,7 @@ Relation Session::stage(const UserQuery& query) {
     relation = {std::format("query({})", sql::text(query.sql)),
                 locating_errors(0, [&] { return connection_->describe(query.sql); })};
   }
+  staged_columns_ = relation.columns;
   relation.from += std::format(" AS q({})", sql::numbered("c", relation.columns.size()));
   return relation;
 }

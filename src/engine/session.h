@@ -67,6 +67,7 @@ class Session {
   Strings attached_;
   Strings data_paths_;
   UserQuery staged_;
+  Fields staged_columns_;
 };
 
 }  // namespace reble

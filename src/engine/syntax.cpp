@@ -21,6 +21,14 @@ Json serialise(duck::Connection& connection, const std::string& query) {
                                 R"("value":-Infinity)", R"("value":"-inf")"));
 }
 
+std::string syntax_hint(const std::string& sql) {
+  if (sql.contains("{{") || sql.contains("{%"))
+    return "models are plain SQL: write table names in place of templates";
+  if (lower(sql).contains(" default."))
+    return R"(default is a keyword: write "default".table, or the table's name alone)";
+  return {};
+}
+
 [[noreturn]] void refuse(const std::string& origin, const std::string& sql, size_t offset,
                          std::string_view message, std::string hint = {}) {
   throw Error(Exit::BadModel, locate(origin, sql, offset, message), std::move(hint));
@@ -48,10 +56,8 @@ SyntaxTree parse_query(Engine& engine, const std::string& sql, const std::string
   if (member(parsed, "error_type") == "parser") {
     // The parser counts characters, not bytes.
     const size_t characters = parse_number<size_t>(parsed.value("position", "")).value_or(0);
-    const bool templated = sql.contains("{{") || sql.contains("{%");
     refuse(origin, sql, utf8_prefix(sql, characters).size(),
-           split(parsed.value("error_message", ""), '\n').front(),
-           templated ? "models are plain SQL: write table names in place of templates" : "");
+           split(parsed.value("error_message", ""), '\n').front(), syntax_hint(sql));
   }
   const auto tokens = duck::tokenise(sql);
   const auto starts = duck::statement_starts(tokens);

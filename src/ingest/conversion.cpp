@@ -67,7 +67,11 @@ Type infer_type(Session& session, const SourceFile& file, const Column& column) 
     return {.kind = needed ? Kind::TimestampNs : Kind::Timestamp};
   }
   std::vector<Type> candidates{{Kind::Date}, {Kind::Timestamp}, {Kind::TimestampTz}};
-  if (column.seems && column.seems->kind != Kind::Long) return *column.seems;
+  if (column.seems && column.seems->kind != Kind::Long) {
+    const std::string too_long = std::format(
+        R"(SELECT bool_or(regexp_full_match({}, '-?\d{{16,}}')) FROM {})", column.value, file.from);
+    return session.rows(too_long)[0][0] == true ? Type{.kind = Kind::String} : *column.seems;
+  }
   if (column.typing != Typing::MaybeTime || column.seems) {
     candidates.insert(candidates.begin(),
                       {{Kind::Boolean}, {Kind::Long}, {Kind::Decimal, 38}, {Kind::Double}});
@@ -75,6 +79,12 @@ Type infer_type(Session& session, const SourceFile& file, const Column& column) 
   Strings tests;
   for (const Type& type : candidates)
     tests.push_back(std::format("bool_and({})", fits("text", type, inference_pattern(type))));
+  // A double holds 17 digits at most.
+  if (const auto real = std::ranges::find(candidates, Kind::Double, &Type::kind);
+      real != candidates.end()) {
+    tests[real - candidates.begin()] +=
+        R"( AND max(length(trim(regexp_replace(text, '(?i)e.*|\D', '', 'g'), '0'))) <= 17)";
+  }
   const Json holds =
       session.rows(std::format("SELECT {} FROM (SELECT {} AS text FROM {}) WHERE text IS NOT NULL",
                                join(tests), trimmed(column), file.from))[0];
@@ -138,7 +148,8 @@ std::string exact_conversion(const SourceFile& file, const Column& column, const
                               value, sql::type(type), sql::type(column.type));
   const bool temporal = type.kind >= Kind::Date && type.kind <= Kind::TimestampNs;
   const std::string complaint =
-      std::format("concat({}, row_number, ': ', {}, {})", sql::text(place + ", row "), column.value,
+      std::format("concat({}, row_number, ': ', CAST({} AS VARCHAR), {})",
+                  sql::text(place + ", row "), column.value,
                   sql::text(std::format(
                       " is not exactly a value of type {}{}", type.text(),
                       temporal ? " in ISO 8601, such as 2025-03-10 or 2025-03-10 14:30:00" : "")));

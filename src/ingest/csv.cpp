@@ -73,6 +73,12 @@ Error tidied(const Error& error) {
 SourceFile open_csv(Session& session, const fs::path& path, const std::string& name,
                     Report& report) {
   const Dialect dialect = read_dialect(read_file(path, 0, 1 << 20), lower(name).contains(".tsv"));
+  if (std::ranges::all_of(dialect.names, [](const std::string& column) {
+        return parse_number<double>(column).has_value();
+      })) {
+    report.warn(std::format(
+        "{}: the first line was taken for column names, though it holds only numbers", name));
+  }
   Strings declared;
   Strings blank;
   Strings checks;

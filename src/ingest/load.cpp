@@ -86,7 +86,7 @@ LoadResult load_files(const Warehouse& warehouse, Engine& engine, const LoadRequ
                       schema.fields};
   const auto files = write_data_files(session, rows, {metadata, schema, bytes});
 
-  LoadResult result;
+  LoadResult result{.created_columns = definition.schema.fields};
   for (const DataFile& file : files) result.rows += file.record_count;
   commit_or_remove(warehouse, files, [&](Transaction& transaction) {
     const TablePtr now = warehouse.catalog.load_table(request.table);

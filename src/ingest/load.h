@@ -18,6 +18,7 @@ struct LoadRequest {
 struct LoadResult {
   int64_t rows = 0;
   int64_t snapshot_id = 0;
+  Fields created_columns;  // Empty when the table existed.
 };
 
 // Writes the files to main in one commit, which also creates the table if there is none.

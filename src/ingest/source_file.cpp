@@ -36,6 +36,14 @@ SourceFile open_json(Session& session, const fs::path& path) {
   SourceFile file;
   Strings declared;
   for (const Field& field : detected) {
+    // DuckDB renames the second of "id" and "ID" to "ID_1", and would then find no such key.
+    if (field.name.ends_with("_1")) {
+      const std::string stem = field.name.substr(0, field.name.size() - 2);
+      if (const Field* twin = find_named(detected, stem); twin != nullptr && twin->name != stem) {
+        throw Error(std::format("the keys {} and {} differ only in case", twin->name, stem),
+                    "spell them alike");
+      }
+    }
     SourceFile::Column column{field.name, field.type, std::format("c{}", declared.size())};
     if (!field.type.nested()) {
       column.type = {.kind = Kind::String};

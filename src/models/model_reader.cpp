@@ -46,7 +46,9 @@ bool is_model_file(const fs::path& path) {
 }
 
 ModelReader::ModelReader(Engine& engine, fs::path cache_file)
-    : engine_(engine), cache_file_(std::move(cache_file)) {
+    : engine_(engine),
+      cache_file_(std::move(cache_file)),
+      settings_(engine.options().settings_that_shape_rows()) {
   try {
     const std::string text = read_file(cache_file_);
     const std::string_view body = std::string_view(text).substr(text.find('\n') + 1);
@@ -64,14 +66,14 @@ Model ModelReader::read(std::string_view bytes, const std::string& file) {
     throw Error(Exit::BadModel, std::format("{}: {}", file, error.what()), error.hint());
   }
   model.header = parse_header(model.query.sql, file);
-  const std::string source_hash = sha256_hex(model.query.sql);
+  const std::string source_hash = sha256_hex(model.query.sql + settings_);
   if (!cache_.contains(source_hash)) {
     cache_[source_hash] = analyse(parse_query(engine_, model.query.sql, file));
     parsed_any_ = true;
   }
   model.facts = cache_.at(source_hash);
   model.query.columns_vary = model.facts.columns_vary;
-  model.version = {sha256_hex(model.facts.shape + model.header.shape()), source_hash};
+  model.version = {sha256_hex(model.facts.shape + model.header.shape() + settings_), source_hash};
   return model;
 }
 

@@ -24,6 +24,7 @@ class ModelReader {
 
   Engine& engine_;
   std::filesystem::path cache_file_;
+  std::string settings_;  // Part of every model's version, since they can change its rows.
   std::map<std::string, QueryFacts> cache_;
   bool parsed_any_ = false;
 };

@@ -29,6 +29,8 @@ TablePtr CatalogView::reload(const TableName& name) {
 }
 
 TableState BranchView::base(const TableName& name) const {
+  if (const BranchRecord* parent = catalog_.state().find(record_.base_ref))
+    return BranchView(catalog_, *parent).read(name);
   return TableState::at_ref(catalog_.table(name), record_.base_ref);
 }
 

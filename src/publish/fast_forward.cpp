@@ -44,17 +44,18 @@ int64_t fast_forward(Transaction& transaction, Storage& storage, const TableStat
   const Snapshot head =
       on_top_of(transaction, storage, built, TableState::at_ref(built.table, base_ref).snapshot_id);
   transaction.move_branch(table, base_ref, head.id);
+  Change& change = transaction.change(table);
+  change.updates.emplace_back(
+      SetProperties{promoted_properties(metadata, head, replaced, base_ref)});
   if (base_ref != kMain) return head.id;
 
-  Change& change = transaction.change(table);
   change.requirements.insert(
       change.requirements.end(),
       {AssertCurrentSchema{metadata.current_schema_id}, AssertDefaultSpec{metadata.default_spec_id},
        AssertDefaultSortOrder{metadata.default_sort_order_id}});
   change.updates.insert(change.updates.end(),
                         {SetCurrentSchema{built.schema_id}, SetDefaultSpec{provenance->spec_id},
-                         SetDefaultSortOrder{provenance->sort_order_id},
-                         SetProperties{promoted_properties(metadata, head, replaced)}});
+                         SetDefaultSortOrder{provenance->sort_order_id}});
   return head.id;
 }
 

@@ -16,7 +16,7 @@ constexpr const char* kFormatKey = "reble.format";
 constexpr const char* kSameRowsKey = "reble.same_rows_as";
 constexpr const char* kMirrorKey = "reble.provenance";
 constexpr const char* kSupersededKey = "reble.superseded";
-constexpr size_t kMaxSuperseded = 400;
+constexpr size_t kMaxSuperseded = 200;
 constexpr size_t kShortHash = 16;
 
 bool is_compaction(const Snapshot& snapshot) {
@@ -64,9 +64,13 @@ std::optional<Provenance> from_summary(const Properties& summary) {
   return provenance;
 }
 
-Properties mirrored_summary(const TableMetadata& table) {
+std::string key_for(const char* key, const std::string& base) {
+  return base == kMain ? key : std::format("{}.{}", key, base);
+}
+
+Properties mirrored_summary(const TableMetadata& table, const std::string& base = kMain) {
   try {
-    const auto mirror = table.properties.find(kMirrorKey);
+    const auto mirror = table.properties.find(key_for(kMirrorKey, base));
     return mirror == table.properties.end() ? Properties()
                                             : Json::parse(mirror->second).get<Properties>();
   } catch (const Json::exception&) {
@@ -74,8 +78,15 @@ Properties mirrored_summary(const TableMetadata& table) {
   }
 }
 
-Strings short_hashes(const ModelVersion& version) {
-  return {version.fingerprint.substr(0, kShortHash), version.source_hash.substr(0, kShortHash)};
+// "fingerprint:source hash", both shortened.
+std::string history_entry(const ModelVersion& version) {
+  return version.fingerprint.substr(0, kShortHash) + ":" +
+         version.source_hash.substr(0, kShortHash);
+}
+
+bool is_entry_of(const std::string& entry, const ModelVersion& version) {
+  return entry.starts_with(version.fingerprint.substr(0, kShortHash) + ":") ||
+         entry.ends_with(":" + version.source_hash.substr(0, kShortHash));
 }
 
 }  // namespace
@@ -143,29 +154,36 @@ std::optional<Provenance> provenance_of(const TableState& state) {
   return from_summary(mirror);
 }
 
-std::optional<Provenance> last_promoted(const TableMetadata& table) {
-  return from_summary(mirrored_summary(table));
+std::optional<Provenance> last_promoted(const TableMetadata& table, const std::string& base) {
+  return from_summary(mirrored_summary(table, base));
 }
 
-bool is_superseded(const TableMetadata& table, const ModelVersion& version) {
-  const Strings superseded = split_list(property(table.properties, kSupersededKey));
-  return std::ranges::find_first_of(superseded, short_hashes(version)) != superseded.end();
+Strings history_keys(const std::string& base) {
+  return {key_for(kMirrorKey, base), key_for(kSupersededKey, base)};
+}
+
+bool is_superseded(const TableMetadata& table, const ModelVersion& version,
+                   const std::string& base) {
+  return std::ranges::any_of(split_list(property(table.properties, key_for(kSupersededKey, base))),
+                             [&](const std::string& entry) { return is_entry_of(entry, version); });
 }
 
 Properties promoted_properties(const TableMetadata& table, const Snapshot& built,
-                               const std::optional<ModelVersion>& replaced) {
+                               const std::optional<ModelVersion>& replaced,
+                               const std::string& base) {
   Properties mirror = own_entries(built.summary);
   mirror["snapshot"] = std::to_string(built.id);
-  Properties properties{{kMirrorKey, dump_json(Json(mirror))}};
+  Properties properties{{key_for(kMirrorKey, base), dump_json(Json(mirror))}};
 
   const ModelVersion version{property(mirror, "reble.ast_hash"),
                              property(mirror, "reble.source_hash")};
-  Strings superseded = split_list(property(table.properties, kSupersededKey));
-  if (replaced && !replaced->same_as(version)) superseded.append_range(short_hashes(*replaced));
-  for (const std::string& current : short_hashes(version)) std::erase(superseded, current);
+  const std::string key = key_for(kSupersededKey, base);
+  Strings superseded = split_list(property(table.properties, key));
+  if (replaced) superseded.push_back(history_entry(*replaced));
+  std::erase_if(superseded, [&](const std::string& entry) { return is_entry_of(entry, version); });
   while (superseded.size() > kMaxSuperseded) superseded.erase(superseded.begin());
-  if (!superseded.empty() || table.properties.contains(kSupersededKey))
-    properties[kSupersededKey] = join(superseded, ",");
+  if (!superseded.empty() || table.properties.contains(key))
+    properties[key] = join(superseded, ",");
   return properties;
 }
 

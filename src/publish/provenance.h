@@ -50,12 +50,17 @@ Properties copied_summary(const TableState& original);
 // Empty when the table was never built, or another tool wrote these rows.
 std::optional<Provenance> provenance_of(const TableState& state);
 // What was last promoted to main, even if its snapshot has expired or was written over.
-std::optional<Provenance> last_promoted(const TableMetadata& table);
+std::optional<Provenance> last_promoted(const TableMetadata& table,
+                                        const std::string& base = kMain);
 
 // Whether main once had this version of its model, and has moved on.
-bool is_superseded(const TableMetadata& table, const ModelVersion& version);
+bool is_superseded(const TableMetadata& table, const ModelVersion& version,
+                   const std::string& base = kMain);
+// The properties that hold the history of a base other than main.
+Strings history_keys(const std::string& base);
 // The table properties to set when `built` becomes main in place of the version `replaced`.
 Properties promoted_properties(const TableMetadata& table, const Snapshot& built,
-                               const std::optional<ModelVersion>& replaced);
+                               const std::optional<ModelVersion>& replaced,
+                               const std::string& base = kMain);
 
 }  // namespace reble

@@ -80,6 +80,8 @@ bool remove_ref(Transaction& transaction, const TablePtr& table, const std::stri
   Change& change = transaction.change(*table);
   change.requirements.emplace_back(AssertRef{ref, table->metadata.head(ref)});
   change.updates.emplace_back(RemoveRef{ref});
+  if (last_promoted(table->metadata, ref))
+    change.updates.emplace_back(RemoveProperties{history_keys(ref)});
   return true;
 }
 

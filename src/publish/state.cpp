@@ -26,8 +26,9 @@ static void from_json(const nlohmann::json& json, Anchor& anchor) {
   if (json.contains("snapshot_id")) anchor.snapshot_id = json.at("snapshot_id").get<int64_t>();
 }
 
-NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(BranchRecord, name, epoch, base_ref, author, created_ms,
-                                   last_run_id, bindings, scope, deferred, named, anchors, repinned)
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE_WITH_DEFAULT(BranchRecord, name, epoch, base_ref, author,
+                                                created_ms, last_run_id, bindings, scope, deferred,
+                                                named, anchors, repinned)
 
 namespace {
 
@@ -104,6 +105,13 @@ const BranchRecord& State::still_open(const BranchRecord& known) const {
   return *record;
 }
 
+const BranchRecord& State::still_same(const BranchRecord& known) const {
+  const BranchRecord& record = still_open(known);
+  if (record == known) return record;
+  throw Error(Exit::Blocked, std::format("another command has changed the branch {}", known.name),
+              "nothing was published; look at reble status, then promote again");
+}
+
 bool State::was_promoted(const Binding& changeset, const std::string& branch) const {
   return std::ranges::any_of(promoted_, [&](const auto& entry) {
     return branch.empty() ? entry.second.names(changeset) : entry.first == branch;
@@ -136,8 +144,14 @@ void State::close(const BranchRecord& record, bool promoted) {
 Properties State::to_properties() const {
   Properties properties{{kVersionKey, std::to_string(kStateVersion)},
                         {kPromotedKey, stored(promoted_)}};
-  for (const auto& [name, record] : branches_)
-    properties[std::string(kBranchPrefix) + name] = stored(record);
+  for (const auto& [name, record] : branches_) {
+    // An untouched record keeps its text, and with it any field that a later version added.
+    const std::string key = std::string(kBranchPrefix) + name;
+    const std::string before = table_ ? property(table_->metadata.properties, key) : "";
+    const bool untouched =
+        !before.empty() && nlohmann::json::parse(before).get<BranchRecord>() == record;
+    properties[key] = untouched ? before : stored(record);
+  }
   return properties;
 }
 

@@ -43,7 +43,8 @@ struct BranchRecord {
   // Written before the builds start, so that a model that failed or never ran blocks promote.
   std::set<TableName> scope;
   std::set<TableName> deferred;  // Descendants that --depth left out.
-  std::set<TableName> named;     // By --models.
+  // The models that --models named, each with the fingerprint that the base had at the time.
+  std::map<TableName, std::string> named;
   std::map<TableName, Anchor> anchors;
   bool repinned = false;  // A promote moved the pins and has not finished.
 
@@ -62,6 +63,8 @@ class State {
   [[nodiscard]] const BranchRecord* bound_to(const Binding& changeset) const;
   // Throws Error if the branch was promoted or discarded since `known` was read.
   [[nodiscard]] const BranchRecord& still_open(const BranchRecord& known) const;
+  // The same, and throws with Exit::Blocked if it has changed at all.
+  [[nodiscard]] const BranchRecord& still_same(const BranchRecord& known) const;
   // Among the most recent promotes only.
   [[nodiscard]] bool was_promoted(const Binding& changeset, const std::string& branch) const;
 

@@ -47,6 +47,10 @@ class StatsReader {
           std::format("column {} holds 'infinity', which Iceberg cannot store", place.dotted),
           "use NULL or a far date such as 9999-12-31");
     }
+    if (field.type.kind == Kind::Time && highest == "24:00:00") {
+      throw Error(std::format("column {} holds the time 24:00:00, which Iceberg cannot store",
+                              place.dotted));
+    }
     const auto count = [&](const char* key) {
       return parse_number<int64_t>(reported.value(key, ""));
     };
