@@ -286,8 +286,7 @@ def strict(project):
 def test_a_load_never_puts_null_in_a_required_column(strict):
     before = strict.fingerprint()
     error = strict.reble("load", "strict", strict.write("a.csv", "id,n\n1,1\n,2\n"), code=1).error
-    assert "id" in error
-    assert "required" in error
+    assert "column id has a NULL" in error
     assert strict.fingerprint() == before
 
     strict.reble("load", "strict", strict.write("b.csv", "id,n\n1,\n"))
@@ -297,7 +296,7 @@ def test_a_load_never_puts_null_in_a_required_column(strict):
 def test_a_model_never_puts_null_in_a_required_column(strict):
     strict.model("strict", "select null::bigint as id, 1::bigint as n")
     failed = strict.reble("run", "--models", "strict", code=None)
-    assert "required" in failed.results["strict"]["error"]
+    assert "column id has a NULL" in failed.results["strict"]["error"]
 
     strict.edit("strict", "null", "7")
     strict.publish("--models", "strict")

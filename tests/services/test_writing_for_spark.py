@@ -48,6 +48,11 @@ LAYOUTS = {
     "hour": ["hour(wall)", "hour(instant)"],
 }
 
+# Columns that PyIceberg 0.11 cannot find rows by, whoever wrote them; Spark still checks these.
+# It cannot compare UUIDs, reads a double partition value as a float, and hashes the
+# unscaled decimal -128 as two bytes where the specification says one.
+BEYOND_PYICEBERG = {"identity": {"token", "wide"}, "bucket": {"token", "cents"}}
+
 
 def primitives_sql() -> str:
     columns = (
@@ -77,7 +82,7 @@ def spark_finds(spark, rows: list[dict]) -> list[int]:
     return spark.values(" union all ".join(queries))
 
 
-def pyiceberg_finds(table, rows: list[dict]) -> list[int]:
+def pyiceberg_finds(table, rows: list[dict], without: set[str]) -> list[int]:
     def between(name, value):
         return And(GreaterThanOrEqual(name, value), LessThanOrEqual(name, value))
 
@@ -87,8 +92,7 @@ def pyiceberg_finds(table, rows: list[dict]) -> list[int]:
             conditions = (
                 IsNull(name) if row[name] is None else form(name, row[name])
                 for name in PRIMITIVES
-                # Arrow cannot compare UUIDs.
-                if name != "token"
+                if name not in without
             )
             found += table.scan(reduce(And, conditions), ("id",)).to_arrow()["id"].to_pylist()
     return sorted(found)
@@ -106,7 +110,7 @@ def test_every_type_is_read_and_found_under_each_transform(project, spark, layou
     assert spark.rows("select * from everything") == rows
     assert spark_finds(spark, rows) == each_twice
     assert comparable(table.scan().to_arrow()) == rows
-    assert pyiceberg_finds(table, rows) == each_twice
+    assert pyiceberg_finds(table, rows, BEYOND_PYICEBERG.get(layout, {"token"})) == each_twice
     assert reble_rows(project, "select * from everything") == rows
 
 
