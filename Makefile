@@ -7,6 +7,8 @@ toolchain = $(or $(shell python3 tools/toolchain.py),$(error cannot install the 
 python_env = $(or $(shell python3 tools/toolchain.py $(1)),$(error cannot install $(1)))
 dev = $(call python_env,requirements-dev.txt)/bin
 with_toolchain = tools/with-toolchain $(toolchain)
+# Every commit is flushed to disk, which would be most of the unit tests' time.
+in_memory = $(if $(wildcard /dev/shm),TMPDIR=/dev/shm)
 cpp_files = $(shell find src tests -name '*.cpp' -o -name '*.h')
 
 # $(1): the preset, $(2): its folder, $(3): what to build
@@ -23,7 +25,7 @@ demo: build
 
 test:
 	$(call compile,release,build,all)
-	build/bin/unit_tests --gtest_brief=1
+	$(in_memory) build/bin/unit_tests --gtest_brief=1
 	$(dev)/pytest -q -n $(JOBS) tests/e2e
 
 test-services: build
@@ -31,7 +33,7 @@ test-services: build
 
 test-sanitize:
 	$(call compile,sanitize,build/sanitize,all)
-	build/sanitize/bin/unit_tests --gtest_brief=1
+	$(in_memory) build/sanitize/bin/unit_tests --gtest_brief=1
 
 fuzz: demo
 	$(call compile,fuzz,build/fuzz,fuzzers)

@@ -51,7 +51,7 @@ def fuzz(build: Path, target: str, seconds: int) -> bool:
     options = [f"-max_total_time={seconds}", "-timeout=60", f"-artifact_prefix={build}/{target}-"]
     command = [f"{build}/bin/fuzz_{target}", *options, f"{build}/corpus/{target}"]
     result = subprocess.run(command, capture_output=True, text=True, errors="replace")
-    lines = result.stderr.splitlines()
+    lines = [line for line in result.stderr.splitlines() if not line.startswith("#")]
     print(f"{target}:", *lines[-1 if result.returncode == 0 else -60 :], sep="\n  ", flush=True)
     return result.returncode == 0
 

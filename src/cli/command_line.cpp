@@ -84,8 +84,10 @@ CommandLine parse_command_line(const Strings& words) {
   } catch (const CLI::CallForHelp&) {
     return {.text = root.help()};
   } catch (const CLI::ParseError& error) {
+    const Strings unknown = line.command == nullptr ? root.remaining() : Strings();
+    const bool mistyped = !unknown.empty() && !unknown.front().starts_with('-');
     line.error = Error(
-        Exit::Usage, error.what(),
+        Exit::Usage, mistyped ? "there is no command " + unknown.front() : error.what(),
         std::format("reble {}--help", line.command != nullptr ? line.command->name + " " : ""));
     line.json = std::ranges::contains(words, "--json");
     line.events = std::ranges::contains(words, "--events");

@@ -6,6 +6,7 @@
 #include "base/ids.h"
 #include "base/text.h"
 #include "iceberg/compression.h"
+#include "iceberg/whole_numbers.h"
 
 namespace reble::avro {
 namespace {
@@ -69,7 +70,9 @@ class SchemaParser {
 
 NodePtr parse_schema(std::string_view text) {
   try {
-    return SchemaParser().parse(parse_json(text));
+    const Json schema = parse_json(text);
+    require_whole_numbers(schema);
+    return SchemaParser().parse(schema);
   } catch (const Json::exception& error) {
     throw Error("its Avro schema is invalid: " + describe(error));
   }

@@ -4,6 +4,7 @@
 #include "base/error.h"
 #include "iceberg/compression.h"
 #include "iceberg/metadata.h"
+#include "iceberg/whole_numbers.h"
 
 namespace reble {
 namespace {
@@ -123,6 +124,7 @@ void read_history(const Json& json, TableMetadata& table) {
     table.snapshots.push_back(snapshot_from_json(snapshot));
   }
   for (const auto& [name, ref] : member(json, "refs").items()) {
+    require_whole_numbers(ref);  // Its name may be one that passes for free-form.
     table.refs[name] = {
         .snapshot_id = ref.at("snapshot-id"),
         .is_tag = same_name(ref.at("type").get<std::string>(), "tag"),
@@ -150,6 +152,10 @@ void read_history(const Json& json, TableMetadata& table) {
 }
 
 TableMetadata metadata_from_json(const Json& json) {
+  if (!json.is_object()) throw Error("not Iceberg table metadata: expected a JSON object");
+  for (const auto& [key, value] : json.items()) {
+    if (is_modelled(key) && key != "properties") require_whole_numbers(value);
+  }
   TableMetadata table{.format_version = json.at("format-version")};
   if (table.format_version < 1 || table.format_version > 3) {
     throw Error(std::format("Iceberg format version {} is not supported", table.format_version));

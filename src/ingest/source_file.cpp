@@ -1,6 +1,7 @@
 #include "ingest/source_file.h"
 
 #include <format>
+#include <fstream>
 
 #include "base/error.h"
 #include "base/ids.h"
@@ -22,6 +23,17 @@ SourceFile open_parquet(Session& session, const fs::path& path) {
   }
   file.from = numbered_rows(reader, file.columns.size());
   return file;
+}
+
+// DuckDB's own line numbers for JSON Lines are off by one.
+void refuse_first_bad_line(const fs::path& path) {
+  std::ifstream lines(path);
+  int number = 1;
+  for (std::string line; std::getline(lines, line); ++number) {
+    if (trim(line).empty() || (trim(line).starts_with('{') && Json::accept(line))) continue;
+    throw Error(std::format("line {} is not a JSON object", number),
+                "each line must hold one whole object");
+  }
 }
 
 SourceFile open_json(Session& session, const fs::path& path) {
@@ -101,7 +113,13 @@ SourceFile SourceReader::open(const fs::path& path, const std::string& name) {
     if (ending == ".parquet" || ending == ".pq" || read_file(path, 0, 4) == "PAR1") {
       file = open_parquet(session_, path);
     } else if (ending == ".json" || ending == ".jsonl" || ending == ".ndjson") {
-      file = open_json(session_, plain_text(path));
+      const fs::path text = plain_text(path);
+      try {
+        file = open_json(session_, text);
+      } catch (const Error& error) {
+        if (ending != ".json" && error.code() == Exit::Failure) refuse_first_bad_line(text);
+        throw;
+      }
     } else if (ending == ".csv" || ending == ".tsv" || ending == ".tab" || ending == ".txt") {
       file = open_csv(session_, plain_text(path), name, report_);
     } else {

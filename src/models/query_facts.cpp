@@ -104,7 +104,9 @@ class Analyser {
     if (type == "BASE_TABLE") note_table(node);
     if (type == "TABLE_FUNCTION") {
       const std::string name = lower(node.at("function").value("function_name", ""));
-      if (!std::ranges::contains(kPureTableFunctions, name)) {
+      if (name == "query_table") {
+        note_quoted_tables(node.at("function").value("children", Json::array({nullptr})).front());
+      } else if (!std::ranges::contains(kPureTableFunctions, name)) {
         facts_.untracked.insert(name + "()");
         facts_.reads_any_column = hides_tables_ = true;
       }
@@ -127,6 +129,20 @@ class Analyser {
     } else if (!std::ranges::contains(facts_.tables, parts)) {
       facts_.tables.push_back(std::move(parts));
     }
+  }
+
+  // query_table('t'), or the same with a list of names.
+  void note_quoted_tables(const Json& argument) {
+    facts_.reads_any_column = hides_tables_ = true;
+    for (const Json& item : member(argument, "children")) note_quoted_tables(item);
+    const Json& name = member(member(argument, "value"), "value");
+    if (!name.is_string()) return;
+    const Strings parts = split_list(replace_all(name.get<std::string>(), "\"", ""), ".");
+    const std::array keys{"table_name", "schema_name", "catalog_name"};
+    if (parts.empty() || parts.size() > keys.size()) return;
+    Json table;
+    for (size_t i = 0; i < parts.size(); ++i) table[keys[i]] = parts[parts.size() - 1 - i];
+    note_table(table);
   }
 
   // A table that is read in several places needs the rows that any of them needs.

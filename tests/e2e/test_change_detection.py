@@ -120,3 +120,13 @@ def test_a_volatile_model_gets_a_warning_unless_it_is_always_refreshed(project):
     assert "dice uses random" in warning
     assert "clock" not in warning
     assert project.publish("--refresh").ran == {"clock"}
+
+
+def test_a_setting_that_changes_results_is_an_edit_and_one_that_does_not_is_none(project):
+    project.model("day", "select (timestamptz '2025-01-01 01:00+00')::date::varchar as day")
+    project.publish()
+    settings = "engines:\n  duckdb:\n    settings:\n      "
+
+    assert project.configure(settings + "threads: 1\n").reble("run").ran == set()
+    assert project.configure(settings + "TimeZone: America/New_York\n").reble("run").ran == {"day"}
+    assert project.values("day", "local") == ["2024-12-31"]

@@ -57,9 +57,16 @@ def test_an_unknown_key_warns_and_the_keys_of_the_python_tool_do_not(project):
         "  ttl_dais: 3\nstate:\n  store: local\nengines:\n  duckdb:\n    read_mode: auto\n"
     )
 
+    project.reble("branch", "list")
     (warning,) = project.reble("branch", "list")["warnings"]
 
     assert "branching.ttl_dais" in warning
+
+
+def test_making_a_catalog_where_there_was_none_is_warned_of(project):
+    (warning,) = project.reble("branch", "list")["warnings"]
+
+    assert "there was no catalog" in warning
 
 
 @pytest.mark.parametrize("pairs", ["{'/': _x_}", "{replace: {'/': _x_}}"], ids=["flat", "nested"])

@@ -99,3 +99,23 @@ def test_a_change_that_restores_older_sql_in_git_can_be_promoted(repo):
     repo.reble("promote")
 
     assert repo.values("totals") == [50]
+
+
+@pytest.mark.parametrize(
+    "variables",
+    [{"GITHUB_HEAD_REF": "main"}, {"CI_COMMIT_REF_NAME": "main", "CI_MERGE_REQUEST_IID": "7"}],
+)
+def test_a_pull_request_from_the_main_of_a_fork_does_not_publish(repo, variables):
+    repo.git("switch", "--detach")
+
+    branch = repo.reble("run", env=variables)["branch"]["data"]
+
+    assert (repo.values("totals"), repo.values("totals", branch)) == ([50], [60])
+
+
+def test_a_git_branch_whose_name_only_sanitises_to_main_does_not_publish(repo):
+    repo.git("switch", "--create", "правка/main")
+
+    branch = repo.reble("run")["branch"]["data"]
+
+    assert (repo.values("totals"), repo.values("totals", branch)) == ([50], [60])

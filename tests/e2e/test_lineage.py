@@ -108,3 +108,11 @@ def test_a_qualified_input_keeps_its_namespace(project):
     assert project.values("answer", "local") == [1]
     assert set(project.refs("raw.events")) == {"main", "reble_pin__local__events"}
     assert set(project.refs("events")) == {"main"}
+
+
+def test_a_table_named_in_query_table_is_an_input(project):
+    project.append("raw", id=[1, 2])
+    project.model("both", "from query_table('raw') union all from raw where id = 2")
+
+    assert project.reble("run").data["scope"]["pinned_inputs"] == ["raw"]
+    assert project.values("both", "local") == [1, 2, 2]

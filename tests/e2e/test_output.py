@@ -84,7 +84,7 @@ def test_events_come_one_to_a_line_before_the_envelope(shop):
     ("args", "code", "says"),
     [
         ("run --models nothing", 1, "nothing"),
-        ("diff one", 1, "not built"),
+        ("diff one", 1, "there is no table"),
         ("run --no-such-flag", 2, "--no-such-flag"),
         ("frobnicate", 2, "frobnicate"),
         ("run --depth minus", 2, "depth"),

@@ -69,6 +69,7 @@ def test_a_load_creates_a_table_with_types_inferred_from_every_row(project):
     data = project.reble("load", "raw.rows", "rows.csv").data
 
     head = project.refs("raw.rows")["main"]
+    assert [column["type"] for column in data.pop("created")] == ["long", "string", "date"]
     assert data == {"table": "raw.rows", "rows_written": 30_001, "snapshot": head}
     assert project.columns("raw.rows") == [("id", "long"), ("code", "string"), ("day", "date")]
     last = project.arrow("raw.rows").sort_by("id")[-1:].to_pylist()
@@ -105,3 +106,33 @@ def test_the_table_of_a_model_cannot_be_loaded(project):
 
     assert "models/one.sql" in project.reble("load", "one", "new.csv", code=2).error
     assert not project.has_table("one")
+
+
+def test_show_tables_lists_the_tables_of_the_namespace(shop):
+    assert shop.query("show tables") == [("orders",), ("raw_orders",), ("totals",)]
+
+
+@pytest.mark.parametrize(
+    ("name", "content", "values"),
+    [
+        ("n.jsonl", '{"n": 9007199254740993}\n{"n": 1.5}\n', ["1.5", "9007199254740993"]),
+        ("n.csv", "n\n0.12345678901234567891\n", ["0.12345678901234567891"]),
+    ],
+)
+def test_numbers_that_a_double_would_round_are_loaded_as_text(project, name, content, values):
+    project.write(name, content)
+
+    project.reble("load", "numbers", name)
+
+    assert project.values("numbers") == values
+
+
+@pytest.mark.parametrize(
+    ("content", "message"),
+    [('{"id": 1}\n{"ID": 3}\n', "differ only in case"), ('{"id": 1}\n{"id": \n', "line 2 ")],
+)
+def test_json_lines_that_cannot_be_read_exactly_are_refused(project, content, message):
+    project.write("rows.jsonl", content)
+
+    assert message in project.reble("load", "rows", "rows.jsonl", code=1).error
+    assert not project.has_table("rows")

@@ -60,3 +60,12 @@ def test_a_refresh_under_the_implicit_change_set_stays_on_its_branch(shop):
 
     assert shop.values("totals", "local") == [90]
     assert shop.values("totals") == [50]
+
+
+def test_without_git_the_nightly_job_leaves_a_table_of_another_tool_alone(shop):
+    shop.append("stores", id=[1])
+    shop.model("stores", "select 2::bigint as id")
+
+    assert "stores" in shop.reble("run", "--refresh", env=NIGHTLY, code=4).error
+    assert shop.values("stores") == [1]
+    assert shop.reble("run").ran == {"stores"}

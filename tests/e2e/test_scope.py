@@ -117,3 +117,18 @@ def test_estimate_sizes_the_scope_and_its_inputs(chain):
     assert data["est_input_rows"] == 2
     assert data["est_bytes_read"] == size("a") + size("b") + size("raw")
     assert chain.fingerprint() == before
+
+
+def test_depth_leaves_out_a_model_that_would_mix_new_and_stale_parents(chain):
+    chain.model("mixed", "select a.id from a join c using (id)")
+    chain.publish()
+    chain.edit("a", "* 10", "* 20")
+
+    reply = chain.reble("run", "--depth", 1)
+
+    assert reply.ran == {"a", "b"}
+    assert reply.data["scope"]["stale_by_depth"] == ["c", "mixed"]
+
+
+def test_an_empty_list_of_models_is_a_mistake_and_not_the_default(chain):
+    assert "models" in chain.reble("run", "--models", "", code=2).error

@@ -97,3 +97,37 @@ def test_runs_on_different_branches_at_once_all_land(shop):
         assert run.returncode == 0, errors
     assert [shop.values("totals", f"over_{limit}") for limit in checkouts] == [[60], [30], [None]]
     assert len(shop.reble("branch", "list").data["branches"]) == 3
+
+
+def test_naming_a_model_does_not_excuse_undoing_what_was_promoted_afterwards(shop):
+    ben = shop.copy("ben")
+    ben.reble("run", "--models", "totals")
+    shop.edit("totals", "sum", "max")
+    shop.publish()
+
+    assert "totals" in ben.reble("promote", code=4).error
+    assert shop.values("totals") == [30]
+
+
+def test_replaced_sql_is_refused_on_a_base_other_than_main(shop):
+    env = {"REBLE_WAREHOUSE__DEFAULT_BASE": "prod", "REBLE_CHANGE_SET": "prod"}
+    behind = shop.copy("behind")
+    shop.edit("totals", "sum", "max")
+    shop.reble("run", env=env)
+
+    assert "totals" in behind.reble("run", env=env, code=4).error
+    assert (shop.values("totals", "prod"), shop.values("totals")) == ([30], [50])
+
+
+def test_sql_that_main_has_gone_back_to_is_no_longer_refused(shop):
+    original = (shop.root / "models/totals.sql").read_text()
+    shop.edit("totals", "sum", "max")
+    shop.publish()
+    shop.write("models/totals.sql", "-- Back again.\n" + original)
+    shop.publish("--models", "totals")
+    shop.write("models/totals.sql", original)
+    shop.append("raw_orders", id=[4], amount=[40])
+
+    shop.publish("--refresh")
+
+    assert shop.values("totals") == [90]

@@ -68,6 +68,8 @@ TEST(Metadata, UnsoundContentIsRefused) {
       {R"({"current-snapshot-id": 11})", "disagree"},
       {R"({"refs": {"audit": {"snapshot-id": 12}}})", "missing snapshot 12"},
       {R"({"location": null})", "location"},
+      {R"({"last-sequence-number": 2.5})", "whole number"},
+      {R"({"refs": {"default": {"snapshot-id": 1e99, "type": "tag"}}})", "whole number"},
       {R"({"last-column-id": "four"})", "not Iceberg table metadata"}};
   for (const auto& [patch, message] : faults) {
     Json json = parse_json(kMetadata);

@@ -39,7 +39,7 @@ std::string conforming_select(const Relation& source, const Schema& schema) {
     std::string value = sql::cast(std::format("q.c{}", columns.size()), column.type);
     if (const std::string missing = lacks_required(value, column, 0); !missing.empty()) {
       const std::string message =
-          std::format("column {} has a NULL where the table requires a value", column.name);
+          std::format("column {} has a NULL, but the table has it as required", column.name);
       value = std::format("CASE WHEN {} THEN error({}) ELSE {} END", missing, sql::text(message),
                           value);
     }
