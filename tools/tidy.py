@@ -20,7 +20,7 @@ HEAVY_HEADERS += ["ranges", "set", "thread", "variant"]
 def precompile(header: Path, includes: list[str], flags: list[str]) -> list[str]:
     header.write_text("".join(f"#include <{name}>\n" for name in includes))
     output = f"{header}.pch"
-    options = ["-x", "c++-header", "-fpch-instantiate-templates", str(header), "-o", output]
+    options = ["-c", "-x", "c++-header", "-fpch-instantiate-templates", str(header), "-o", output]
     subprocess.run(["clang", *flags, *options], check=True)
     return [*flags, "-include-pch", output]
 

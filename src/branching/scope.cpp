@@ -100,9 +100,9 @@ class Planner {
       if (built.contains(table)) continue;
       const TableState input = view_.read(table);
       const bool is_model = project_.find(table) != nullptr;
-      if (input.table && !(is_model && check_staleness(*project_.find(table), view_, git_).cause ==
-                                           Staleness::Cause::NeverBuilt))
-        continue;
+      const bool unbuilt = is_model && check_staleness(*project_.find(table), view_, git_).cause ==
+                                           Staleness::Cause::NeverBuilt;
+      if (input.table && !unbuilt) continue;
       throw Error(
           std::format(
               "{}:{}: {} {}", model.query.origin, model.line_naming(spelling.back()), table.text(),

@@ -122,6 +122,7 @@ int64_t Decoder::block_count() {
   return std::abs(count);
 }
 
+// NOLINTBEGIN(bugprone-return-const-ref-from-parameter): nodes live as long as their container.
 const Node& Decoder::expect(const Node& type, Shape shape) {
   if (type.shape != shape) throw Error("a field does not have the type that Iceberg specifies");
   return type;
@@ -133,6 +134,7 @@ const Node& Decoder::resolve(const Node& type) {
   if (branch >= type.members.size()) throw Error("it is damaged");
   return *type.members[branch].type;
 }
+// NOLINTEND(bugprone-return-const-ref-from-parameter)
 
 void Decoder::skip(const Node& type) {
   switch (type.shape) {

@@ -119,6 +119,10 @@ Pruner::Pruner(const Filter& filter, const Schema& schema, const TableMetadata& 
 Test Pruner::bind(const Filter& filter, const Schema& schema) {
   Test test{.op = filter.op, .field = find_named(schema.fields, filter.column)};
   for (const Filter& part : filter.parts) test.parts.push_back(bind(part, schema));
+  if (filter.op == Op::Between) {
+    test.op = Op::All;
+    return std::ranges::contains(test.parts, Op::All, &Test::op) ? Test() : test;
+  }
   if (filter.op == Op::All || filter.op == Op::Any) return test;
   if (test.field == nullptr || test.field->type.kind > Kind::Binary) return {};
   if (filter.op != Op::IsNull && filter.op != Op::NotNull) {

@@ -19,7 +19,8 @@ struct Filter {
     Greater,
     GreaterOrEqual,
     IsNull,
-    NotNull
+    NotNull,
+    Between,  // Two comparisons that share one type, so that neither holds unless both are exact.
   };
 
   Op op = Op::All;  // "All" of no parts is true.

@@ -69,7 +69,10 @@ LayoutTerm parse_term(const std::string& text, bool for_sorting) {
     if (term.transform.op >= Op::Void) throw invalid();
     term.column = arguments.back();
   }
+  // A doubled quote stands for one.
+  term.column = replace_all(term.column, "\"\"", "\n");
   std::erase_if(term.column, [](char c) { return c == '"' || c == '`'; });
+  std::ranges::replace(term.column, '\n', '"');
   return term;
 }
 
@@ -112,15 +115,26 @@ std::string field_name(const std::string& column, const Transform& transform,
   return name;
 }
 
-// Version 1 can neither drop nor reorder partition fields, so dropped ones stay as void.
+// In version 1 a position means one field in every spec, even those of other branches. So new
+// fields go at the end, and those not wanted stay as void.
 std::vector<PartitionField> keeping_positions(std::vector<PartitionField> wanted,
-                                              std::vector<PartitionField> fields) {
-  for (PartitionField& old : fields) {
-    if (std::erase_if(
-            wanted, [&](const PartitionField& field) { return same_partitioning(field, old); }) > 0)
-      continue;
-    if (old.transform.op != Op::Void)
-      old = {old.source_id, old.id, std::format("{}_{}", old.name, old.id), {.op = Op::Void}};
+                                              const TableMetadata& table) {
+  const auto& current = table.spec(table.default_spec_id).fields;
+  const auto in_use = [](const PartitionField& field) { return field.transform.op != Op::Void; };
+  if (std::ranges::is_permutation(current | std::views::filter(in_use), wanted, same_partitioning))
+    return current;
+
+  std::vector<PartitionField> fields;
+  for (const PartitionSpec& spec : table.specs) {
+    for (const auto& [position, old] : std::views::enumerate(spec.fields)) {
+      if (position == std::ssize(fields))
+        fields.push_back(
+            {old.source_id, old.id, std::format("{}_{}", old.name, old.id), {.op = Op::Void}});
+      if (std::erase_if(wanted, [&](const PartitionField& field) {
+            return same_partitioning(field, old);
+          }) > 0)
+        fields[position] = old;
+    }
   }
   for (PartitionField& field : wanted) {
     field.id = kFirstPartitionFieldId + static_cast<int>(fields.size());
@@ -136,6 +150,7 @@ LayoutTerms parse_layout_terms(std::string_view text, bool for_sorting) {
   text = trim(text);
   if (text.starts_with('[') && text.ends_with(']')) text = text.substr(1, text.size() - 2);
   if (same_name(text, "none")) return terms;
+  if (text.ends_with(',')) throw Error("it ends in a comma", "put all the terms on one line");
   for (const std::string& item : split_outside(text, ",;"))
     terms.push_back(parse_term(item, for_sorting));
   if (terms.empty()) throw Error("it names no column", "name one, or write none");
@@ -172,8 +187,7 @@ PartitionSpec spec_for(const LayoutTerms& terms, const Schema& schema, const Tab
     if (known == earlier.end()) field.id = ++last_id;
     spec.fields.push_back(known == earlier.end() ? field : *known);
   }
-  if (table.format_version == 1)
-    spec.fields = keeping_positions(spec.fields, table.spec(table.default_spec_id).fields);
+  if (table.format_version == 1) spec.fields = keeping_positions(spec.fields, table);
   return spec;
 }
 

@@ -96,6 +96,11 @@ void encode_partition_value(Encoder& out, const Type& type, const Value& value) 
     return;
   }
   if (type.kind == Kind::Decimal) {
+    if (bytes.size() > decimal_width(type.size)) {
+      throw Error(std::format("the partition value {} does not fit in {}", to_text(type, value),
+                              type.text()),
+                  "truncate by less, or widen the column");
+    }
     out.raw(std::string(decimal_width(type.size) - bytes.size(),
                         (bytes[0] & 0x80) != 0 ? '\xFF' : '\0'));
   }

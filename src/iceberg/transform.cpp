@@ -2,7 +2,9 @@
 
 #include <bit>
 #include <cstring>
+#include <utility>
 
+#include "base/error.h"
 #include "base/unicode.h"
 
 namespace reble {
@@ -49,7 +51,9 @@ Value truncated(const Type& source, const Value& value, int width) {
 
 int64_t periods_since_1970(Op op, const Type& source, int64_t ticks) {
   const int64_t hours = floor_div(ticks, 3600 * ticks_per_second(source.kind));
-  if (op == Op::Hour) return static_cast<int32_t>(hours);
+  if (op == Op::Hour && !std::in_range<int32_t>(hours))
+    throw Error("a timestamp is too far from 1970 to be partitioned by hour");
+  if (op == Op::Hour) return hours;
   const int64_t days = source.kind == Kind::Date ? ticks : floor_div<int64_t>(hours, 24);
   if (op == Op::Day) return days;
   const CivilDate date = civil_date(days);

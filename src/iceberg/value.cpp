@@ -27,7 +27,7 @@ std::string raw_bytes(T number) {
 template <typename T>
 T from_raw(std::string_view bytes) {
   T number{};
-  std::memcpy(&number, bytes.data(), sizeof number);
+  std::memcpy(&number, bytes.data(), std::min(bytes.size(), sizeof number));
   return number;
 }
 

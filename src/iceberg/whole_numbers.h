@@ -10,7 +10,7 @@ namespace reble {
 // Every number that Iceberg or Avro defines in JSON is whole, apart from a column's default. The
 // JSON library would quietly cut any other to fit, and so make one snapshot id of another.
 inline void require_whole_numbers(const Json& json) {
-  if (json.is_number_float() || (json.is_number_unsigned() && json.get<uint64_t>() > INT64_MAX)) {
+  if (json.is_number_float()) {
     throw Error(std::format("it has {} in place of a whole number of 64 bits", dump_json(json)));
   }
   if (!json.is_structured()) return;

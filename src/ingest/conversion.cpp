@@ -14,7 +14,7 @@ using Typing = SourceFile::Typing;
 // DuckDB's casts round and guess: '1.5' is the integer 2. So text must have the right form first.
 std::string pattern_for(const Type& type) {
   const std::string day = R"(\d{4}[-/]\d\d?[-/]\d\d?)";
-  const std::string clock =
+  std::string clock =
       std::format(R"(\d\d?:\d\d(:\d\d(\.\d{{1,{}}}0*)?)?)", type.kind == Kind::TimestampNs ? 9 : 6);
   switch (type.kind) {
     case Kind::Int:

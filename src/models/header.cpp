@@ -23,8 +23,9 @@ std::map<std::string, Entry> read_entries(std::string_view sql) {
     if (!line.starts_with("--")) break;
     const size_t colon = line.find(':');
     if (colon == std::string_view::npos) continue;
-    entries[replace_all(lower(trim(line.substr(2, colon - 2))), "-by", "_by")] = {
-        std::string(trim(line.substr(colon + 1))), number};
+    std::string name = replace_all(lower(trim(line.substr(2, colon - 2))), "-by", "_by");
+    if (name == "partitioned_by" || name == "sorted_by") name = replace_all(name, "ed_by", "_by");
+    entries[name] = {std::string(trim(line.substr(colon + 1))), number};
   }
   return entries;
 }

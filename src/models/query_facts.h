@@ -12,7 +12,7 @@
 namespace reble {
 
 // Raise it whenever the same SQL would give other facts, so that cached ones are dropped.
-inline constexpr int kQueryFactsVersion = 2;
+inline constexpr int kQueryFactsVersion = 3;
 
 // What a query's syntax alone tells.
 struct QueryFacts {

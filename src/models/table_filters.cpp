@@ -69,7 +69,8 @@ class Translator {
       return filter.parts.empty() ? Filter() : filter;
     }
     if (type == "COMPARE_BETWEEN") {
-      return {.parts = {compare(node.at("input"), Op::GreaterOrEqual, node.at("lower")),
+      return {.op = Op::Between,
+              .parts = {compare(node.at("input"), Op::GreaterOrEqual, node.at("lower")),
                         compare(node.at("input"), Op::LessOrEqual, node.at("upper"))}};
     }
     if (type == "OPERATOR_IS_NULL" || type == "OPERATOR_IS_NOT_NULL") {

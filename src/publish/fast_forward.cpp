@@ -4,6 +4,7 @@
 
 #include "iceberg/scan.h"
 #include "publish/provenance.h"
+#include "publish/table_plan.h"
 
 namespace reble {
 namespace {
@@ -41,6 +42,8 @@ int64_t fast_forward(Transaction& transaction, Storage& storage, const TableStat
                 std::format("another tool wrote the branch's rows of {}", table.name.text()),
                 "reble run");
 
+  // Another branch may have added a spec since the build.
+  check_partition_names(metadata.specs, built.schema());
   const Snapshot head =
       on_top_of(transaction, storage, built, TableState::at_ref(built.table, base_ref).snapshot_id);
   transaction.move_branch(table, base_ref, head.id);

@@ -37,7 +37,7 @@ std::optional<TableState> anchored_state(const Anchor& anchor, const TablePtr& t
     if (!table || !anchor.snapshot_id || table->metadata.uuid != anchor.uuid) return TableState();
   }
   if (!table || (!anchor.uuid.empty() && table->metadata.uuid != anchor.uuid)) return std::nullopt;
-  const TableState state{table, anchor.snapshot_id, anchor.schema_id};
+  TableState state{table, anchor.snapshot_id, anchor.schema_id};
   if ((anchor.snapshot_id && state.snapshot() == nullptr) ||
       !std::ranges::contains(table->metadata.schemas, anchor.schema_id, &Schema::id)) {
     return std::nullopt;

@@ -28,31 +28,42 @@ void check_types_fit(const TableMetadata& table, const Fields& columns) {
   }
 }
 
-// The specs of main's files, past and present, and its default.
-std::set<int> specs_in_use(Storage& storage, const TableMetadata& table) {
+// The default spec, and those of the files that any ref but `rebuilt` has or had.
+std::set<int> specs_in_use(Storage& storage, const TableMetadata& table,
+                           const std::string& rebuilt) {
   std::set<int> used{table.default_spec_id};
   std::set<int64_t> seen;
-  for (const Snapshot* snapshot = table.snapshot(table.head(kMain));
-       snapshot != nullptr && seen.insert(snapshot->id).second;
-       snapshot = table.snapshot(snapshot->parent_id)) {
-    for (const ManifestFile& manifest : read_manifest_list(storage, *snapshot))
-      used.insert(manifest.spec_id.value_or(0));
+  for (const auto& [name, ref] : table.refs) {
+    const Snapshot* snapshot = name == rebuilt ? nullptr : table.snapshot(ref.snapshot_id);
+    for (; snapshot != nullptr && seen.insert(snapshot->id).second;
+         snapshot = table.snapshot(snapshot->parent_id)) {
+      for (const ManifestFile& manifest : read_manifest_list(storage, *snapshot)) {
+        if (manifest.live_files() != 0) used.insert(manifest.spec_id.value_or(0));
+      }
+    }
   }
   return used;
 }
 
 // Other engines cannot read a table whose files are partitioned by a column that it no longer has.
 void check_partition_columns_stay(Storage& storage, const TableMetadata& table,
-                                  const Schema& schema) {
+                                  const Schema& schema, const std::string& branch) {
   for (const PartitionSpec& spec : table.specs) {
     for (const PartitionField& field : spec.fields) {
       if (has_field(schema, field.source_id) ||
           !has_field(table.current_schema(), field.source_id) ||
-          !specs_in_use(storage, table).contains(spec.id))
+          !specs_in_use(storage, table, branch).contains(spec.id))
         continue;
+      const std::string column = column_name(table.path_in_any_schema(field.source_id));
+      if (table.format_version == 1) {
+        throw Error(std::format("column {} cannot be dropped or retyped, since a version 1 table "
+                                "keeps every column that it was partitioned by",
+                                column),
+                    "keep the column, with NULL in it if need be");
+      }
       throw Error(
           std::format("column {} cannot be dropped or retyped while files are partitioned by it",
-                      column_name(table.path_in_any_schema(field.source_id))),
+                      column),
           "keep the column and promote another '-- partition_by:'; drop it once the older "
           "snapshots have expired");
     }
@@ -90,6 +101,20 @@ TablePlan with_layout(Schema schema, const TableMetadata& table, const TableWish
 
 }  // namespace
 
+void check_partition_names(std::span<const PartitionSpec> specs, const Schema& schema) {
+  for (const PartitionSpec& spec : specs) {
+    for (const PartitionField& field : spec.fields) {
+      const auto column = std::ranges::find(schema.fields, field.name, &Field::name);
+      if (column == schema.fields.end() || column->id == field.source_id) continue;
+      throw Error(
+          std::format(
+              "column {} has the name of one of the table's partition fields, past or present",
+              field.name),
+          "give the column another name");
+    }
+  }
+}
+
 TablePlan plan_table(Storage& storage, const TablePtr& table, const TableWish& wish,
                      const std::optional<Schema>& reserved) {
   if (!table) return with_layout(assign_field_ids(wish.columns, {}, 0), {}, wish);
@@ -100,8 +125,10 @@ TablePlan plan_table(Storage& storage, const TablePtr& table, const TableWish& w
   TablePlan plan = with_layout(
       reserved.value_or(assign_field_ids(wish.columns, earlier, metadata.last_column_id)), metadata,
       wish);
-  check_partition_columns_stay(storage, metadata, plan.schema);
+  check_partition_columns_stay(storage, metadata, plan.schema, wish.branch);
   check_sort_columns_stay(metadata, plan);
+  check_partition_names(metadata.specs, plan.schema);
+  check_partition_names({&plan.spec, 1}, metadata.current_schema());
   const auto source = branch_only_source(metadata, plan);
   plan.replaces_placeholder =
       source && base_token(TableState::at_ref(table, kMain)) == base_token({});

@@ -1,5 +1,7 @@
 #pragma once
 
+#include <span>
+
 #include "iceberg/layout_terms.h"
 #include "iceberg/table.h"
 #include "storage/storage.h"
@@ -29,5 +31,9 @@ struct TablePlan {
 // wish. Throws Error, with the way out, for a change that would leave the table unsound.
 TablePlan plan_table(Storage& storage, const TablePtr& table, const TableWish& wish,
                      const std::optional<Schema>& reserved = {});
+
+// Throws Error if one of the specs has a field with the name of a column other than its source.
+// Java cannot load a table whose current schema is like that, even if the spec is unused.
+void check_partition_names(std::span<const PartitionSpec> specs, const Schema& schema);
 
 }  // namespace reble

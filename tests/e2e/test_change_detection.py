@@ -123,7 +123,7 @@ def test_a_volatile_model_gets_a_warning_unless_it_is_always_refreshed(project):
 
 
 def test_a_setting_that_changes_results_is_an_edit_and_one_that_does_not_is_none(project):
-    project.model("day", "select (timestamptz '2025-01-01 01:00+00')::date::varchar as day")
+    project.model("day", "select (timestamptz '2025-01-01 01:00:00+00')::date::varchar as day")
     project.publish()
     settings = "engines:\n  duckdb:\n    settings:\n      "
 

@@ -333,3 +333,38 @@ def test_files_keep_near_the_target_size_of_their_table(project, header):
     assert max(sizes) < 1.5 * target
     assert sum(sizes) / len(sizes) > 0.5 * target
     assert project.values("wide") == list(range(30000))
+
+
+def test_a_collation_in_the_query_does_not_change_the_order_of_a_sorted_file(project):
+    sql = "select s collate nocase as s from (values ('a'), ('B'), ('c')) as t(s)"
+    project.model("names", sql, sort_by="s")
+
+    project.publish()
+
+    assert project.arrow("names")["s"].to_pylist() == ["B", "a", "c"]
+
+
+def test_drafts_of_a_version_1_table_never_give_two_partition_fields_one_id(project):
+    schema = pa.schema([("a", pa.int32()), ("b", pa.int32())])
+    project.create("old", schema, properties={"format-version": "1"})
+    for column in "ab":
+        project.model("old", "select 1 as a, 2 as b", partition_by=column)
+        project.reble("run")
+
+    project.reble("promote")
+
+    specs = project.table("old").specs().values()
+    assert {(f.field_id, f.source_id) for spec in specs for f in spec.fields} == {
+        (1000, 1),
+        (1001, 2),
+    }
+    assert project.rows("old") == [(1, 2)]
+
+
+def test_a_column_cannot_take_the_name_of_a_partition_field(project):
+    project.model("days", "select date '2025-03-10' as ts", partition_by="day(ts)")
+    project.publish()
+    project.edit("days", "as ts", "as ts, 1 as ts_day")
+
+    assert "ts_day" in project.publish(code=1).error
+    assert project.columns("days") == [("ts", "date")]

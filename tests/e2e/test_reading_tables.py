@@ -233,3 +233,13 @@ def test_a_data_file_with_a_corrupt_page_is_named(project):
     file.write_bytes(content[:4] + b"\xff" * 100 + content[104:])
 
     assert file.name in project.reble("query", "select sum(id) from raw", code=1).error
+
+
+def test_a_data_file_that_another_has_replaced_is_an_error_that_names_it(project):
+    project.append("raw", id=[1])
+    project.append("raw", id=[2, 3])
+    tasks = sorted(project.table("raw").scan().plan_files(), key=lambda t: t.file.record_count)
+    short, long = (Path(task.file.file_path.removeprefix("file://")) for task in tasks)
+    long.write_bytes(short.read_bytes())
+
+    assert long.name in project.reble("query", "select count(*) from raw", code=1).error

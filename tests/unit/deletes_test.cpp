@@ -126,6 +126,16 @@ TEST_F(EqualityDeletes, MatchNullsSpareLaterRowsAndOutliveTheirColumn) {
   EXPECT_THAT(lake.rows("t"), ElementsAre("3", "4"));
 }
 
+TEST_F(EqualityDeletes, CompareStringsExactlyWhateverTheCollation) {
+  lake.append("t", "FROM (VALUES ('a'), ('A')) AS v(code)");
+  delete_rows(fields(), 1, "SELECT 'a'");
+  Engine engine(
+      {.temp_directory = lake.folder.path(), .settings = {{"default_collation", "nocase"}}});
+  Session session(engine, lake.storage);
+  session.bind({"t"}, plan_scan(lake.storage, lake.state("t")));
+  EXPECT_EQ(Json(session.rows("FROM t")).dump(), R"([["A"]])");
+}
+
 TEST_F(EqualityDeletes, MayUseAFieldOfAStruct) {
   lake.append("t", "SELECT i AS id, {x: i * 10, y: 'k'} AS place FROM range(3) AS r(i)");
   delete_rows({fields()[1]}, fields()[1].type.fields[0].id, "SELECT {x: 10, y: 'other'}");

@@ -58,11 +58,11 @@ size_t position_column(const FileGroup& group, int id, std::string_view name,
   return found - group.columns.begin();
 }
 
-Strings paths_of(Storage& storage, const Scan& scan, const std::vector<uint32_t>& deletes) {
-  Strings paths;
-  for (const uint32_t index : deletes)
-    paths.push_back(engine_path(storage, scan.deletes[index].file.path));
-  return paths;
+Strings paths_of(Connection& connection, Storage& storage, const Scan& scan,
+                 const std::vector<uint32_t>& deletes) {
+  std::vector<const DataFile*> files;
+  for (const uint32_t index : deletes) files.push_back(&scan.deletes[index].file);
+  return checked_paths(connection, storage, files);
 }
 
 }  // namespace
@@ -120,7 +120,7 @@ void Deletes::read_position_files(const std::vector<uint32_t>& files) {
   std::unordered_multimap<std::string_view, size_t> tasks;
   for (const size_t task : positions_ | std::views::keys)
     tasks.emplace(scan_.tasks[task].file.path, task);
-  const Strings paths = paths_of(storage_, scan_, files);
+  const Strings paths = paths_of(connection_, storage_, scan_, files);
   for (const FileGroup& group : group_by_layout(connection_, paths)) {
     const std::string& example = paths[group.files.front()];
     const size_t path_column = position_column(group, kDeletePathFieldId, "file_path", example);
@@ -179,12 +179,13 @@ std::string Deletes::key_sql(int64_t field_id,
   std::string value = read(column);
   for (size_t depth = 1; depth < path.size(); ++depth)
     value = std::format("struct_extract_at({}, 1)", value);
-  return value;
+  // As bytes, so that no collation makes one key delete another.
+  return path.back()->type.kind == Kind::String ? std::format("encode({})", value) : value;
 }
 
 // A table of each deleted key, its partition, and the latest commit that deleted it.
 std::string Deletes::read_equality_files(const KeySet& keys, const std::vector<uint32_t>& files) {
-  const Strings paths = paths_of(storage_, scan_, files);
+  const Strings paths = paths_of(connection_, storage_, scan_, files);
   const MissingValue no_value = [](const Field& field) { return sql::cast("NULL", field.type); };
   Strings parts;
   for (const FileGroup& group :

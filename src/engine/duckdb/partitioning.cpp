@@ -84,6 +84,8 @@ std::string order_by_sql(Connection& connection, const SortOrder& order, const S
     if (field.transform.op != Transform::Op::Identity) {
       key = connection.call_sql(std::make_shared<SortKey>(field.transform),
                                 FunctionTable::Result::Blob, key);
+    } else if (path_to(schema.fields, field.source_id).back()->type.kind == Kind::String) {
+      key = std::format("encode({})", key);  // By bytes, whatever collation the query gave it.
     }
     keys.push_back(std::format("{} {} NULLS {}", key, field.descending ? "DESC" : "ASC",
                                field.nulls_first ? "FIRST" : "LAST"));

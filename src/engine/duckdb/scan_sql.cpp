@@ -70,8 +70,9 @@ std::string scan_sql(Connection& connection, Storage& storage, const Scan& scan)
   try {
     refuse_names_that_differ_by_case(scan.state.schema().fields);
     if (scan.tasks.empty()) return empty_sql(scan.state.schema().fields);
-    Strings paths;
-    for (const ScanTask& task : scan.tasks) paths.push_back(engine_path(storage, task.file.path));
+    std::vector<const DataFile*> files;
+    for (const ScanTask& task : scan.tasks) files.push_back(&task.file);
+    const Strings paths = checked_paths(connection, storage, files);
     Deletes deletes(connection, storage, scan);
     Strings parts;
     for (const FileGroup& group :

@@ -1,11 +1,40 @@
 #include "engine/duckdb/table_files.h"
 
 #include <format>
+#include <map>
+
+#include "engine/duckdb/sql_text.h"
 
 namespace reble::duck {
 
 std::string engine_path(Storage& storage, const std::string& location) {
   return std::filesystem::absolute(storage.engine_path(location));
+}
+
+Strings checked_paths(Connection& connection, Storage& storage,
+                      std::span<const DataFile* const> files) {
+  if (files.empty()) return {};
+  Strings paths;
+  Strings quoted;
+  for (const DataFile* file : files)
+    quoted.push_back(sql::path(paths.emplace_back(engine_path(storage, file->path))));
+  std::map<std::string, int64_t> rows;
+  naming_damaged_file(connection, paths, [&] {
+    for (const Json& row : connection.rows(std::format(
+             "SELECT file_name, num_rows FROM parquet_file_metadata([{}])", join(quoted))))
+      rows[row[0]] = row[1];
+  });
+  for (size_t i = 0; i < files.size(); ++i) {
+    // Some sound tables understate the rows of an equality delete file.
+    const bool lenient = files[i]->content == Content::EqualityDeletes;
+    if (rows[paths[i]] == files[i]->record_count ||
+        (lenient && rows[paths[i]] > files[i]->record_count))
+      continue;
+    throw Error(std::format("{} has {}, and its manifest says {}", paths[i],
+                            counted(rows[paths[i]], "row"), files[i]->record_count),
+                "restore the file, or roll the table back");
+  }
+  return paths;
 }
 
 std::vector<FileGroup> identified_groups(Connection& connection, const TableMetadata& table,

@@ -3,13 +3,17 @@
 #include <functional>
 
 #include "engine/duckdb/file_layout.h"
-#include "storage/storage.h"
+#include "iceberg/manifest.h"
 
 // Reading a table's Parquet files, whether they hold rows or deletes.
 namespace reble::duck {
 
 // An absolute path, which DuckDB's file search path cannot redirect.
 std::string engine_path(Storage& storage, const std::string& location);
+
+// The files' paths, once each is known to have as many rows as its manifest says.
+Strings checked_paths(Connection& connection, Storage& storage,
+                      std::span<const DataFile* const> files);
 
 // Groups whose columns all have field ids: their own, or those of the table's name mapping.
 std::vector<FileGroup> identified_groups(Connection& connection, const TableMetadata& table,
