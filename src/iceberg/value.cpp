@@ -2,7 +2,6 @@
 
 #include <chrono>
 #include <cmath>
-#include <cstring>
 #include <format>
 #include <limits>
 #include <utility>
@@ -27,7 +26,7 @@ std::string raw_bytes(T number) {
 template <typename T>
 T from_raw(std::string_view bytes) {
   T number{};
-  std::memcpy(&number, bytes.data(), std::min(bytes.size(), sizeof number));
+  bytes.copy(reinterpret_cast<char*>(&number), sizeof number);
   return number;
 }
 
