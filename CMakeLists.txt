@@ -6,11 +6,15 @@ set(CMAKE_CXX_STANDARD_REQUIRED ON)
 set(CMAKE_CXX_EXTENSIONS OFF)
 set(CMAKE_CXX_SCAN_FOR_MODULES OFF)
 set(CMAKE_EXPORT_COMPILE_COMMANDS ON)
+set(CMAKE_BUILD_RPATH_USE_ORIGIN ON)
+set(CMAKE_CXX_VISIBILITY_PRESET hidden)
 set(CMAKE_RUNTIME_OUTPUT_DIRECTORY ${CMAKE_BINARY_DIR}/bin)
 
 add_compile_options(-Wall -Wextra -Wshadow -Werror -Wno-missing-field-initializers)
 # GCC reports this one inside the standard library's append_range, wrongly.
 add_compile_options($<$<CXX_COMPILER_ID:GNU>:-Wno-free-nonheap-object>)
+# Everything may end up in libreble, and code that shares a precompiled header must agree on this.
+add_compile_options(-fPIC)
 add_link_options(-Wl,--as-needed)
 
 find_package(CLI11 REQUIRED)

@@ -18,7 +18,7 @@ define compile
 endef
 
 build:
-	$(call compile,release,build,reble reble-mcp)
+	$(call compile,release,build,programs)
 
 demo: build
 	@tools/demo.sh build/bin/reble build/demo

@@ -10,6 +10,7 @@ dependencies:
   - ninja=1.13
   - ccache=4.14
   - mold=2.40
+  - patchelf=0.19
   - clang=22.1
   - clang-tools=22.1
   - compiler-rt=22.1
@@ -17,6 +18,10 @@ dependencies:
   - pip
   # Engine, catalog and formats
   - libduckdb=1.5.1
+  - duckdb-extension-httpfs=1.5.1
+  - libpq=18
+  - cpr=1.14
+  - aws-sdk-cpp=1.11.833
   - libsqlite=3.54
   - nlohmann_json=3.12
   - yaml-cpp=0.8
@@ -29,6 +34,7 @@ dependencies:
   - cli11=2.7
   - indicators=2.3
   - libgit2=1.9
+  - nanobind=2.12
   # Tests
   - gtest=1.17
   - gmock=1.17

@@ -1,7 +1,6 @@
 # One library per folder. A layer links only the layers below it.
 function(add_layer name)
   file(GLOB_RECURSE sources CONFIGURE_DEPENDS ${name}/*.cpp)
-  list(FILTER sources EXCLUDE REGEX "main\\.cpp$")
   add_library(reble_${name} STATIC ${sources})
   target_link_libraries(reble_${name} PUBLIC ${ARGN})
   if(NOT name STREQUAL base)
@@ -29,7 +28,20 @@ add_layer(commands reble_branching reble_ingest ${LIB_yaml-cpp})
 add_layer(mcp reble_commands)
 add_layer(cli reble_mcp)
 
-add_executable(reble cli/main.cpp)
-target_link_libraries(reble PRIVATE reble_cli)
-add_executable(reble-mcp cli/mcp_main.cpp)
-target_link_libraries(reble-mcp PRIVATE reble_cli)
+add_library(libreble SHARED library/reble.cpp library/python_calls.cpp)
+set_target_properties(libreble PROPERTIES OUTPUT_NAME reble
+  LIBRARY_OUTPUT_DIRECTORY ${CMAKE_BINARY_DIR}/lib)
+target_link_libraries(libreble PRIVATE reble_cli)
+target_link_options(libreble PRIVATE -Wl,--exclude-libs,ALL -Wl,--no-undefined)
+target_include_directories(libreble PUBLIC ${CMAKE_CURRENT_SOURCE_DIR})
+
+add_custom_target(programs)
+function(add_program name source)
+  add_executable(${name} library/${source})
+  target_link_libraries(${name} PRIVATE libreble)
+  add_dependencies(programs ${name})
+endfunction()
+
+add_program(reble reble_main.cpp)
+add_program(reble-mcp mcp_main.cpp)
+add_program(iceberg-ops iceberg_ops_main.cpp)
