@@ -26,5 +26,7 @@ foreach(library crypto duckdb git2 roaring snappy sqlite3 yaml-cpp z zstd)
 endforeach()
 
 add_subdirectory(src)
+# build/python is kept for the importable packages.
+add_subdirectory(python extension)
 add_subdirectory(tests/unit)
 add_subdirectory(tests/fuzz)

@@ -9,7 +9,7 @@ dev = $(call python_env,requirements-dev.txt)/bin
 with_toolchain = tools/with-toolchain $(toolchain)
 # Every commit is flushed to disk, which would be most of the unit tests' time.
 in_memory = $(if $(wildcard /dev/shm),TMPDIR=/dev/shm)
-cpp_files = $(shell find src tests -name '*.cpp' -o -name '*.h')
+cpp_files = $(shell find src python tests -name '*.cpp' -o -name '*.h')
 
 # $(1): the preset, $(2): its folder, $(3): what to build
 define compile
@@ -27,6 +27,7 @@ test:
 	$(call compile,release,build,all)
 	$(in_memory) build/bin/unit_tests --gtest_brief=1
 	$(dev)/pytest -q -n $(JOBS) tests/e2e
+	PYTHONPATH=$(CURDIR)/build/python $(dev)/pytest -q -n $(JOBS) tests/python
 
 test-services: build
 	$(call python_env,tests/services/requirements.txt)/bin/pytest -q tests/services

@@ -11,6 +11,7 @@ import shlex
 import subprocess
 import sys
 from concurrent.futures import ThreadPoolExecutor
+from itertools import pairwise
 from pathlib import Path
 
 HEAVY_HEADERS = ["nlohmann/json.hpp", "algorithm", "chrono", "filesystem", "format", "mutex"]
@@ -44,6 +45,9 @@ def main() -> None:
     prefix = os.environ["REBLE_TOOLCHAIN"]
     flags = ["-std=c++23", "-isystem", f"{prefix}/include"]
     flags += sorted(word for word in words if word.startswith("-I"))
+    # The extension is compiled once per Python; the stable ABI's headers stand for all.
+    extension = next(entry["command"] for entry in commands if "Py_LIMITED_API" in entry["command"])
+    flags += [f"-isystem{to}" for by, to in pairwise(shlex.split(extension)) if by == "-isystem"]
     plain = precompile(build / "tidy.h", HEAVY_HEADERS, flags)
     tests = precompile(build / "tidy_tests.h", [*HEAVY_HEADERS, "gmock/gmock.h"], flags)
     with ThreadPoolExecutor(os.cpu_count()) as pool:
