@@ -1,24 +1,32 @@
 # Each target installs the pinned tools that it needs into the user's cache folder, once.
-.PHONY: build demo test test-services test-sanitize fuzz lint format bench clean
+.PHONY: build wheel demo test test-services test-sanitize fuzz lint format bench clean
 
 JOBS ?= $(shell nproc)
+PYTHON = python3
+DIST = dist
 # "=" and not ":=", so that a target installs only what it names.
-toolchain = $(or $(shell python3 tools/toolchain.py),$(error cannot install the toolchain))
-python_env = $(or $(shell python3 tools/toolchain.py $(1)),$(error cannot install $(1)))
+toolchain = $(or $(shell "$(PYTHON)" tools/toolchain.py),$(error cannot install the toolchain))
+python_env = $(or $(shell "$(PYTHON)" tools/toolchain.py $(1)),$(error cannot install $(1)))
 dev = $(call python_env,requirements-dev.txt)/bin
+headers = $(call python_env,--python $(1))/include/python$(1)
 with_toolchain = tools/with-toolchain $(toolchain)
 # Every commit is flushed to disk, which would be most of the unit tests' time.
 in_memory = $(if $(wildcard /dev/shm),TMPDIR=/dev/shm)
 cpp_files = $(shell find src python tests -name '*.cpp' -o -name '*.h')
 
-# $(1): the preset, $(2): its folder, $(3): what to build
+# $(1): the preset, $(2): its folder, $(3): what to build, $(4): options for CMake
 define compile
-	@mkdir -p $(2) && $(with_toolchain) cmake --preset $(1) > $(2)/configure.log
+	@mkdir -p $(2) && $(with_toolchain) cmake --preset $(1) $(4) > $(2)/configure.log
 	@$(with_toolchain) ninja --quiet -C $(2) -j $(JOBS) $(3)
 endef
 
 build:
 	$(call compile,release,build,programs)
+
+wheel:
+	$(call compile,release,build,programs older_extensions,\
+	  -DREBLE_OLDER_PYTHONS="$(call headers,3.10);$(call headers,3.11)")
+	@$(call python_env,tools/requirements-wheel.txt)/bin/python tools/build_wheel.py build "$(DIST)"
 
 demo: build
 	@tools/demo.sh build/bin/reble build/demo
@@ -29,7 +37,7 @@ test:
 	$(dev)/pytest -q -n $(JOBS) tests/e2e
 	PYTHONPATH=$(CURDIR)/build/python $(dev)/pytest -q -n $(JOBS) tests/python
 
-test-services: build
+test-services: wheel
 	$(call python_env,tests/services/requirements.txt)/bin/pytest -q tests/services
 
 test-sanitize:
@@ -55,4 +63,4 @@ bench: build
 	$(dev)/python -m bench --peer $(call python_env,bench/requirements-peer.txt)/bin/reble $(ARGS)
 
 clean:
-	rm -rf build
+	rm -rf build dist

@@ -8,7 +8,7 @@ function(add_extension tag headers folder)
   add_library(nanobind_${tag} OBJECT EXCLUDE_FROM_ALL ${NANOBIND}/src/nb_combined.cpp)
   target_include_directories(nanobind_${tag} SYSTEM PUBLIC
     ${headers} ${NANOBIND}/include ${NANOBIND}/ext/robin_map/include)
-  target_compile_definitions(nanobind_${tag} PUBLIC NB_DOMAIN=reble ${ARGN})
+  target_compile_definitions(nanobind_${tag} PUBLIC NDEBUG NB_DOMAIN=reble ${ARGN})
   target_compile_options(nanobind_${tag} PRIVATE -w -fno-strict-aliasing -Os)
   # Not our code, so not for clang-tidy.
   set_target_properties(nanobind_${tag} PROPERTIES EXPORT_COMPILE_COMMANDS OFF)

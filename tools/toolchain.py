@@ -26,12 +26,14 @@ DUCKDB_SOURCE = "duckdb==1.5.1"
 DUCKDB_SOURCE_SHA256 = "b370d1620a34a4538ef66524fcee9de8171fa263c701036a92bc0b4c1f2f9c6d"
 
 RATTLER_INSTALL = """
-import asyncio, sys
+import asyncio, os, sys
 from rattler import VirtualPackage, install, solve
 async def main():
     records = await solve(["conda-forge"], sys.argv[2:], virtual_packages=VirtualPackage.detect())
     await install(records, sys.argv[1], show_progress=False)
 asyncio.run(main())
+# Its threads often abort the interpreter while that shuts down.
+os._exit(0)
 """
 
 
@@ -118,16 +120,29 @@ def python_environment(requirements: Path) -> Path:
     return ensure(requirements.stem, f"{prefix} {requirements.read_text()}", build)
 
 
+def interpreter(version: str) -> Path:
+    """A Python other than the toolchain's, for its headers or to try the wheel on."""
+    spec = f"python={version}"
+    return ensure(f"python{version}", spec, lambda folder: install_conda(folder, [spec]))
+
+
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument(
+    part = parser.add_mutually_exclusive_group()
+    part.add_argument(
         "requirements",
         nargs="?",
         type=Path,
         help="a pip requirements file to make a Python environment from; default: the compiler",
     )
-    requirements = parser.parse_args().requirements
-    print(python_environment(requirements) if requirements else compiler())
+    part.add_argument("--python", metavar="3.N", help="a bare Python of that version")
+    arguments = parser.parse_args()
+    if arguments.python:
+        print(interpreter(arguments.python))
+    elif arguments.requirements:
+        print(python_environment(arguments.requirements))
+    else:
+        print(compiler())
 
 
 if __name__ == "__main__":
