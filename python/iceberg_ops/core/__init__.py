@@ -1,0 +1,1 @@
+"""Catalogs, schemas, types and table utilities for use with PyIceberg."""

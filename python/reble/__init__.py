@@ -1,0 +1,12 @@
+"""Branches for Apache Iceberg warehouses. Start from `reble.core.Reble`."""
+
+from reble._bridge import core_version
+
+__version__: str
+
+
+def __getattr__(name: str) -> str:
+    # On demand, so that the worker process never loads the extension.
+    if name == "__version__":
+        return core_version()
+    raise AttributeError(f"module {__name__!r} has no attribute {name!r}")

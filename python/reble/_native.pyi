@@ -1,0 +1,3 @@
+from collections.abc import Callable
+
+def call(request: str, host: Callable[[str, Callable[[str], str]], str]) -> str: ...

@@ -1,0 +1,164 @@
+import inspect
+from pathlib import Path
+
+import pyarrow as pa
+import pytest
+from harness import Project
+
+from reble import errors
+from reble._bridge import call_core
+from reble.core import Reble
+
+
+@pytest.fixture
+def project(tmp_path):
+    made = Project(tmp_path).configure()
+    made.append("raw", id=[1, 2], amount=[10, 20])
+    made.model("big", "select * from raw where amount > 10", key="id")
+    yield made
+    made.close()
+
+
+@pytest.fixture
+def reble(project):
+    return Reble(project.root)
+
+
+def test_every_command_is_a_method_with_its_parameters():
+    for command in call_core({"call": "commands"}):
+        if command["name"] != "init":
+            method = getattr(Reble, command["name"].replace(" ", "_"))
+            taken = set(inspect.signature(method).parameters) - {"self", "on_event"}
+            assert taken == set(command["parameters"]) - {"yes"}, command["name"]
+
+
+def test_the_loop(project, reble, capfd):
+    assert reble.estimate("big")["data"]["est_input_rows"] == 2
+    assert reble.run(["big"], None, True)["data"]["dry_run"]
+    assert reble.run(change_set="fix")["data"]["results"][0]["rows_written"] == 1
+    assert project.rows("big", "fix") == [(2, 20)]
+    assert reble.diff("big", change_set="fix")["data"]["tables"][0]["added"] == 1
+    assert reble.status("fix")["data"]["data"]["scope"] == ["big"]
+    assert project.rows("big") == []
+    assert reble.promote(True, change_set="fix")["ok"]
+    assert project.rows("big") == [(2, 20)]
+    assert capfd.readouterr() == ("", "")
+
+
+def test_a_method_returns_what_the_program_prints(project, reble):
+    assert reble.query("from raw", branch="main") == project.reble(
+        "query", "from raw", "--branch", "main"
+    )
+
+
+def test_branches(reble):
+    assert reble.branch_create("work", change_set="w")["data"]["branch"] == "work"
+    reble.run(change_set="w")
+    assert [b["data_branch"] for b in reble.branch_list()["data"]["branches"]] == ["work"]
+    assert "work" in [ref["ref"] for ref in reble.branch_show("work")["data"]["refs"]]
+    assert reble.gc(0, dry_run=True)["data"]["expired_branches"] == ["w"]
+    assert reble.branch_discard("work")["data"]["dropped_refs"] > 0
+    assert reble.branch_list()["data"]["branches"] == []
+
+
+def test_files_are_relative_to_the_current_folder(project, reble):
+    Path("a,b.csv").write_text("id,amount\n3,30\n")
+    assert reble.load("raw", Path("a,b.csv"), mode="replace")["data"]["rows_written"] == 1
+    assert project.rows("raw") == [(3, 30)]
+    reble.query("from raw", output="out.csv")
+    assert Path("out.csv").read_text() == "id,amount\n3,30\n"
+
+
+def test_events(reble):
+    seen = []
+    reble.run(on_event=lambda name, **fields: seen.append((name, fields.get("model"))))
+    reble.diff(on_event=lambda name, **fields: seen.append((name, fields.get("added"))))
+    assert seen == [
+        ("run.begin", None),
+        ("model.start", "big"),
+        ("model.end", "big"),
+        ("run.end", None),
+        ("diff.table.begin", None),
+        ("diff.table.end", 1),
+    ]
+
+
+def test_a_callbacks_exception_is_raised_once_the_command_ends(reble):
+    with pytest.raises(ZeroDivisionError):
+        reble.run(on_event=lambda name, **fields: 1 / 0)
+    assert reble.query("from big")["data"]["rows"] == [[2, 20]]
+
+
+def test_exit_codes_become_exceptions(project, reble):
+    def failure(kind, method, *arguments, **options):
+        with pytest.raises(kind) as raised:
+            method(*arguments, **options)
+        assert type(raised.value) is kind
+        assert raised.value.payload["errors"] == [str(raised.value)]
+        return raised.value.exit_code
+
+    assert failure(errors.RebleError, reble.run, "absent") == 1
+    assert failure(errors.ConfigError, reble.run, depth=-1) == 2
+    reble.branch_create("empty", change_set="e")
+    assert failure(errors.EmptyScope, reble.diff, change_set="e") == 5
+    reble.run()
+    project.append("raw", id=[3], amount=[30])
+    assert failure(errors.DriftError, reble.status) == 3
+    assert failure(errors.PromoteBlocked, reble.promote, ff_only=True) == 4
+    project.model("big", "select * from raw", key="absent")
+    reble.run()
+    assert failure(errors.MissingDiffKey, reble.diff) == 7
+    project.model("big", "select from from")
+    assert failure(errors.LineageError, reble.run) == 6
+
+
+def test_a_project_needs_a_config():
+    with pytest.raises(errors.ConfigError, match=r"reble\.yml") as raised:
+        Reble()
+    assert raised.value.payload is None
+
+
+def test_settings_are_typed_and_follow_profile_and_environment(project, monkeypatch):
+    project.configure(
+        "  name_sanitization: {replace: {'-': _}}\n"
+        "diff: {keys: {big: [id]}}\n"
+        "profiles: {ci: {branching: {ttl_days: 2}, warehouse: {namespace: ci}}}\n"
+    )
+    monkeypatch.setenv("REBLE_DIFF__MAX_ROWS_DUMPED", "5")
+    monkeypatch.chdir(project.root / "models")
+    reble = Reble(profile="ci")
+    cfg = reble.cfg
+    assert reble.project_root == project.root
+    assert (cfg.branching.git_sync, cfg.branching.pin_inputs) == (False, True)
+    assert (cfg.branching.ttl_days, cfg.branching.name_sanitization) == (2, {"-": "_"})
+    assert (cfg.diff.keys, cfg.diff.max_rows_dumped) == ({"big": ["id"]}, 5)
+    assert cfg.warehouse.catalog.uri.endswith("catalog.db")
+    assert "catalog.db" not in repr(cfg)
+    Path("rows.csv").write_text("n\n1\n")
+    assert reble.load("t", "rows.csv")["data"]["table"] == "ci.t"
+
+
+def test_the_catalog_is_the_projects_even_with_relative_paths(project):
+    settings = (project.root / "reble.yml").read_text().replace(str(project.lake), "../lake")
+    project.write("reble.yml", settings.replace("file://", ""))
+    reble = Reble(project.root)
+    assert reble.catalog is reble.catalog
+    assert reble.catalog.load_table("default.raw").scan().count() == 2
+
+
+def test_the_loop_on_a_catalog_that_only_pyiceberg_has(project):
+    project.write(
+        "reble.yml",
+        f"warehouse:\n  catalog: {{type: in-memory, warehouse: 'file://{project.folder}/memory'}}\n"
+        "branching: {git_sync: false}\n",
+    )
+    project.model("total", "select sum(amount)::bigint as total from big")
+    reble = Reble(project.root)
+    raw = pa.table({"id": [1, 2], "amount": [5, 50]})
+    reble.catalog.create_namespace("default")
+    reble.catalog.create_table("default.raw", raw.schema).append(raw)
+    reble.run()
+    assert reble.catalog.load_table("default.total").scan().count() == 0
+    reble.promote()
+    total = reble.catalog.load_table("default.total")
+    assert total.scan().to_arrow().to_pylist() == [{"total": 50}]
