@@ -32,7 +32,7 @@ demo: build
 	@tools/demo.sh build/bin/reble build/demo
 
 test:
-	$(call compile,release,build,all)
+	$(call compile,release,build,all programs)
 	$(in_memory) build/bin/unit_tests --gtest_brief=1
 	$(dev)/pytest -q -n $(JOBS) tests/e2e
 	PYTHONPATH=$(CURDIR)/build/python $(dev)/pytest -q -n $(JOBS) tests/python

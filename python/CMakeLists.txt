@@ -4,7 +4,7 @@ find_path(NANOBIND src/nb_combined.cpp
   PATHS ${CMAKE_PREFIX_PATH}/lib/python3.12/site-packages/nanobind NO_DEFAULT_PATH REQUIRED)
 
 # nanobind's own CMake support knows one Python per build, and the wheel needs three.
-function(add_extension tag headers folder)
+function(add_extension tag headers)
   add_library(nanobind_${tag} OBJECT EXCLUDE_FROM_ALL ${NANOBIND}/src/nb_combined.cpp)
   target_include_directories(nanobind_${tag} SYSTEM PUBLIC
     ${headers} ${NANOBIND}/include ${NANOBIND}/ext/robin_map/include)
@@ -15,18 +15,26 @@ function(add_extension tag headers folder)
 
   add_library(native_${tag} MODULE EXCLUDE_FROM_ALL native.cpp)
   target_link_libraries(native_${tag} PRIVATE nanobind_${tag} libreble)
-  set_target_properties(native_${tag} PROPERTIES
-    PREFIX "" OUTPUT_NAME _native SUFFIX .${tag}.so LIBRARY_OUTPUT_DIRECTORY ${folder})
+  set_target_properties(native_${tag} PROPERTIES PREFIX "" OUTPUT_NAME _native SUFFIX .${tag}.so)
 endfunction()
 
-add_extension(abi3 ${PYTHON_HEADERS} ${packages}/reble Py_LIMITED_API=0x030C0000)
+add_extension(abi3 ${PYTHON_HEADERS} Py_LIMITED_API=0x030C0000)
+
+set(tools ${PROJECT_SOURCE_DIR}/tools)
+set(module ${packages}/reble/_native.abi3.so)
+execute_process(
+  COMMAND ${CMAKE_PREFIX_PATH}/bin/python ${tools}/toolchain.py ${tools}/requirements-wheel.txt
+  OUTPUT_VARIABLE environment OUTPUT_STRIP_TRAILING_WHITESPACE COMMAND_ERROR_IS_FATAL ANY)
+add_custom_command(OUTPUT ${module} DEPENDS native_abi3 libreble
+  COMMAND ${environment}/bin/python ${tools}/link_extension.py
+    ${CMAKE_BINARY_DIR} $<TARGET_FILE:native_abi3>)
 
 # nanobind's stable ABI starts at 3.12, so each older Python gets a module of its own.
 set(REBLE_OLDER_PYTHONS "" CACHE STRING "Header folders, named python3.N, for the wheel")
 add_custom_target(older_extensions)
 foreach(headers ${REBLE_OLDER_PYTHONS})
   string(REGEX REPLACE ".*python3\\.([0-9]+)$" "cpython-3\\1-x86_64-linux-gnu" tag ${headers})
-  add_extension(${tag} ${headers} ${CMAKE_CURRENT_BINARY_DIR}/older)
+  add_extension(${tag} ${headers})
   add_dependencies(older_extensions native_${tag})
 endforeach()
 
@@ -48,6 +56,5 @@ foreach(file ${present})
   endif()
 endforeach()
 
-add_custom_target(python_packages ALL DEPENDS ${copies})
-add_dependencies(python_packages native_abi3)
+add_custom_target(python_packages DEPENDS ${module} ${copies})
 add_dependencies(programs python_packages)

@@ -16,7 +16,7 @@ import tomllib
 from elf import is_elf
 from licences import write_licences
 from pyproject_metadata import StandardMetadata
-from relink import Relinker
+from relink import LIBRARIES, Relinker, own_libraries
 from toolchain import PROJECT, compiler, run
 
 PROGRAMS = ["reble", "reble-mcp", "iceberg-ops"]
@@ -25,8 +25,6 @@ Generator: reble-cpp
 Root-Is-Purelib: false
 Tag: cp310-abi3-{manylinux.PLATFORM}
 """
-# Under the installation's prefix. Not in lib, which `pip install --target` throws away.
-LIBRARIES = "libexec/reble-cpp"
 
 
 def read_metadata(build: Path) -> StandardMetadata:
@@ -37,50 +35,39 @@ def read_metadata(build: Path) -> StandardMetadata:
     return StandardMetadata.from_pyproject(settings, PROJECT)
 
 
-def files_in(folder: Path) -> list[Path]:
-    return [f for f in sorted(folder.rglob("*")) if f.is_file() and f.suffix != ".pyc"]
-
-
 def layout(build: Path, root: Path, data: Path) -> dict[Path, Path]:
     """Where each file of the build goes in the unpacked wheel at `root`."""
     places = {build / "bin" / name: data / "scripts" / name for name in PROGRAMS}
-    for source, target in [
-        (build / "lib", data / "data" / LIBRARIES),
-        (build / "python", root),
-        (build / "extension/older", root / "reble"),
-    ]:
-        places |= {file: target / file.relative_to(source) for file in files_in(source)}
+    places |= own_libraries(build, data / "data" / LIBRARIES)
+    places |= {file: root / "reble" / file.name for file in build.glob("extension/_native.*.so")}
+    for file in (build / "python").rglob("*"):
+        if file.suffix in (".py", ".pyi", ".typed"):
+            places[file] = root / file.relative_to(build / "python")
     return places
 
 
-def search_path(target: Path, data: Path) -> list[str]:
-    """Where a binary finds the libraries: in the unpacked wheel, and once installed."""
-    unpacked = os.path.relpath(data / "data" / LIBRARIES, target.parent)
+def paths_once_installed(target: Path, data: Path) -> list[str]:
+    """How a binary reaches the libraries after the installer has spread the wheel's folders."""
     if target.is_relative_to(data / "data"):
-        return [unpacked]
+        return []
     if target.is_relative_to(data / "scripts"):
-        return [f"../{LIBRARIES}", unpacked]
+        return [f"../{LIBRARIES}"]
     # The package is in PREFIX itself (--target), or in PREFIX/lib*/python3.N/*-packages.
-    return [unpacked, f"../{LIBRARIES}", f"../../../../{LIBRARIES}"]
+    return [f"../{LIBRARIES}", f"../../../../{LIBRARIES}"]
 
 
 def copy_build(build: Path, root: Path, data: Path) -> list[Path]:
     """Fills the unpacked wheel, and returns the files that it was made from."""
     places = layout(build, root, data)
     libraries = data / "data" / LIBRARIES
-    relinker = Relinker(compiler(), filter(is_elf, places))
-    places |= {library: libraries / name for library, name in relinker.private_names.items()}
+    relinker = Relinker(compiler(), places, libraries)
+    places |= relinker.needed
 
-    def copy(source: Path) -> None:
-        target = places[source]
-        if is_elf(source):
-            relinker.copy(source, target, search_path(target, data))
-        else:
-            target.parent.mkdir(parents=True, exist_ok=True)
-            shutil.copy(source, target)
+    def copy(source: Path, target: Path) -> None:
+        relinker.copy(source, target, paths_once_installed(target, data))
 
     with ThreadPoolExecutor(os.cpu_count()) as pool:
-        list(pool.map(copy, places))
+        list(pool.map(copy, places, places.values()))
 
     bundled = {file.name for file in libraries.iterdir()}
     binaries = filter(is_elf, places.values())

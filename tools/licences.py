@@ -33,7 +33,7 @@ def unpacked(package: Package) -> Path:
         return folder
     with tempfile.TemporaryDirectory() as scratch:
         prefix = Path(scratch) / "prefix"
-        install_conda(prefix, ["{name} {version} {build}".format_map(package)])
+        install_conda(prefix, ["{name} =={version} {build}".format_map(package)])
         fetched = next(other for other in installed(prefix) if other["name"] == package["name"])
         return Path(fetched["extracted_package_dir"])
 

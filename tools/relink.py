@@ -1,15 +1,18 @@
-"""Cuts binaries loose from the toolchain, so that they use the wheel's own libraries."""
+"""Cuts binaries loose from the toolchain, so that they use private copies of its libraries."""
 
 from __future__ import annotations
 
 import hashlib
 import os
-from collections.abc import Iterable
+import shutil
+from collections.abc import Iterable, Sequence
 from pathlib import Path
 
-from elf import read_elf
+from elf import is_elf, read_elf
 from toolchain import run
 
+# Under the installation's prefix. Not in lib, which `pip install --target` throws away.
+LIBRARIES = "libexec/reble-cpp"
 STB_WEAK = 2
 STB_GNU_UNIQUE = 10
 
@@ -32,25 +35,41 @@ def weaken_unique_symbols(file: Path) -> None:
     file.write_bytes(image)
 
 
-class Relinker:
-    """Knows every library of the toolchain that `binaries` need, directly or not."""
+def own_libraries(build: Path, folder: Path) -> dict[Path, Path]:
+    """libreble and whatever the build put beside it, each with its place in `folder`."""
+    files = sorted(file for file in (build / "lib").rglob("*") if file.is_file())
+    return {file: folder / file.relative_to(build / "lib") for file in files}
 
-    def __init__(self, toolchain: Path, binaries: Iterable[Path]) -> None:
+
+class Relinker:
+    """`needed` gives a place in `folder` to each library of the toolchain that `files` load."""
+
+    def __init__(self, toolchain: Path, files: Iterable[Path], folder: Path) -> None:
         self._toolchain = toolchain
-        self.private_names: dict[Path, str] = {}
-        pending = list(binaries)
+        self._folder = folder
+        self.needed: dict[Path, Path] = {}
+        pending = list(filter(is_elf, files))
         while pending:
             for name in read_elf(pending.pop()).needed:
                 library = toolchain / "lib" / name
-                if library.exists() and library not in self.private_names:
-                    self.private_names[library] = private_name(library)
+                if library.exists() and library not in self.needed:
+                    self.needed[library] = folder / private_name(library)
                     pending.append(library)
 
-    def copy(self, source: Path, target: Path, search: list[str]) -> None:
-        """`search` lists where the libraries may be, relative to the target's folder."""
+    def copy(self, source: Path, target: Path, installed: Sequence[str] = ()) -> None:
+        """`installed` lists further paths from the target's folder to the libraries."""
+        target.parent.mkdir(parents=True, exist_ok=True)
+        # A running process may have the old file mapped.
+        draft = target.with_name(f"{target.name}.draft")
+        if is_elf(source):
+            self._relink(source, draft, [os.path.relpath(self._folder, target.parent), *installed])
+        else:
+            shutil.copy(source, draft)
+        draft.replace(target)
+
+    def _relink(self, source: Path, target: Path, search: list[str]) -> None:
         elf = read_elf(source)
         content = source.read_bytes()
-        target.parent.mkdir(parents=True, exist_ok=True)
         target.write_bytes(self._without_toolchain_path(content[: elf.end]))
         target.chmod(0o755)
 
@@ -58,11 +77,11 @@ class Relinker:
         run(tools / "x86_64-conda-linux-gnu-strip", "--strip-unneeded", target)
         weaken_unique_symbols(target)
         edits = ["--force-rpath", "--set-rpath", ":".join(f"$ORIGIN/{path}" for path in search)]
-        if source in self.private_names:
-            edits += ["--set-soname", target.name]
-        for library, name in self.private_names.items():
+        if source in self.needed:
+            edits += ["--set-soname", self.needed[source].name]
+        for library, private in self.needed.items():
             if library.name in elf.needed:
-                edits += ["--replace-needed", library.name, name]
+                edits += ["--replace-needed", library.name, private.name]
         run(tools / "patchelf", *edits, target)
 
         # DuckDB reads an extension's version from the last bytes of its file.
