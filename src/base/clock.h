@@ -2,7 +2,9 @@
 
 #include <chrono>
 #include <cstdint>
+#include <format>
 #include <functional>
+#include <string>
 
 namespace reble {
 
@@ -14,6 +16,12 @@ using Clock = std::function<int64_t()>;
 inline int64_t system_now_ms() {
   const auto now = std::chrono::system_clock::now().time_since_epoch();
   return std::chrono::duration_cast<std::chrono::milliseconds>(now).count();
+}
+
+// "2031-03-09T07:05:01.250000+00:00"
+inline std::string iso_time(int64_t ms) {
+  using namespace std::chrono;
+  return std::format("{:%FT%T}+00:00", sys_time<microseconds>(milliseconds(ms)));
 }
 
 class Stopwatch {

@@ -31,14 +31,28 @@ class Error : public std::runtime_error {
   [[nodiscard]] Exit code() const { return code_; }
   [[nodiscard]] const std::string& hint() const { return hint_; }
 
+  // The exception that Python callers get for it. Empty: the usual one for the exit code.
+  [[nodiscard]] const std::string& type() const { return type_; }
+
+  [[nodiscard]] Error as(std::string type) const {
+    Error named = *this;
+    named.type_ = std::move(type);
+    return named;
+  }
+
   // The same error, with the file, table or column that it is about put in front.
   [[nodiscard]] Error at(const std::string& place) const {
-    return code_ == Exit::Interrupted ? *this : Error(code_, place + ": " + what(), hint_);
+    if (code_ == Exit::Interrupted || place.empty()) return *this;
+    return Error(code_, place + ": " + what(), hint_).as(type_);
   }
 
  private:
   Exit code_;
   std::string hint_;
+  std::string type_;
 };
+
+// The type of an error that another writer caused, and that no history should record.
+inline constexpr const char* kConcurrentError = "ConcurrentMigrationError";
 
 }  // namespace reble

@@ -13,6 +13,7 @@ namespace reble {
 namespace {
 
 std::atomic<bool> interrupted = false;
+thread_local int interrupts_held_off = 0;
 
 }  // namespace
 
@@ -42,12 +43,25 @@ void parallel_for(size_t count, const std::function<void(size_t)>& work, size_t 
   if (failure) std::rethrow_exception(failure);
 }
 
-void request_interrupt(bool requested) { interrupted = requested; }
+bool request_interrupt(bool requested) { return interrupted.exchange(requested); }
 
-bool interrupt_requested() { return interrupted; }
+bool interrupt_requested() { return interrupted && interrupts_held_off == 0; }
 
 void throw_if_interrupted() {
-  if (interrupted) throw Error(Exit::Interrupted, "interrupted", "run it again to carry on");
+  if (interrupt_requested())
+    throw Error(Exit::Interrupted, "interrupted", "run it again to carry on");
 }
+
+void pause_for(int64_t ms) {
+  constexpr int64_t step = 50;
+  for (; ms > 0; ms -= step) {
+    throw_if_interrupted();
+    std::this_thread::sleep_for(std::chrono::milliseconds(std::min(ms, step)));
+  }
+}
+
+Uninterruptible::Uninterruptible() { ++interrupts_held_off; }
+
+Uninterruptible::~Uninterruptible() { --interrupts_held_off; }
 
 }  // namespace reble

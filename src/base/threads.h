@@ -1,6 +1,7 @@
 #pragma once
 
 #include <cstddef>
+#include <cstdint>
 #include <functional>
 
 namespace reble {
@@ -12,9 +13,21 @@ size_t core_count();
 void parallel_for(size_t count, const std::function<void(size_t)>& work,
                   size_t threads = core_count());
 
-// Asks running work to stop at its next safe point. Safe in a signal handler.
-void request_interrupt(bool requested = true);
+// Asks running work to stop at its next safe point, and returns whether that was asked before.
+// Safe in a signal handler.
+bool request_interrupt(bool requested = true);
 bool interrupt_requested();
 void throw_if_interrupted();
+// Waits, and throws once there is an interrupt.
+void pause_for(int64_t ms);
+
+// While one exists, this thread sees no interrupt, so that it can clean up after one.
+class Uninterruptible {
+ public:
+  Uninterruptible();
+  Uninterruptible(const Uninterruptible&) = delete;
+  Uninterruptible& operator=(const Uninterruptible&) = delete;
+  ~Uninterruptible();
+};
 
 }  // namespace reble

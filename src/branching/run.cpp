@@ -88,14 +88,12 @@ void build(const Workspace& workspace, const RunPlan& plan, const BranchView& vi
 
 // Also after Ctrl-C, which would otherwise stop the commit that cleans up.
 void abandon(const Workspace& workspace, const std::string& branch) {
-  const bool interrupted = interrupt_requested();
-  request_interrupt(false);
+  const Uninterruptible cleaning_up;
   try {
     discard_branch(workspace, branch);
   } catch (const Error& error) {
     workspace.report.warn(std::format("the branch {} is left for gc: {}", branch, error.what()));
   }
-  request_interrupt(interrupted);
 }
 
 void build_and_publish(const Workspace& workspace, const RunPlan& plan, RunOutcome& outcome) {

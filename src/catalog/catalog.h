@@ -33,10 +33,15 @@ class Catalog {
   virtual std::vector<TableName> list_tables() = 0;
   // The tables as they are now, in the order asked for; null for one that does not exist.
   virtual std::vector<TablePtr> load_tables(std::span<const TableName> names) = 0;
+  // Whether one commit may hold several tables.
+  virtual bool has_transactions() = 0;
   // All the changes or none. When it throws, nothing was changed.
   virtual CommitResult commit(const Changes& changes) = 0;
   // Removes the entry, and no file, if the table is still at this commit.
   virtual bool drop_table(const Table& table) = 0;
+  // Both throw Error if the new name is taken.
+  virtual void rename_table(const TableName& from, const TableName& to) = 0;
+  virtual void register_table(const TableName& name, const std::string& metadata_location) = 0;
   virtual void ensure_namespace(const std::string& space) = 0;
   virtual std::string location_for(const TableName& name) = 0;
 

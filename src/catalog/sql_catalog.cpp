@@ -153,6 +153,19 @@ bool SqlCatalog::drop_table(const Table& table) {
   return database_.changed_rows() == 1;
 }
 
+void SqlCatalog::rename_table(const TableName& from, const TableName& to) {
+  const std::scoped_lock lock(mutex_);
+  database_.query(
+      std::format("UPDATE iceberg_tables SET table_namespace = ?, table_name = ? WHERE {}",
+                  kOneTable),
+      {to.space, to.name, options_.name, from.space, from.name});
+}
+
+void SqlCatalog::register_table(const TableName& name, const std::string& metadata_location) {
+  const std::scoped_lock lock(mutex_);
+  move_pointer(nullptr, {name, metadata_location});
+}
+
 void SqlCatalog::ensure_namespace(const std::string& space) {
   const std::scoped_lock lock(mutex_);
   const Strings key{options_.name, space};

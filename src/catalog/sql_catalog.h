@@ -25,6 +25,9 @@ class SqlCatalog : public Catalog {
   std::vector<TablePtr> load_tables(std::span<const TableName> names) override;
   CommitResult commit(const Changes& changes) override;
   bool drop_table(const Table& table) override;
+  bool has_transactions() override { return true; }
+  void rename_table(const TableName& from, const TableName& to) override;
+  void register_table(const TableName& name, const std::string& metadata_location) override;
   void ensure_namespace(const std::string& space) override;
   std::string location_for(const TableName& name) override;
 

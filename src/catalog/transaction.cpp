@@ -1,6 +1,7 @@
 #include "catalog/transaction.h"
 
 #include <format>
+#include <ranges>
 #include <thread>
 
 #include "base/ids.h"
@@ -17,11 +18,15 @@ void back_off(int attempt) {
   std::this_thread::sleep_for(std::chrono::milliseconds(random_positive_id() % limit_ms));
 }
 
+}  // namespace
+
 std::vector<Update> creating_updates(const Warehouse& warehouse, const TableName& name,
                                      const TableDefinition& definition) {
   return {AssignUuid{random_uuid()},
-          SetFormatVersion{std::max(2, lowest_format_version(definition.schema.fields))},
-          SetLocation{warehouse.catalog.location_for(name)},
+          SetFormatVersion{
+              std::max(definition.format_version, lowest_format_version(definition.schema.fields))},
+          SetLocation{definition.location.empty() ? warehouse.catalog.location_for(name)
+                                                  : definition.location},
           AddSchema{definition.schema},
           SetCurrentSchema{kLastAdded},
           AddSpec{definition.spec},
@@ -31,32 +36,40 @@ std::vector<Update> creating_updates(const Warehouse& warehouse, const TableName
           SetProperties{definition.properties}};
 }
 
-}  // namespace
-
 TableMetadata define_table(const Warehouse& warehouse, const TableName& name,
                            const TableDefinition& definition) {
   return apply_updates({}, creating_updates(warehouse, name, definition), warehouse.clock());
 }
 
+Change& Transaction::entry(const TableName& name) {
+  if (!changes_.contains(name)) order_.push_back(name);
+  return changes_[name];
+}
+
 Change& Transaction::change(const Table& table) {
-  const auto [entry, is_new] = changes_.try_emplace(table.name);
-  if (is_new && !table.metadata.uuid.empty()) {
-    entry->second.requirements.emplace_back(AssertUuid{table.metadata.uuid});
-  }
-  return entry->second;
+  Change& change = entry(table.name);
+  if (change.requirements.empty() && !table.metadata.uuid.empty())
+    change.requirements.emplace_back(AssertUuid{table.metadata.uuid});
+  return change;
+}
+
+void Transaction::add(const TableName& name, const Change& change) {
+  entry(name).requirements.append_range(change.requirements);
+  entry(name).updates.append_range(change.updates);
 }
 
 Table Transaction::create(const TableName& name, const TableDefinition& definition) {
   warehouse_.catalog.ensure_namespace(name.space);
   std::vector<Update> updates = creating_updates(warehouse_, name, definition);
   Table table{.name = name, .metadata = apply_updates({}, updates, now_ms())};
-  changes_[name] = {{AssertCreate{}}, std::move(updates)};
+  entry(name) = {{AssertCreate{}}, std::move(updates)};
   return table;
 }
 
 Snapshot Transaction::add_snapshot(const Table& table, SnapshotRequest request) {
   request.now_ms = now_ms();
-  Snapshot snapshot = write_snapshot(warehouse_.storage, table.metadata, request, written_);
+  Snapshot snapshot =
+      write_snapshot(warehouse_.storage, table.metadata, request, written_[table.name]);
   change(table).updates.emplace_back(AddSnapshot{snapshot});
   return snapshot;
 }
@@ -65,24 +78,53 @@ void Transaction::move_branch(const Table& table, const std::string& branch, int
   const auto existing = table.metadata.refs.find(branch);
   Ref ref = existing == table.metadata.refs.end() ? Ref() : existing->second;
   ref.snapshot_id = snapshot_id;
-  change(table).requirements.emplace_back(AssertRef{branch, table.metadata.head(branch)});
+  if (!creates(change(table)))
+    change(table).requirements.emplace_back(AssertRef{branch, table.metadata.head(branch)});
   change(table).updates.emplace_back(SetRef{branch, ref});
+}
+
+void Transaction::own_file(const TableName& name, const std::string& location) {
+  written_[name].push_back(location);
+}
+
+CommitResult Transaction::commit() {
+  Catalog& catalog = warehouse_.catalog;
+  if (changes_.empty()) return {};
+  if (catalog.has_transactions()) return catalog.commit(changes_);
+  // Everything is checked first, so that a conflict seldom comes halfway.
+  if (changes_.size() > 1 || changes_.begin()->second.updates.empty()) {
+    const auto tables = catalog.load_tables(order_);
+    for (const auto& [name, table] : std::views::zip(order_, tables)) {
+      if (const auto conflict = find_conflict(table ? &table->metadata : nullptr, changes_[name]))
+        return {CommitResult::Outcome::Conflict, std::format("{}: {}", name.text(), *conflict)};
+    }
+  }
+  for (const TableName& name : order_) {
+    if (changes_[name].updates.empty()) continue;
+    CommitResult result = catalog.commit({{name, changes_[name]}});
+    if (result.outcome != CommitResult::Outcome::Committed) return result;
+    written_.erase(name);
+  }
+  return {};
+}
+
+void Transaction::clean_up() {
+  for (const std::string& location : written_ | std::views::values | std::views::join)
+    warehouse_.storage.remove(location);
+  written_.clear();
 }
 
 void commit_with_retry(const Warehouse& warehouse,
                        const std::function<void(Transaction&)>& prepare) {
   for (int attempt = 1;; ++attempt) {
     Transaction transaction(warehouse);
-    const auto clean_up = [&] {
-      for (const std::string& location : transaction.written_) warehouse.storage.remove(location);
-    };
     CommitResult result;
     try {
       throw_if_interrupted();
       prepare(transaction);
-      if (!transaction.changes_.empty()) result = warehouse.catalog.commit(transaction.changes_);
+      result = transaction.commit();
     } catch (...) {
-      clean_up();
+      transaction.clean_up();
       throw;
     }
     if (result.outcome == CommitResult::Outcome::Committed) return;
@@ -90,7 +132,7 @@ void commit_with_retry(const Warehouse& warehouse,
       throw UnknownOutcome(std::format("the outcome of a commit is unknown: {}", result.reason),
                            "no file was deleted; look at the table before you try again");
     }
-    clean_up();
+    transaction.clean_up();
     if (attempt == kMaxAttempts) {
       throw Error(
           std::format("gave up after {} conflicts with other writers ({})", attempt, result.reason),

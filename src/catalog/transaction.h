@@ -21,7 +21,12 @@ struct TableDefinition {
   PartitionSpec spec;
   SortOrder order;
   Properties properties;
+  int format_version = 2;  // Raised where the columns need it.
+  std::string location;    // Empty: where the catalog puts it.
 };
+
+std::vector<Update> creating_updates(const Warehouse& warehouse, const TableName& name,
+                                     const TableDefinition& definition);
 
 // What a new table would be, without creating it.
 TableMetadata define_table(const Warehouse& warehouse, const TableName& name,
@@ -35,19 +40,29 @@ class Transaction {
   [[nodiscard]] int64_t now_ms() const { return warehouse_.clock(); }
   // The change to a table, which asserts that it is still the same table.
   Change& change(const Table& table);
+  void add(const TableName& name, const Change& change);
   // Starts a new table and returns what it will be.
   Table create(const TableName& name, const TableDefinition& definition);
   // Writes a snapshot's manifests and adds it to the table, under no ref yet.
   Snapshot add_snapshot(const Table& table, SnapshotRequest request);
   // Moves a branch from where `table` has it, keeping its retention settings.
   void move_branch(const Table& table, const std::string& branch, int64_t snapshot_id);
+  // Has a file deleted if the table's change is refused.
+  void own_file(const TableName& name, const std::string& location);
+
+  // Without catalog transactions, tables are committed in the order in which they were first
+  // changed, and those before a conflict stay committed.
+  CommitResult commit();
+  // Deletes the files written for what was not committed.
+  void clean_up();
 
  private:
-  friend void commit_with_retry(const Warehouse&, const std::function<void(Transaction&)>&);
+  Change& entry(const TableName& name);
 
   const Warehouse& warehouse_;
   Changes changes_;
-  Strings written_;
+  std::vector<TableName> order_;
+  std::map<TableName, Strings> written_;
 };
 
 // Thrown when a commit may or may not have landed. No file written for it may then be deleted.

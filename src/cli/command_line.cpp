@@ -7,7 +7,6 @@
 #include "base/version.h"
 
 namespace reble {
-namespace {
 
 void add_parameter(CLI::App& app, const Parameter& parameter, Json& arguments) {
   const std::string name = parameter.flags.empty() ? parameter.name : parameter.flags;
@@ -36,14 +35,20 @@ void add_parameter(CLI::App& app, const Parameter& parameter, Json& arguments) {
   option->required(parameter.required);
 }
 
+namespace {
+
+std::string group_summary(const std::string& group) {
+  return group == "branch" ? "Create, list, show and discard data branches"
+                           : "Write, plan, apply and undo schema migrations";
+}
+
 CLI::App* add_command(CLI::App& root, const Command& command, CommandLine& line) {
   const Strings path = split(command.name, ' ');
   CLI::App* parent = &root;
   if (path.size() == 2) {
     parent = root.get_subcommand_no_throw(path[0]);
     if (parent == nullptr)
-      parent = root.add_subcommand(path[0], "Create, list, show and discard data branches")
-                   ->require_subcommand(1);
+      parent = root.add_subcommand(path[0], group_summary(path[0]))->require_subcommand(1);
   }
   CLI::App* app = parent->add_subcommand(path.back(), command.summary)->footer(command.manual);
   // A model may well be called "status".

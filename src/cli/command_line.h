@@ -2,6 +2,11 @@
 
 #include "commands/command.h"
 
+// NOLINTNEXTLINE(readability-identifier-naming): the library's own name
+namespace CLI {
+class App;
+}
+
 namespace reble {
 
 struct CommandLine {
@@ -20,6 +25,20 @@ struct CommandLine {
 };
 
 CommandLine parse_command_line(const Strings& words);
+
+struct OpsCommandLine {
+  const Command* command = nullptr;  // Null for init.
+  Json arguments = Json::object();
+  Properties settings;  // The global flags, under the config file's keys.
+  std::string text;
+  std::optional<Error> error;
+  bool json = false;
+};
+
+OpsCommandLine parse_ops_command_line(const Strings& words);
+
+// Adds an option that stores its value in `arguments`.
+void add_parameter(CLI::App& app, const Parameter& parameter, Json& arguments);
 
 // docs/commands.md
 std::string command_reference();

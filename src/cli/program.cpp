@@ -2,7 +2,6 @@
 
 #include <unistd.h>
 
-#include <csignal>
 #include <iostream>
 
 #include "base/clock.h"
@@ -11,33 +10,11 @@
 #include "cli/command_line.h"
 #include "cli/progress.h"
 #include "cli/render.h"
+#include "cli/surroundings.h"
 #include "mcp/server.h"
 
 namespace reble {
 namespace {
-
-// The first signal stops work at a safe point. A second does not wait, which commits also survive.
-void on_signal(int /*signal*/) {
-  if (interrupt_requested()) _exit(static_cast<int>(Exit::Interrupted));
-  request_interrupt();
-}
-
-void handle_signals() {
-  struct sigaction action{};
-  action.sa_handler = on_signal;
-  sigaction(SIGINT, &action, nullptr);
-  sigaction(SIGTERM, &action, nullptr);
-}
-
-Environment read_environment() {
-  Environment environment;
-  for (char** entry = environ; *entry != nullptr; ++entry) {
-    const std::string_view text = *entry;
-    const size_t equals = text.find('=');
-    environment.emplace(text.substr(0, equals), text.substr(equals + 1));
-  }
-  return environment;
-}
 
 bool ask(const std::string& question) {
   std::cerr << printable(question) << " [y/N] ";
@@ -61,12 +38,10 @@ EventSink event_printer(const std::string& command) {
 
 class Program {
  public:
-  explicit Program(CommandLine line)
-      : line_(std::move(line)),
-        caller_{.environment = read_environment(),
-                .folder = fs::current_path(),
-                .config_path = line_.config,
-                .profile = line_.profile} {}
+  explicit Program(CommandLine line) : line_(std::move(line)), caller_(process_caller()) {
+    caller_.config_path = line_.config;
+    caller_.profile = line_.profile;
+  }
 
   Exit run() {
     if (line_.error)
@@ -86,6 +61,8 @@ class Program {
     if (for_people) {
       caller_.confirm = ask;
       caller_.on_event = [&](std::string_view event, const Json& fields) {
+        if (event == "revision.traceback" && caller_.environment.contains("ICEBERG_OPS_TRACEBACK"))
+          std::cerr << printable(fields.at("text").get<std::string>(), "\n\t");
         progress.on_event(event, fields);
       };
     }

@@ -43,6 +43,13 @@ void Progress::on_event(std::string_view event, const Json& fields) {
     std::erase(running_, shown(fields.at("model")));
     std::cout << model_line(fields, style_) << '\n' << std::flush;
   }
+  if (event == "revision.end") {
+    std::cout << std::format(
+                     "{} - {}: {}\n", shown(fields.at("version")), shown(fields.at("description")),
+                     style_.green(fields.at("direction") == "upgrade" ? "applied" : "rolled back"))
+              << std::flush;
+  }
+  if (event == "lease.wait") std::cerr << "waiting for " << shown(fields.at("holder")) << '\n';
   draw();
 }
 

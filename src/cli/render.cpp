@@ -232,6 +232,8 @@ class Renderer {
 }  // namespace
 
 std::string render(const Reply& reply, const Json& arguments, const Style& style) {
+  if (reply.command.starts_with("schema ") && !reply.data.empty())
+    return render_schema(reply, style);
   return Renderer(reply, arguments, style).render();
 }
 

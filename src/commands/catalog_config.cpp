@@ -1,5 +1,6 @@
 #include <format>
 
+#include "catalog/pyiceberg_catalog.h"
 #include "catalog/sql_catalog.h"
 #include "commands/config.h"
 #include "storage/local_storage.h"
@@ -30,25 +31,48 @@ PyIcebergCatalogs read_pyiceberg_catalogs(const fs::path& root, const Environmen
   return catalogs;
 }
 
-fs::path catalog_file(const Config& config) {
-  const std::string uri = property(config.catalog, "uri");
-  const size_t start = uri.find(":///") + 4;
-  return config.root / uri.substr(start, uri.find('?', start) - start);
+std::string catalog_type(const Properties& catalog) {
+  std::string type = lower(property(catalog, "type"));
+  const std::string uri = lower(property(catalog, "uri"));
+  if (std::ranges::contains(Strings{"polaris", "nessie", "reble"}, type)) return "rest";
+  if (!type.empty()) return type;
+  if (uri.starts_with("http")) return "rest";
+  if (uri.starts_with("thrift")) return "hive";
+  return uri.starts_with("sqlite") || uri.starts_with("postgres") ? "sql" : "";
 }
 
-std::unique_ptr<Catalog> open_catalog(const Config& config, Storage& storage, Clock clock) {
-  std::string warehouse = property(config.catalog, "warehouse");
-  try {
-    // Locations are stored, and must mean the same from any folder.
-    if (!warehouse.empty() && !local_path(warehouse).starts_with('/')) {
-      warehouse = "file://" + (config.root / local_path(warehouse)).lexically_normal().string();
-    }
-  } catch (const Error& error) {
-    throw Error(Exit::Usage, std::format("warehouse.catalog.warehouse: {}", error.what()));
-  }
+fs::path sqlite_file(const Properties& catalog) {
+  const std::string uri = property(catalog, "uri");
+  if (property(catalog, "type") != "sql" || !uri.starts_with("sqlite") || !uri.contains(":///"))
+    return {};
+  const size_t start = uri.find(":///") + 4;
+  return uri.substr(start, uri.find('?', start) - start);
+}
+
+void make_paths_absolute(Properties& catalog, const fs::path& root) {
+  if (const fs::path file = sqlite_file(catalog); !file.empty() && file.is_relative())
+    catalog["uri"] = "sqlite:///" + (root / file).lexically_normal().string();
+  // For a REST catalog it is a name.
+  const std::string warehouse = property(catalog, "warehouse");
+  if (warehouse.empty() || catalog["type"] == "rest" ||
+      (warehouse.contains("://") && !warehouse.starts_with("file:")))
+    return;
+  if (!local_path(warehouse).starts_with('/'))
+    catalog["warehouse"] = "file://" + (root / local_path(warehouse)).lexically_normal().string();
+}
+
+Json catalog_address(const Config& config) {
+  if (config.catalog_name.empty()) return nullptr;
+  return {{"name", config.catalog_name}, {"properties", config.catalog}};
+}
+
+std::unique_ptr<Catalog> open_catalog(const Config& config, Storage& storage, Clock clock,
+                                      const PythonSource& python) {
+  const fs::path file = sqlite_file(config.catalog);
+  if (file.empty()) return std::make_unique<PyIcebergCatalog>(python(), catalog_address(config));
   return std::make_unique<SqlCatalog>(
-      SqlCatalog::Options{config.catalog_name, catalog_file(config), warehouse}, storage,
-      std::move(clock));
+      SqlCatalog::Options{config.catalog_name, file, property(config.catalog, "warehouse")},
+      storage, std::move(clock));
 }
 
 }  // namespace reble

@@ -71,6 +71,13 @@ Json Reply::envelope() const {
           {"data", data},      {"warnings", warnings}, {"errors", messages}};
 }
 
+const Command& command_named(std::string_view name) {
+  const auto found = std::ranges::find(commands(), name, &Command::name);
+  if (found == commands().end())
+    throw Error(Exit::Usage, std::format("there is no command {}", name));
+  return *found;
+}
+
 Reply invoke(const Command& command, const Json& arguments, const Caller& caller) {
   Reply reply{.command = command.name};
   Report report(caller.on_event);

@@ -9,6 +9,9 @@
 // The one table of commands, from which CLI flags, MCP tools and the reference all derive.
 namespace reble {
 
+struct Config;
+class PythonHost;
+
 // What a front end knows of its caller.
 struct Caller {
   Environment environment;
@@ -17,7 +20,10 @@ struct Caller {
   std::string profile;
   EventSink on_event;
   std::function<bool(const std::string& question)> confirm;  // Empty: nothing is asked.
-  bool confined = false;  // An agent: no files outside the project.
+  bool confined = false;                       // An agent: no files outside the project.
+  std::function<Config(Report&)> read_config;  // In place of reble.yml.
+  // Gives a Python to work with; a new process each time, where it is one.
+  std::function<std::shared_ptr<PythonHost>()> python;
 };
 
 struct Reply {
@@ -80,6 +86,9 @@ struct Command {
 };
 
 const std::vector<Command>& commands();
+
+// Throws Error with Exit::Usage if there is none.
+const Command& command_named(std::string_view name);
 
 // Never throws: every failure is in the reply, beside whatever was done before it.
 Reply invoke(const Command& command, const Json& arguments, const Caller& caller);

@@ -226,6 +226,11 @@ std::vector<Command> branch_commands() {
 
 }  // namespace
 
+Parameter lease_wait() {
+  return {"lease_wait", "--lease-wait", Count,
+          "Seconds to wait for another command's lease. Default: leases.wait_seconds."};
+}
+
 const std::vector<Command>& commands() {
   static const std::vector<Command> table = [] {
     std::vector<Command> all{
@@ -244,7 +249,8 @@ const std::vector<Command>& commands() {
          .effect = Effect::Additive,
          .handler = handlers::init,
          .cli_only = true}};
-    for (const auto& group : {loop_commands(), data_commands(), branch_commands()})
+    for (const auto& group :
+         {loop_commands(), data_commands(), branch_commands(), schema_commands()})
       all.append_range(group);
     return all;
   }();

@@ -15,19 +15,38 @@ void read_catalog(ConfigTree& tree, const Environment& environment, Config& conf
   for (const std::string key : {"type", "uri", "warehouse"}) {
     config.catalog[key] = tree.text("warehouse.catalog." + key, property(config.catalog, key));
   }
-  config.catalog["type"] = lower(config.catalog["type"]);
-  if (config.catalog["type"].empty())
+  std::erase_if(config.catalog, [](const auto& entry) { return entry.second.empty(); });
+  const std::string type = config.catalog["type"] = catalog_type(config.catalog);
+  const Strings types{"sql", "rest", "glue", "hive", "in-memory", "dynamodb", "bigquery"};
+  if (type.empty())
     throw tree.invalid("warehouse.catalog.type", "is missing", "for a local catalog, use sql");
-  if (config.catalog["type"] != "sql") {
+  if (!std::ranges::contains(types, type))
     throw tree.invalid("warehouse.catalog.type",
-                       std::format("is '{}', which is not supported", config.catalog["type"]),
-                       "use sql, with a sqlite:/// uri");
-  }
+                       std::format("is '{}', which is not supported", type),
+                       "use one of " + join(types));
   // The value itself is not shown, since a database's address may hold a password.
-  if (!config.catalog["uri"].starts_with("sqlite") || !config.catalog["uri"].contains(":///")) {
-    throw tree.invalid("warehouse.catalog.uri", "must name a SQLite file",
+  const std::string uri = property(config.catalog, "uri");
+  if (type == "sql" && sqlite_file(config.catalog).empty() &&
+      (!uri.contains("://") || uri.starts_with("sqlite")))
+    throw tree.invalid("warehouse.catalog.uri", "must name a SQLite file or a database server",
                        "for example sqlite:///catalog.db");
-  }
+  if (type == "rest" && !uri.starts_with("http"))
+    throw tree.invalid("warehouse.catalog.uri",
+                       "must be the REST catalog's address, starting https://");
+  if (type == "glue" && config.catalog.contains("region"))
+    config.catalog.try_emplace("glue.region", config.catalog.at("region"));
+  make_paths_absolute(config.catalog, config.root);
+}
+
+LeaseSettings read_leases(ConfigTree& tree) {
+  const auto millis = [&](const std::string& key, int64_t fallback) {
+    return static_cast<int64_t>(tree.number(key, static_cast<double>(fallback) / 1000) * 1000);
+  };
+  LeaseSettings leases;
+  leases = {millis("leases.wait_seconds", leases.wait_ms),
+            millis("leases.ttl_seconds", leases.ttl_ms)};
+  if (leases.ttl_ms < 100) throw tree.invalid("leases.ttl_seconds", "must be at least 0.1");
+  return leases;
 }
 
 void read_diff_keys(ConfigTree& tree, BranchSettings& settings) {
@@ -75,6 +94,11 @@ BranchSettings read_branching(ConfigTree& tree) {
 
 }  // namespace
 
+LeaseSettings lease_settings_from(const Environment& environment) {
+  ConfigTree tree("{}", "the environment", "", environment);
+  return read_leases(tree);
+}
+
 Config load_config(const fs::path& file, const std::string& profile, const Environment& environment,
                    Report& report) {
   std::string bytes;
@@ -107,6 +131,13 @@ Config load_config(const fs::path& file, const std::string& profile, const Envir
       .temp_directory = config.root / tree.text("engines.duckdb.temp_directory", ".reble/spill"),
       .file_search_path = config.root,
       .settings = tree.flat("engines.duckdb.settings")};
+  config.migrations = {
+      .meta_space = tree.text("migrations.meta_namespace", config.migrations.meta_space),
+      .folder = (config.root / tree.text("migrations.path", "migrations")).lexically_normal(),
+      .contracts_folder =
+          (config.root / tree.text("migrations.contracts_path", "contracts")).lexically_normal()};
+  config.leases = read_leases(tree);
+  config.settings = tree.root();
   // Accepted for the Python tool's projects: state lives in the catalog, and reads always stream.
   for (const char* unused : {"state", "engines.spark", "engines.duckdb.read_mode"})
     tree.get(unused);

@@ -3,20 +3,24 @@
 #include "base/files.h"
 #include "branching/workspace.h"
 #include "commands/config_tree.h"
+#include "migrations/migrator.h"
 
 namespace reble {
 
 inline constexpr const char* kConfigFile = "reble.yml";
 
 struct Config {
-  fs::path root;  // The project's folder, where relative paths start.
-  std::string catalog_name;
-  Properties catalog;  // Under PyIceberg's property names.
+  fs::path root;             // The project's folder, where relative paths start.
+  std::string catalog_name;  // Empty: the catalog is an object that a Python caller has.
+  Properties catalog;        // Under PyIceberg's property names.
   fs::path models_folder;
   bool git_sync = true;
   std::string engine_name;
   BranchSettings branching;
   EngineOptions engine;
+  MigrationSettings migrations;
+  LeaseSettings leases;
+  Json settings;  // The whole file, as the profile and the environment leave it.
 
   [[nodiscard]] fs::path cache_folder() const { return root / ".reble"; }
 };
@@ -24,6 +28,9 @@ struct Config {
 // Throws Error with Exit::Usage.
 Config load_config(const fs::path& file, const std::string& profile, const Environment& environment,
                    Report& report);
+
+// Those that REBLE_LEASES__* set, for callers without a reble.yml.
+LeaseSettings lease_settings_from(const Environment& environment);
 
 // The catalogs of .pyiceberg.yaml and PYICEBERG_CATALOG__*, by name in lower case.
 struct PyIcebergCatalogs {
@@ -33,7 +40,19 @@ struct PyIcebergCatalogs {
 
 PyIcebergCatalogs read_pyiceberg_catalogs(const fs::path& root, const Environment& environment);
 
-fs::path catalog_file(const Config& config);
-std::unique_ptr<Catalog> open_catalog(const Config& config, Storage& storage, Clock clock);
+// Its `type` without aliases, or what its `uri` implies. Empty if neither says.
+std::string catalog_type(const Properties& catalog);
+// Empty for any other kind of catalog.
+fs::path sqlite_file(const Properties& catalog);
+// Locations are stored, and must mean the same from any folder.
+void make_paths_absolute(Properties& catalog, const fs::path& root);
+// How Python opens the same catalog.
+Json catalog_address(const Config& config);
+
+using PythonSource = std::function<std::shared_ptr<PythonHost>()>;
+
+// `python` is asked only for a kind of catalog that PyIceberg must serve.
+std::unique_ptr<Catalog> open_catalog(const Config& config, Storage& storage, Clock clock,
+                                      const PythonSource& python);
 
 }  // namespace reble

@@ -156,8 +156,7 @@ std::string ConfigTree::choice(const std::string& key, const Strings& options) {
 
 bool ConfigTree::flag(const std::string& key, bool fallback) {
   const std::string value = lower(text(key, fallback ? "true" : "false"));
-  if (std::ranges::contains(Strings{"true", "yes", "on", "1"}, value)) return true;
-  if (std::ranges::contains(Strings{"false", "no", "off", "0"}, value)) return false;
+  if (const auto parsed = parse_flag(value)) return *parsed;
   throw invalid(key, std::format("cannot be '{}'", value), "use true or false");
 }
 

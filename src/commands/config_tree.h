@@ -16,6 +16,7 @@ class ConfigTree {
   ConfigTree(std::string_view bytes, std::string file, const std::string& profile,
              const Environment& environment);
 
+  [[nodiscard]] const Json& root() const { return document_.root; }
   // Each marks its key as known.
   const Json& get(const std::string& key);
   std::string text(const std::string& key, const std::string& fallback = {});

@@ -6,28 +6,32 @@
 
 namespace reble {
 
+struct Context::Lake {
+  Lake(const Config& config, const PythonSource& python)
+      : catalog(open_catalog(config, storage, system_now_ms, python)) {}
+
+  LocalStorage storage;
+  std::unique_ptr<Catalog> catalog;
+  Warehouse warehouse{*catalog, storage, system_now_ms};
+};
+
 struct Context::Parts {
   Parts(Context& context, const Config& config)
-      : catalog(open_catalog(config, storage, system_now_ms)),
-        engine(config.engine),
-        reader(engine, config.cache_folder() / "cache/parsed-models"),
+      : reader(context.engine(), config.cache_folder() / "cache/parsed-models"),
         baseline(reader,
                  [&]() -> GitBaseline::Files {
                    return context.git() != nullptr
                               ? context.git()->models_at_merge_base(config.models_folder)
                               : std::nullopt;
                  }),
-        workspace{.warehouse = {*catalog, storage, system_now_ms},
-                  .engine = engine,
+        workspace{.warehouse = context.warehouse(),
+                  .engine = context.engine(),
                   .project = [&]() -> const Project& { return context.project(); },
                   .git = baseline,
                   .report = context.report(),
                   .settings = config.branching,
-                  .user = property(context.caller().environment, "USER", "user")} {}
+                  .user = context.user()} {}
 
-  LocalStorage storage;
-  std::unique_ptr<Catalog> catalog;
-  Engine engine;
   ModelReader reader;
   GitBaseline baseline;
   std::unique_ptr<Project> project;
@@ -50,6 +54,7 @@ fs::path Context::config_file() const {
 }
 
 const Config& Context::config() {
+  if (!config_ && caller_.read_config) config_ = caller_.read_config(report_);
   if (!config_) {
     const std::string profile =
         caller_.profile.empty() ? property(caller_.environment, "REBLE_PROFILE") : caller_.profile;
@@ -58,15 +63,61 @@ const Config& Context::config() {
   return *config_;
 }
 
-const Workspace& Context::workspace() {
-  if (parts_) return parts_->workspace;
-  const fs::path file = catalog_file(config());
-  const bool is_new = !fs::exists(file);
-  parts_ = std::make_unique<Parts>(*this, config());
-  if (is_new && !expects_new_catalog_)
+std::shared_ptr<PythonHost> Context::start_python() const {
+  if (!caller_.python) throw Error("this needs Python, and the caller has none");
+  return caller_.python();
+}
+
+const Warehouse& Context::warehouse() {
+  if (lake_) return lake_->warehouse;
+  const fs::path file = sqlite_file(config().catalog);
+  const bool is_new = !file.empty() && !fs::exists(file);
+  lake_ = std::make_unique<Lake>(config(), [&] { return start_python(); });
+  if (is_new && !expects_new_catalog_ && !caller_.read_config)
     report_.warn(
         std::format("there was no catalog at {}, so an empty one was made", file.string()));
+  return lake_->warehouse;
+}
+
+Engine& Context::engine() {
+  if (!engine_) engine_ = std::make_unique<Engine>(config().engine);
+  return *engine_;
+}
+
+const Workspace& Context::workspace() {
+  if (!warehouse().catalog.has_transactions())
+    throw Error(Exit::Usage, "branches need a SQLite catalog",
+                "this catalog serves the schema commands");
+  if (!parts_) parts_ = std::make_unique<Parts>(*this, config());
   return parts_->workspace;
+}
+
+Migrator Context::migrator(const Arguments& arguments) {
+  LeaseSettings lease = config().leases;
+  if (const auto seconds = arguments.count("lease_wait"))
+    lease.wait_ms = std::min<int64_t>(*seconds, INT32_MAX) * 1000;
+  return {
+      .warehouse = warehouse(),
+      .engine = engine(),
+      .report = report_,
+      .catalog_name = config().catalog_name,
+      .space = arguments.text("namespace", config().branching.space),
+      .root = config().root,
+      .settings = config().migrations,
+      .lease = lease,
+      .user = user(),
+      .python = [this]() -> PythonHost& { return *(python_ ? python_ : python_ = start_python()); },
+      .catalog_address = catalog_address(config())};
+}
+
+fs::path Context::input_path(const std::string& given) {
+  const fs::path path = fs::weakly_canonical(caller_.folder / given);
+  const fs::path relative = path.lexically_relative(fs::weakly_canonical(config().root));
+  if (caller_.confined && (relative.empty() || *relative.begin() == "..")) {
+    throw Error(Exit::Usage, std::format("{} is outside the project", given),
+                "copy it into the project's folder first");
+  }
+  return path;
 }
 
 const GitCheckout* Context::git() {

@@ -20,7 +20,12 @@ class Context {
   // From --config, else the nearest reble.yml at or above the caller's folder.
   [[nodiscard]] fs::path config_file() const;
   const Config& config();
+  const Warehouse& warehouse();
+  Engine& engine();
   const Workspace& workspace();
+  Migrator migrator(const Arguments& arguments);
+  // A file that the caller named. An agent may name only those within the project.
+  fs::path input_path(const std::string& given);
   // Null outside git, and when git_sync is off.
   const GitCheckout* git();
   TableNames table_names();
@@ -34,15 +39,21 @@ class Context {
   Json describe(const ChangeSet& changeset, const std::string& data_branch);
 
  private:
+  struct Lake;
   struct Parts;
 
   const Project& project();
+  [[nodiscard]] std::shared_ptr<PythonHost> start_python() const;
+  [[nodiscard]] std::string user() const { return property(caller_.environment, "USER", "user"); }
   std::optional<std::string> git_branch();
 
   const Caller& caller_;
   Report& report_;
   std::optional<Config> config_;
   std::optional<std::unique_ptr<GitCheckout>> git_;
+  std::unique_ptr<Lake> lake_;
+  std::unique_ptr<Engine> engine_;
+  std::shared_ptr<PythonHost> python_;
   std::unique_ptr<Parts> parts_;
   bool expects_new_catalog_ = false;
 };

@@ -10,16 +10,6 @@ namespace {
 
 constexpr int64_t kAgentRowLimit = 1000;
 
-fs::path input_path(Context& context, const std::string& given) {
-  const fs::path path = fs::weakly_canonical(context.caller().folder / given);
-  const fs::path relative = path.lexically_relative(fs::weakly_canonical(context.config().root));
-  if (context.caller().confined && (relative.empty() || *relative.begin() == "..")) {
-    throw Error(Exit::Usage, std::format("{} is outside the project", given),
-                "copy it into the project's folder first");
-  }
-  return path;
-}
-
 // The view for a query. --branch may also name a branch or tag that reble did not make.
 BranchRecord record_to_read(CatalogView& catalog, const Target& target,
                             const std::vector<Input>& inputs) {
@@ -125,7 +115,7 @@ void load(Context& context, const Arguments& arguments, Reply& reply) {
         "load writes input tables only; choose another name");
   }
   for (const std::string& file : arguments.list("files"))
-    request.files.emplace_back(input_path(context, file), file);
+    request.files.emplace_back(context.input_path(file), file);
   const LoadResult result =
       load_files(workspace.warehouse, workspace.engine, request, workspace.report);
   reply.data = {{"table", request.table.text()},

@@ -2,6 +2,14 @@
 
 #include "commands/context.h"
 
+namespace reble {
+
+// Parts of the command table.
+std::vector<Command> schema_commands();
+Parameter lease_wait();
+
+}  // namespace reble
+
 // Each turns arguments into a workflow's input, and its result into the reply's data.
 namespace reble::handlers {
 
@@ -18,6 +26,14 @@ void branch_discard(Context& context, const Arguments& arguments, Reply& reply);
 void gc(Context& context, const Arguments& arguments, Reply& reply);
 void query(Context& context, const Arguments& arguments, Reply& reply);
 void load(Context& context, const Arguments& arguments, Reply& reply);
+void schema_revision(Context& context, const Arguments& arguments, Reply& reply);
+void schema_plan(Context& context, const Arguments& arguments, Reply& reply);
+void schema_migrate(Context& context, const Arguments& arguments, Reply& reply);
+void schema_rollback(Context& context, const Arguments& arguments, Reply& reply);
+void schema_status(Context& context, const Arguments& arguments, Reply& reply);
+void schema_history(Context& context, const Arguments& arguments, Reply& reply);
+void schema_stamp(Context& context, const Arguments& arguments, Reply& reply);
+void schema_check(Context& context, const Arguments& arguments, Reply& reply);
 
 // The change-set's branch, with the reply's "branch" filled in.
 Target find_target(Context& context, CatalogView& catalog, const Arguments& arguments,

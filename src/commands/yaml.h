@@ -1,6 +1,7 @@
 #pragma once
 
 #include <map>
+#include <set>
 
 #include "base/json.h"
 
@@ -10,7 +11,13 @@ namespace reble {
 struct YamlDocument {
   Json root;
   std::map<std::string, int> lines;  // By dotted path, in lower case.
+  // These two go by paths such as "/columns/0/type".
+  std::map<std::string, std::string> places;  // "line:column"
+  std::set<std::string> quoted;
 };
+
+// "true", "no", "On" and the like.
+std::optional<bool> parse_flag(std::string_view text);
 
 // Throws Error with Exit::Usage, naming file and line.
 YamlDocument parse_yaml(std::string_view bytes, const std::string& file);

@@ -73,8 +73,8 @@ void Session::create_view(const Strings& name, const std::string& select) {
                   view, select));
 }
 
-void Session::bind(const Strings& name, const Scan& scan) {
-  create_view(name, duck::scan_sql(*connection_, storage_, scan));
+void Session::bind(const Strings& name, const Scan& scan, std::string_view file_column) {
+  create_view(name, duck::scan_sql(*connection_, storage_, scan, file_column));
   for (const ScanTask& task : scan.tasks)
     data_paths_.push_back(duck::engine_path(storage_, task.file.path));
 }

@@ -35,8 +35,9 @@ class Session {
   Session& operator=(const Session&) = delete;
   ~Session();
 
-  // Makes a name of one to three parts stand for a scan, or for no rows.
-  void bind(const Strings& name, const Scan& scan);
+  // Makes a name of one to three parts stand for a scan, or for no rows. Where the scan has tasks,
+  // `file_column` names a further column, with the position of each row's file among them.
+  void bind(const Strings& name, const Scan& scan, std::string_view file_column = {});
   // The same for a table's rows, less files that the filter rules out. Returns their size in bytes.
   int64_t bind_table(const Strings& name, const TableState& state, const Filter& filter);
   void bind_empty(const Strings& name, const Fields& columns);

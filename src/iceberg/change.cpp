@@ -99,6 +99,12 @@ class Applier {
         table_.sort_order(update.id == kLastAdded ? added_order_ : update.id).id;
   }
 
+  void operator()(const RemoveSpecs& update) {
+    std::erase_if(table_.specs, [&](const PartitionSpec& spec) {
+      return spec.id != table_.default_spec_id && std::ranges::contains(update.ids, spec.id);
+    });
+  }
+
   void operator()(const AddSnapshot& update) {
     const Snapshot& snapshot = update.snapshot;
     table_.snapshots.push_back(snapshot);
@@ -155,13 +161,15 @@ class Applier {
 
 }  // namespace
 
+bool creates(const Change& change) {
+  return std::ranges::any_of(change.requirements, [](const auto& requirement) {
+    return std::holds_alternative<AssertCreate>(requirement);
+  });
+}
+
 std::optional<std::string> find_conflict(const TableMetadata* table, const Change& change) {
-  if (table == nullptr) {
-    const bool creates = std::ranges::any_of(change.requirements, [](const auto& requirement) {
-      return std::holds_alternative<AssertCreate>(requirement);
-    });
-    return creates ? std::nullopt : std::optional<std::string>("it no longer exists");
-  }
+  if (table == nullptr)
+    return creates(change) ? std::nullopt : std::optional<std::string>("it no longer exists");
   for (const Requirement& requirement : change.requirements) {
     if (auto problem = std::visit(RequirementCheck{*table}, requirement); !problem.empty()) {
       return problem;

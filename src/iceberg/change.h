@@ -30,6 +30,7 @@ struct AddSortOrder { SortOrder order; };
 struct SetCurrentSchema { int id; };
 struct SetDefaultSpec { int id; };
 struct SetDefaultSortOrder { int id; };
+struct RemoveSpecs { std::vector<int> ids; };
 struct AddSnapshot { Snapshot snapshot; };
 struct RemoveSnapshots { std::vector<int64_t> ids; };
 struct SetRef { std::string name; Ref ref; };
@@ -46,13 +47,21 @@ using Requirement =
                  AssertCurrentSchema, AssertDefaultSpec, AssertDefaultSortOrder>;
 using Update =
     std::variant<AssignUuid, SetFormatVersion, SetLocation, AddSchema, AddSpec, AddSortOrder,
-                 SetCurrentSchema, SetDefaultSpec, SetDefaultSortOrder, AddSnapshot,
+                 SetCurrentSchema, SetDefaultSpec, SetDefaultSortOrder, RemoveSpecs, AddSnapshot,
                  RemoveSnapshots, SetRef, RemoveRef, SetProperties, RemoveProperties>;
 
 struct Change {
   std::vector<Requirement> requirements;
   std::vector<Update> updates;
 };
+
+bool creates(const Change& change);
+
+// The "requirements" and "updates" of a commit request against `table` (null: a new one). Ids are
+// spelt out, and what the table has already is not added again, since servers differ on both.
+Json to_json(const Change& change, const TableMetadata* table);
+// The reverse, for a request that we stored.
+Change change_from_json(const Json& json);
 
 // Why the change does not fit the table as it now is (null: there is no table), if it does not.
 std::optional<std::string> find_conflict(const TableMetadata* table, const Change& change);

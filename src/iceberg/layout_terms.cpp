@@ -165,6 +165,35 @@ std::string canonical_text(const LayoutTerms& terms) {
   return text;
 }
 
+std::string to_text(const LayoutTerm& term) {
+  const Strings words = split_list(term.transform.text(), "[]");
+  std::string text = term.column;
+  if (term.transform.op != Op::Identity)
+    text = std::format("{}({}{})", words.at(0), words.size() > 1 ? words[1] + ", " : "", text);
+  if (term.descending) text += " desc";
+  if (term.nulls_first == term.descending)
+    text += term.nulls_first ? " nulls first" : " nulls last";
+  return text;
+}
+
+LayoutTerms terms_of(const PartitionSpec& spec, const Schema& schema) {
+  LayoutTerms terms;
+  for (const PartitionField& field : spec.fields) {
+    if (field.transform.op != Op::Void)
+      terms.push_back({dotted_name(path_to(schema.fields, field.source_id)), field.transform});
+  }
+  return terms;
+}
+
+LayoutTerms terms_of(const SortOrder& order, const Schema& schema) {
+  LayoutTerms terms;
+  for (const SortField& field : order.fields) {
+    terms.push_back({dotted_name(path_to(schema.fields, field.source_id)), field.transform,
+                     field.descending, field.nulls_first});
+  }
+  return terms;
+}
+
 PartitionSpec spec_for(const LayoutTerms& terms, const Schema& schema, const TableMetadata& table) {
   PartitionSpec spec;
   int last_id = table.last_partition_id;

@@ -95,6 +95,12 @@ struct TableMetadata {
 
 // Plain or gzip. Throws Error when the bytes are not sound metadata of version 1, 2 or 3.
 TableMetadata parse_metadata(std::string_view bytes);
+TableMetadata metadata_from_json(const Json& json);
 Json to_json(const TableMetadata& metadata);
+
+Snapshot snapshot_from_json(const Json& json);
+Json to_json(const Snapshot& snapshot, int format_version);
+Ref ref_from_json(const Json& json);
+Json to_json(const Ref& ref);
 
 }  // namespace reble

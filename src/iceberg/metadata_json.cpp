@@ -55,39 +55,6 @@ Properties properties_from_json(const Json& json) {
   return properties;
 }
 
-Snapshot snapshot_from_json(const Json& json) {
-  const bool inline_manifests = json.contains("manifests") && !json.contains("manifest-list");
-  return {.id = json.at("snapshot-id"),
-          .parent_id = optional_member<int64_t>(json, "parent-snapshot-id"),
-          .sequence_number = optional_member<int64_t>(json, "sequence-number").value_or(0),
-          .timestamp_ms = json.at("timestamp-ms"),
-          .manifest_list = inline_manifests ? "" : json.at("manifest-list").get<std::string>(),
-          .manifests = inline_manifests ? json.at("manifests").get<Strings>() : Strings(),
-          .summary = properties_from_json(member(json, "summary")),
-          .schema_id = optional_member<int>(json, "schema-id"),
-          .first_row_id = optional_member<int64_t>(json, "first-row-id"),
-          .added_rows = optional_member<int64_t>(json, "added-rows"),
-          .key_id = optional_member<std::string>(json, "key-id")};
-}
-
-Json snapshot_to_json(const Snapshot& snapshot, int format_version) {
-  Json json = {{"snapshot-id", snapshot.id}};
-  set_if(json, "parent-snapshot-id", snapshot.parent_id);
-  if (format_version > 1) json["sequence-number"] = snapshot.sequence_number;
-  json["timestamp-ms"] = snapshot.timestamp_ms;
-  if (!snapshot.summary.empty()) json["summary"] = snapshot.summary;
-  if (snapshot.manifest_list.empty()) {
-    json["manifests"] = snapshot.manifests;
-  } else {
-    json["manifest-list"] = snapshot.manifest_list;
-  }
-  set_if(json, "schema-id", snapshot.schema_id);
-  set_if(json, "first-row-id", snapshot.first_row_id);
-  set_if(json, "added-rows", snapshot.added_rows);
-  set_if(json, "key-id", snapshot.key_id);
-  return json;
-}
-
 void read_layout(const Json& json, TableMetadata& table) {
   if (json.contains("schemas") || table.format_version > 1) {
     for (const Json& schema : json.at("schemas")) table.schemas.push_back(schema_from_json(schema));
@@ -125,12 +92,7 @@ void read_history(const Json& json, TableMetadata& table) {
   }
   for (const auto& [name, ref] : member(json, "refs").items()) {
     require_whole_numbers(ref);  // Its name may be one that passes for free-form.
-    table.refs[name] = {
-        .snapshot_id = ref.at("snapshot-id"),
-        .is_tag = same_name(ref.at("type").get<std::string>(), "tag"),
-        .max_ref_age_ms = optional_member<int64_t>(ref, "max-ref-age-ms"),
-        .max_snapshot_age_ms = optional_member<int64_t>(ref, "max-snapshot-age-ms"),
-        .min_snapshots_to_keep = optional_member<int64_t>(ref, "min-snapshots-to-keep")};
+    table.refs[name] = ref_from_json(ref);
   }
   const int64_t current = optional_member<int64_t>(json, "current-snapshot-id").value_or(-1);
   if (current != -1 &&
@@ -151,7 +113,7 @@ void read_history(const Json& json, TableMetadata& table) {
   }
 }
 
-TableMetadata metadata_from_json(const Json& json) {
+TableMetadata read_metadata(const Json& json) {
   if (!json.is_object()) throw Error("not Iceberg table metadata: expected a JSON object");
   for (const auto& [key, value] : json.items()) {
     if (is_modelled(key) && key != "properties") require_whole_numbers(value);
@@ -175,27 +137,68 @@ TableMetadata metadata_from_json(const Json& json) {
   return table;
 }
 
-Json refs_to_json(const TableMetadata& table) {
-  Json refs = Json::object();
-  for (const auto& [name, ref] : table.refs) {
-    Json& json = refs[name];
-    json = {{"snapshot-id", ref.snapshot_id}, {"type", ref.is_tag ? "tag" : "branch"}};
-    set_if(json, "max-ref-age-ms", ref.max_ref_age_ms);
-    set_if(json, "max-snapshot-age-ms", ref.max_snapshot_age_ms);
-    set_if(json, "min-snapshots-to-keep", ref.min_snapshots_to_keep);
-  }
-  return refs;
-}
-
 }  // namespace
 
-TableMetadata parse_metadata(std::string_view bytes) {
+Snapshot snapshot_from_json(const Json& json) {
+  const bool inline_manifests = json.contains("manifests") && !json.contains("manifest-list");
+  return {.id = json.at("snapshot-id"),
+          .parent_id = optional_member<int64_t>(json, "parent-snapshot-id"),
+          .sequence_number = optional_member<int64_t>(json, "sequence-number").value_or(0),
+          .timestamp_ms = json.at("timestamp-ms"),
+          .manifest_list = inline_manifests ? "" : json.at("manifest-list").get<std::string>(),
+          .manifests = inline_manifests ? json.at("manifests").get<Strings>() : Strings(),
+          .summary = properties_from_json(member(json, "summary")),
+          .schema_id = optional_member<int>(json, "schema-id"),
+          .first_row_id = optional_member<int64_t>(json, "first-row-id"),
+          .added_rows = optional_member<int64_t>(json, "added-rows"),
+          .key_id = optional_member<std::string>(json, "key-id")};
+}
+
+Json to_json(const Snapshot& snapshot, int format_version) {
+  Json json = {{"snapshot-id", snapshot.id}};
+  set_if(json, "parent-snapshot-id", snapshot.parent_id);
+  if (format_version > 1) json["sequence-number"] = snapshot.sequence_number;
+  json["timestamp-ms"] = snapshot.timestamp_ms;
+  if (!snapshot.summary.empty()) json["summary"] = snapshot.summary;
+  if (snapshot.manifest_list.empty()) {
+    json["manifests"] = snapshot.manifests;
+  } else {
+    json["manifest-list"] = snapshot.manifest_list;
+  }
+  set_if(json, "schema-id", snapshot.schema_id);
+  set_if(json, "first-row-id", snapshot.first_row_id);
+  set_if(json, "added-rows", snapshot.added_rows);
+  set_if(json, "key-id", snapshot.key_id);
+  return json;
+}
+
+Ref ref_from_json(const Json& json) {
+  return {.snapshot_id = json.at("snapshot-id"),
+          .is_tag = same_name(json.at("type").get<std::string>(), "tag"),
+          .max_ref_age_ms = optional_member<int64_t>(json, "max-ref-age-ms"),
+          .max_snapshot_age_ms = optional_member<int64_t>(json, "max-snapshot-age-ms"),
+          .min_snapshots_to_keep = optional_member<int64_t>(json, "min-snapshots-to-keep")};
+}
+
+Json to_json(const Ref& ref) {
+  Json json = {{"snapshot-id", ref.snapshot_id}, {"type", ref.is_tag ? "tag" : "branch"}};
+  set_if(json, "max-ref-age-ms", ref.max_ref_age_ms);
+  set_if(json, "max-snapshot-age-ms", ref.max_snapshot_age_ms);
+  set_if(json, "min-snapshots-to-keep", ref.min_snapshots_to_keep);
+  return json;
+}
+
+TableMetadata metadata_from_json(const Json& json) {
   try {
-    return metadata_from_json(bytes.starts_with("\x1F\x8B") ? parse_json(gunzip(bytes))
-                                                            : parse_json(bytes));
+    return read_metadata(json);
   } catch (const Json::exception& error) {
     throw Error("not Iceberg table metadata: " + describe(error));
   }
+}
+
+TableMetadata parse_metadata(std::string_view bytes) {
+  return metadata_from_json(bytes.starts_with("\x1F\x8B") ? parse_json(gunzip(bytes))
+                                                          : parse_json(bytes));
 }
 
 Json to_json(const TableMetadata& metadata) {
@@ -221,7 +224,8 @@ Json to_json(const TableMetadata& metadata) {
   json["partition-specs"] = each_to_json(metadata.specs);
   json["sort-orders"] = each_to_json(metadata.sort_orders);
   json["properties"] = metadata.properties;
-  json["refs"] = refs_to_json(metadata);
+  json["refs"] = Json::object();
+  for (const auto& [name, ref] : metadata.refs) json["refs"][name] = to_json(ref);
   json.update(metadata.other_members);
 
   Json& snapshot_log = json["snapshot-log"] = Json::array();
@@ -235,7 +239,7 @@ Json to_json(const TableMetadata& metadata) {
   // Last, because an ordered object copies its members whenever it grows.
   Json& snapshots = json["snapshots"] = Json::array();
   for (const Snapshot& snapshot : metadata.snapshots) {
-    snapshots.push_back(snapshot_to_json(snapshot, version));
+    snapshots.push_back(to_json(snapshot, version));
   }
   return json;
 }

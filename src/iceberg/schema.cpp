@@ -127,6 +127,12 @@ std::vector<const Field*> path_to(const Fields& fields, int id) {
   return {};
 }
 
+std::string dotted_name(const std::vector<const Field*>& path) {
+  Strings names;
+  for (const Field* field : path) names.push_back(field->name);
+  return join(names, ".");
+}
+
 void for_each_field(const Fields& fields, const std::function<void(const Field&)>& visit) {
   for (const Field& field : fields) {
     visit(field);
@@ -144,7 +150,8 @@ int lowest_format_version(const Fields& fields) {
   int version = 1;
   for_each_field(fields, [&](const Field& field) {
     const Kind kind = field.type.kind;
-    if (kind == Kind::TimestampNs || kind == Kind::TimestampTzNs || kind == Kind::Unknown)
+    if (kind == Kind::TimestampNs || kind == Kind::TimestampTzNs || kind == Kind::Unknown ||
+        kind == Kind::Other)
       version = 3;
   });
   return version;
@@ -174,6 +181,8 @@ Type parse_primitive(std::string_view name) {
   }
   return {.kind = Kind::Other, .other_name = std::string(name)};
 }
+
+Type type_from_json(const Json& json) { return type_from_json(json, 0); }
 
 Json to_json(const Type& type) {
   if (!type.nested()) return type.text();

@@ -85,6 +85,8 @@ const Field* find_named(const Fields& fields, std::string_view name);
 const Field* find_id(const Fields& fields, int id);
 // The fields from the top level down to the one with this id; empty when there is none.
 std::vector<const Field*> path_to(const Fields& fields, int id);
+// "address.zip"
+std::string dotted_name(const std::vector<const Field*>& path);
 // Visits every field at every depth, parents first.
 void for_each_field(const Fields& fields, const std::function<void(const Field&)>& visit);
 int highest_field_id(const Fields& fields);
@@ -95,6 +97,7 @@ int lowest_format_version(const Fields& fields);
 bool can_promote(const Type& from, const Type& to);
 
 Type parse_primitive(std::string_view name);
+Type type_from_json(const Json& json);
 Json to_json(const Type& type);
 Json to_json(const Schema& schema);
 Schema schema_from_json(const Json& json);

@@ -46,6 +46,7 @@ class SnapshotWriter {
       removed = entries_of(inherited, Status::Deleted);
       write_manifests(removed);
     } else {
+      if (!request_.removed.empty()) removed = take_out_removed(inherited);
       carry_over(inherited);
     }
     summarise(added, removed);
@@ -86,6 +87,29 @@ class SnapshotWriter {
         manifests_.push_back(write_manifest(storage_, path, table_, snapshot_, part));
       }
     }
+  }
+
+  // Rewrites the manifests that list a removed file, or a delete file for that file alone.
+  std::vector<ManifestEntry> take_out_removed(std::vector<ManifestFile>& inherited) {
+    const auto goes = [&](const ManifestEntry& entry) {
+      return request_.removed.contains(entry.file.referenced_data_file.value_or(entry.file.path));
+    };
+    std::vector<ManifestEntry> removed;
+    std::vector<ManifestEntry> rewritten;
+    std::erase_if(inherited, [&](const ManifestFile& manifest) {
+      auto entries = entries_of({manifest}, Status::Existing);
+      if (std::ranges::none_of(entries, goes)) return false;
+      for (ManifestEntry& entry : entries) {
+        if (!goes(entry)) continue;
+        entry.status = Status::Deleted;
+        entry.snapshot_id = snapshot_.id;
+        removed.push_back(entry);
+      }
+      rewritten.append_range(entries | std::views::as_rvalue);
+      return true;
+    });
+    write_manifests(rewritten);
+    return removed;
   }
 
   // Keeps the parent's manifests, merging the small ones once there are many.
@@ -133,18 +157,23 @@ class SnapshotWriter {
       const bool is_data = entry.file.content == Content::Data;
       counts[is_data ? "deleted-data-files" : "removed-delete-files"] += 1;
       counts["removed-files-size"] += entry.file.content_size.value_or(entry.file.size_bytes);
-      if (is_data) counts["deleted-records"] += entry.file.record_count;
+      const bool by_value = entry.file.content == Content::EqualityDeletes;
+      const char* deletes = by_value ? "removed-equality-deletes" : "removed-position-deletes";
+      counts[is_data ? "deleted-records" : deletes] += entry.file.record_count;
     }
+    const auto count = [&](const std::string& key) {
+      return counts.contains(key) ? counts.at(key) : 0;
+    };
     const bool from_nothing = parent_ == nullptr || request_.mode == WriteMode::Replace;
     for (const std::string name : {"data-files", "records", "files-size", "delete-files",
                                    "position-deletes", "equality-deletes"}) {
       // A total that the parent did not keep stays unknown.
       const int64_t before =
           from_nothing ? 0 : number_property(parent_->summary, "total-" + name, -1);
-      const auto more = counts.find("added-" + name);
-      if (before >= 0) counts["total-" + name] = before + (more == counts.end() ? 0 : more->second);
+      const int64_t gone = from_nothing ? 0 : count("deleted-" + name) + count("removed-" + name);
+      if (before >= 0) counts["total-" + name] = before + count("added-" + name) - gone;
     }
-    for (const auto& [key, count] : counts) snapshot_.summary[key] = std::to_string(count);
+    for (const auto& [key, value] : counts) snapshot_.summary[key] = std::to_string(value);
     snapshot_.summary["operation"] = removed.empty() ? "append" : "overwrite";
   }
 

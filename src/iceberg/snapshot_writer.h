@@ -1,5 +1,6 @@
 #pragma once
 
+#include <set>
 #include <span>
 
 #include "iceberg/manifest.h"
@@ -12,6 +13,7 @@ struct SnapshotRequest {
   SnapshotId parent_id;
   WriteMode mode = WriteMode::Append;
   std::span<const DataFile> files;
+  std::set<std::string> removed;  // Data files of the parent that an append leaves out.
   int schema_id = 0;
   Properties summary;  // Added to the counts.
   int64_t now_ms = 0;

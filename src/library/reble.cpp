@@ -7,7 +7,7 @@ namespace reble::library {
 
 int run_reble(const std::vector<std::string>& words) { return run_program(words); }
 
-int run_iceberg_ops(const std::vector<std::string>& words) { return run_program(words); }
+int run_iceberg_ops(const std::vector<std::string>& words) { return run_ops_program(words); }
 
 void set_interrupted(bool interrupted) { request_interrupt(interrupted); }
 

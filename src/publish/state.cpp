@@ -2,8 +2,6 @@
 
 #include <format>
 
-#include "base/ids.h"
-
 namespace reble {
 
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(TableName, space, name)
@@ -32,8 +30,6 @@ NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE_WITH_DEFAULT(BranchRecord, name, epoch, base_
 
 namespace {
 
-constexpr int kStateVersion = 1;
-constexpr const char* kVersionKey = "reble.state.version";
 constexpr const char* kPromotedKey = "reble.state.promoted";
 constexpr std::string_view kBranchPrefix = "reble.state.branch.";
 constexpr size_t kMaxPromoted = 100;
@@ -42,37 +38,17 @@ std::string stored(const nlohmann::json& json) {
   return json.dump(-1, ' ', false, nlohmann::json::error_handler_t::replace);
 }
 
-TableDefinition table_definition() {
-  const Field column{.id = 1,
-                     .name = "unused",
-                     .type = {.kind = Kind::String},
-                     .doc = "The state is in the table's properties."};
-  return {.schema = {.fields = {column}},
-          .properties = {{"write.metadata.delete-after-commit.enabled", "true"},
-                         {"write.metadata.previous-versions-max", "50"}}};
-}
-
 }  // namespace
 
-State::State(TableName name, TablePtr table) : name_(std::move(name)), table_(std::move(table)) {
-  if (!table_) return;
-  const Properties& properties = table_->metadata.properties;
-  if (const int64_t version = number_property(properties, kVersionKey, 0);
-      version != kStateVersion) {
-    throw Error(
-        std::format("table {} has state format {}, and this reble reads {}", name_.text(), version,
-                    kStateVersion),
-        version > kStateVersion ? "upgrade reble" : "reble needs that table name for itself");
-  }
+State::State(TableName name, TablePtr table) : table_(std::move(name), std::move(table)) {
   try {
-    for (const auto& [key, value] : properties) {
+    for (const auto& [key, value] : table_.values()) {
       if (key == kPromotedKey) nlohmann::json::parse(value).get_to(promoted_);
       if (!key.starts_with(kBranchPrefix)) continue;
       nlohmann::json::parse(value).get_to(branches_[key.substr(kBranchPrefix.size())]);
     }
   } catch (const Json::exception& error) {
-    throw Error(std::format("table {}, {}: damaged branch state: {}", name_.text(),
-                            table_->metadata_location, describe(error)));
+    throw table_.damaged(error);
   }
 }
 
@@ -141,57 +117,24 @@ void State::close(const BranchRecord& record, bool promoted) {
   branches_.erase(std::string(record.name));
 }
 
-Properties State::to_properties() const {
-  Properties properties{{kVersionKey, std::to_string(kStateVersion)},
-                        {kPromotedKey, stored(promoted_)}};
-  for (const auto& [name, record] : branches_) {
-    // An untouched record keeps its text, and with it any field that a later version added.
-    const std::string key = std::string(kBranchPrefix) + name;
-    const std::string before = table_ ? property(table_->metadata.properties, key) : "";
-    const bool untouched =
-        !before.empty() && nlohmann::json::parse(before).get<BranchRecord>() == record;
-    properties[key] = untouched ? before : stored(record);
-  }
-  return properties;
-}
-
 void State::assert_unchanged(Transaction& transaction) const {
-  transaction.change(*table_).requirements.emplace_back(
-      AssertRef{kMain, table_->metadata.head(kMain)});
+  table_.assert_unchanged(transaction);
 }
 
 void State::save(Transaction& transaction) const {
-  const Table table = table_ ? *table_ : transaction.create(name_, table_definition());
-  const TableMetadata& metadata = table.metadata;
-  SetProperties set{to_properties()};
-  RemoveProperties removed;
-  for (const auto& [key, value] : metadata.properties) {
-    if (key.starts_with(kBranchPrefix) && !set.values.contains(key)) removed.keys.push_back(key);
-    if (property(set.values, key) == value) set.values.erase(key);
+  StateTable next = table_;
+  next.set(kPromotedKey, stored(promoted_));
+  for (const auto& [name, before] : table_.under(kBranchPrefix)) {
+    if (!branches_.contains(name)) next.erase(std::string(kBranchPrefix) + name);
   }
-  if (set.values.empty() && removed.keys.empty()) {
-    assert_unchanged(transaction);
-    return;
+  for (const auto& [name, record] : branches_) {
+    // An untouched record keeps its text, and with it any field that a later version added.
+    const std::string key = std::string(kBranchPrefix) + name;
+    const std::string before = property(table_.values(), key);
+    if (before.empty() || nlohmann::json::parse(before).get<BranchRecord>() != record)
+      next.set(key, stored(record));
   }
-
-  // Catalogs cannot assert properties, so each change moves main to a new, empty snapshot.
-  // They all share the first one's manifest list, and only the newest is kept.
-  Snapshot next;
-  if (const Snapshot* head = metadata.snapshot(metadata.head(kMain))) {
-    next = *head;
-    next.id = random_positive_id();
-    next.parent_id.reset();
-    next.sequence_number = metadata.last_sequence_number + 1;
-    next.timestamp_ms = std::max(transaction.now_ms(), metadata.last_updated_ms);
-    transaction.change(table).updates.emplace_back(AddSnapshot{next});
-  } else {
-    next = transaction.add_snapshot(table, {.schema_id = metadata.current_schema_id});
-  }
-  transaction.move_branch(table, kMain, next.id);
-  RemoveSnapshots earlier;
-  for (const Snapshot& snapshot : metadata.snapshots) earlier.ids.push_back(snapshot.id);
-  auto& updates = transaction.change(table).updates;
-  updates.insert(updates.end(), {earlier, set, removed});
+  next.save(transaction);
 }
 
 }  // namespace reble

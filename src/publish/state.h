@@ -3,11 +3,9 @@
 #include <map>
 #include <set>
 
-#include "catalog/transaction.h"
+#include "publish/state_table.h"
 
 namespace reble {
-
-inline constexpr const char* kStateTable = "_reble_state";
 
 // Where a table stood on the base when a branch first needed it.
 struct Anchor {
@@ -58,6 +56,7 @@ class State {
   State(TableName name, TablePtr table);
   static State load(Catalog& catalog, const std::string& space);
 
+  [[nodiscard]] const StateTable& table() const { return table_; }
   [[nodiscard]] const std::map<std::string, BranchRecord>& branches() const { return branches_; }
   [[nodiscard]] const BranchRecord* find(const std::string& branch) const;
   [[nodiscard]] const BranchRecord* bound_to(const Binding& changeset) const;
@@ -78,10 +77,7 @@ class State {
   void save(Transaction& transaction) const;
 
  private:
-  [[nodiscard]] Properties to_properties() const;
-
-  TableName name_;
-  TablePtr table_;
+  StateTable table_;
   std::map<std::string, BranchRecord> branches_;
   std::vector<std::pair<std::string, Binding>> promoted_;
 };

@@ -13,12 +13,6 @@ namespace {
 
 bool has_field(const Schema& schema, int id) { return !path_to(schema.fields, id).empty(); }
 
-std::string column_name(const std::vector<const Field*>& path) {
-  Strings names;
-  for (const Field* field : path) names.push_back(field->name);
-  return join(names, ".");
-}
-
 void check_types_fit(const TableMetadata& table, const Fields& columns) {
   for (const Field& column : columns) {
     if (lowest_format_version({column}) <= table.format_version) continue;
@@ -54,7 +48,7 @@ void check_partition_columns_stay(Storage& storage, const TableMetadata& table,
           !has_field(table.current_schema(), field.source_id) ||
           !specs_in_use(storage, table, branch).contains(spec.id))
         continue;
-      const std::string column = column_name(table.path_in_any_schema(field.source_id));
+      const std::string column = dotted_name(table.path_in_any_schema(field.source_id));
       if (table.format_version == 1) {
         throw Error(std::format("column {} cannot be dropped or retyped, since a version 1 table "
                                 "keeps every column that it was partitioned by",
@@ -74,7 +68,7 @@ void check_sort_columns_stay(const TableMetadata& table, const TablePlan& plan) 
   for (const SortField& field : plan.order.fields) {
     if (has_field(plan.schema, field.source_id)) continue;
     throw Error(std::format("the table is sorted by column {}, which this drops or retypes",
-                            column_name(table.path_in_any_schema(field.source_id))),
+                            dotted_name(table.path_in_any_schema(field.source_id))),
                 "add '-- sort_by:' with other columns, or with none");
   }
 }
@@ -136,7 +130,7 @@ TablePlan plan_table(Storage& storage, const TablePtr& table, const TableWish& w
     throw Error(
         std::format(
             "table {} cannot be partitioned or sorted by column {}, which only this branch has",
-            wish.name.text(), column_name(path_to(plan.schema.fields, *source))),
+            wish.name.text(), dotted_name(path_to(plan.schema.fields, *source))),
         "promote the new column first, then add partition_by or sort_by in a second change");
   }
   return plan;

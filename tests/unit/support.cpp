@@ -106,6 +106,15 @@ bool ForwardingCatalog::drop_table(const Table& table) {
   return on_drop_table ? on_drop_table(table) : inner.drop_table(table);
 }
 
+void ForwardingCatalog::rename_table(const TableName& from, const TableName& to) {
+  enter().rename_table(from, to);
+}
+
+void ForwardingCatalog::register_table(const TableName& name,
+                                       const std::string& metadata_location) {
+  enter().register_table(name, metadata_location);
+}
+
 void ForwardingCatalog::ensure_namespace(const std::string& space) {
   enter().ensure_namespace(space);
 }

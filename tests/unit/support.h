@@ -54,6 +54,9 @@ class ForwardingCatalog : public Catalog {
   std::vector<TablePtr> load_tables(std::span<const TableName> names) override;
   CommitResult commit(const Changes& changes) override;
   bool drop_table(const Table& table) override;
+  bool has_transactions() override { return transactions; }
+  void rename_table(const TableName& from, const TableName& to) override;
+  void register_table(const TableName& name, const std::string& metadata_location) override;
   void ensure_namespace(const std::string& space) override;
   std::string location_for(const TableName& name) override;
 
@@ -62,6 +65,7 @@ class ForwardingCatalog : public Catalog {
   std::function<CommitResult(const Changes&)> on_commit;
   std::function<bool(const Table&)> on_drop_table;
   std::atomic<int> commit_calls = 0;
+  bool transactions = true;
 
  private:
   Catalog& enter();

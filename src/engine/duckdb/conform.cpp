@@ -5,9 +5,7 @@
 #include "engine/duckdb/sql_text.h"
 
 namespace reble::duck {
-namespace {
 
-// A condition that holds where a required field within `value` is null. Empty if none is required.
 std::string lacks_required(const std::string& value, const Field& field, int depth) {
   Strings conditions;
   const std::string item = std::format("item{}", depth);
@@ -28,8 +26,6 @@ std::string lacks_required(const std::string& value, const Field& field, int dep
   if (field.required) conditions.push_back(value + " IS NULL");
   return join(conditions, " OR ");
 }
-
-}  // namespace
 
 // Without the casts DuckDB would store a HUGEINT as a double, and an ENUM as something Iceberg
 // lacks.

@@ -43,9 +43,11 @@ Database::Database(const EngineOptions& options) : connection_setup_{"SET errors
 
   // A read-only project can still run whatever fits in memory.
   std::error_code ignored;
-  std::filesystem::create_directories(options.temp_directory, ignored);
+  const auto spill = options.temp_directory.empty() ? std::filesystem::temp_directory_path(ignored)
+                                                    : options.temp_directory;
+  std::filesystem::create_directories(spill, ignored);
   // Processes that shared one folder would overwrite each other's spill files.
-  apply_setting("temp_directory", options.temp_directory / random_hex(12));
+  apply_setting("temp_directory", spill / random_hex(12));
   apply_setting("TimeZone", "UTC");
   apply_setting("Calendar", "gregorian");
   // A copy of what the operating system already caches would crowd out joins and sorts.

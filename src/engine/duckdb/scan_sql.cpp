@@ -36,7 +36,7 @@ std::string missing_value(const Scan& scan, const FileGroup& group, const Field&
 }
 
 std::string group_sql(const Scan& scan, const FileGroup& group, const Strings& paths,
-                      Deletes& deletes) {
+                      Deletes& deletes, std::string_view file_column) {
   const MissingValue missing = [&](const Field& field) {
     return missing_value(scan, group, field);
   };
@@ -49,6 +49,10 @@ std::string group_sql(const Scan& scan, const FileGroup& group, const Strings& p
   for (const Field& column : scan.state.schema().fields) {
     values.push_back(read(column));
     names.push_back(sql::name(column.name));
+  }
+  if (!file_column.empty()) {
+    values.push_back(per_file_sql(group, [](size_t task) { return std::to_string(task); }));
+    names.push_back(sql::name(file_column));
   }
   return std::format("SELECT * FROM (SELECT {} FROM {}{}) AS t({})", join(values),
                      read_group_sql(group, paths), deletes.clauses(group, read), join(names));
@@ -66,7 +70,8 @@ std::string empty_sql(const Fields& columns) {
   return std::format("SELECT {} WHERE false", join(nulls));
 }
 
-std::string scan_sql(Connection& connection, Storage& storage, const Scan& scan) {
+std::string scan_sql(Connection& connection, Storage& storage, const Scan& scan,
+                     std::string_view file_column) {
   try {
     refuse_names_that_differ_by_case(scan.state.schema().fields);
     if (scan.tasks.empty()) return empty_sql(scan.state.schema().fields);
@@ -77,7 +82,7 @@ std::string scan_sql(Connection& connection, Storage& storage, const Scan& scan)
     Strings parts;
     for (const FileGroup& group :
          identified_groups(connection, scan.state.table->metadata, paths)) {
-      parts.push_back(group_sql(scan, group, paths, deletes));
+      parts.push_back(group_sql(scan, group, paths, deletes, file_column));
     }
     return join(parts, " UNION ALL ");
   } catch (const Error& error) {

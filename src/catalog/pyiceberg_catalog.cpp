@@ -1,0 +1,92 @@
+#include "catalog/pyiceberg_catalog.h"
+
+#include <format>
+
+namespace reble {
+namespace {
+
+Json identifier(const TableName& name) { return Json::array({name.space, name.name}); }
+
+}  // namespace
+
+PyIcebergCatalog::PyIcebergCatalog(std::shared_ptr<PythonHost> host, Json address)
+    : host_(std::move(host)), address_(std::move(address)) {
+  ask("storage_properties").get_to(storage_properties_);
+}
+
+Json PyIcebergCatalog::ask(const char* op, Json fields) {
+  fields.update({{"op", op}, {"catalog", address_}});
+  return host_->ask(fields);
+}
+
+std::vector<TableName> PyIcebergCatalog::list_tables() {
+  std::vector<TableName> names;
+  for (const Json& name : ask("list_tables")) names.push_back({name.at(0), name.at(1)});
+  return names;
+}
+
+std::vector<TablePtr> PyIcebergCatalog::load_tables(std::span<const TableName> names) {
+  std::vector<TablePtr> tables;
+  for (const TableName& name : names) {
+    try {
+      const Json loaded = ask("load_table", {{"table", identifier(name)}});
+      tables.push_back(
+          loaded.is_null()
+              ? nullptr
+              : std::make_shared<Table>(name, loaded.at("metadata-location").get<std::string>(),
+                                        parse_metadata(loaded.at("metadata").get<std::string>())));
+    } catch (const Error& error) {
+      throw error.at("table " + name.text());
+    }
+  }
+  return tables;
+}
+
+CommitResult PyIcebergCatalog::commit(const Changes& changes) {
+  using enum CommitResult::Outcome;
+  const auto& [name, change] = *changes.begin();
+  const TablePtr base = load_table(name);
+  const TableMetadata* metadata = base ? &base->metadata : nullptr;
+  if (const auto conflict = find_conflict(metadata, change))
+    return {Conflict, std::format("{}: {}", name.text(), *conflict)};
+  Json request = to_json(change, metadata);
+  request.update(
+      {{"table", identifier(name)}, {"base", base ? Json(base->metadata_location) : Json()}});
+  try {
+    const Json reply = ask("commit", request);
+    if (reply.at("outcome") == "committed") return {};
+    return {reply.at("outcome") == "conflict" ? Conflict : Unknown,
+            std::format("{}: {}", name.text(),
+                        optional_member<std::string>(reply, "reason").value_or(""))};
+  } catch (const PythonError& error) {
+    if (error.code() != Exit::Interrupted) throw error.at("table " + name.text());
+    return {Unknown, "it was interrupted"};
+  } catch (const Error& error) {
+    return {Unknown, error.what()};
+  }
+}
+
+bool PyIcebergCatalog::drop_table(const Table& table) {
+  const TablePtr now = load_table(table.name);
+  if (!now || now->metadata_location != table.metadata_location) return false;
+  ask("drop_table", {{"table", identifier(table.name)}});
+  return true;
+}
+
+void PyIcebergCatalog::rename_table(const TableName& from, const TableName& to) {
+  ask("rename_table", {{"table", identifier(from)}, {"to", identifier(to)}});
+}
+
+void PyIcebergCatalog::register_table(const TableName& name, const std::string& metadata_location) {
+  ask("register_table", {{"table", identifier(name)}, {"location", metadata_location}});
+}
+
+void PyIcebergCatalog::ensure_namespace(const std::string& space) {
+  ask("ensure_namespace", {{"namespace", space}});
+}
+
+std::string PyIcebergCatalog::location_for(const TableName& name) {
+  return ask("location_for", {{"table", identifier(name)}});
+}
+
+}  // namespace reble

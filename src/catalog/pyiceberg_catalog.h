@@ -1,0 +1,36 @@
+#pragma once
+
+#include <memory>
+
+#include "bridge/python_host.h"
+#include "catalog/catalog.h"
+
+namespace reble {
+
+// Any catalog that PyIceberg can open, or one that a Python caller already has.
+class PyIcebergCatalog : public Catalog {
+ public:
+  // `address` has its "name" and "properties"; null means the host's own.
+  PyIcebergCatalog(std::shared_ptr<PythonHost> host, Json address);
+
+  [[nodiscard]] const Properties& storage_properties() const { return storage_properties_; }
+
+  std::vector<TableName> list_tables() override;
+  std::vector<TablePtr> load_tables(std::span<const TableName> names) override;
+  bool has_transactions() override { return false; }
+  CommitResult commit(const Changes& changes) override;
+  bool drop_table(const Table& table) override;
+  void rename_table(const TableName& from, const TableName& to) override;
+  void register_table(const TableName& name, const std::string& metadata_location) override;
+  void ensure_namespace(const std::string& space) override;
+  std::string location_for(const TableName& name) override;
+
+ private:
+  Json ask(const char* op, Json fields = Json::object());
+
+  std::shared_ptr<PythonHost> host_;
+  Json address_;
+  Properties storage_properties_;
+};
+
+}  // namespace reble

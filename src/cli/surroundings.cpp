@@ -1,0 +1,56 @@
+#include "cli/surroundings.h"
+
+#include <unistd.h>
+
+#include <csignal>
+
+#include "base/threads.h"
+#include "bridge/python_process.h"
+
+namespace reble {
+namespace {
+
+void on_signal(int /*signal*/) {
+  if (request_interrupt()) _exit(static_cast<int>(Exit::Interrupted));
+}
+
+Environment read_environment() {
+  Environment environment;
+  for (char** entry = environ; *entry != nullptr; ++entry) {
+    const std::string_view text = *entry;
+    const size_t equals = text.find('=');
+    environment.emplace(text.substr(0, equals), text.substr(equals + 1));
+  }
+  return environment;
+}
+
+PythonCommand find_python(const Environment& environment) {
+  std::error_code ignored;
+  const fs::path programs = fs::read_symlink("/proc/self/exe", ignored).parent_path();
+  const fs::path beside = programs / "python3";
+  const fs::path built_packages = programs.parent_path() / "python";
+  return {property(environment, "REBLE_PYTHON",
+                   fs::exists(beside, ignored) ? beside.string() : "python3"),
+          fs::exists(built_packages / "iceberg_ops", ignored) ? built_packages : fs::path()};
+}
+
+}  // namespace
+
+void handle_signals() {
+  struct sigaction action{};
+  action.sa_handler = on_signal;
+  sigaction(SIGINT, &action, nullptr);
+  sigaction(SIGTERM, &action, nullptr);
+}
+
+Caller process_caller(bool python_may_print) {
+  Caller caller{.environment = read_environment(), .folder = fs::current_path()};
+  caller.python = [environment = caller.environment, python_may_print] {
+    PythonCommand command = find_python(environment);
+    command.shares_output = python_may_print;
+    return std::make_shared<PythonProcess>(command);
+  };
+  return caller;
+}
+
+}  // namespace reble

@@ -1,0 +1,109 @@
+#include "migrations/ddl/script.h"
+
+#include <format>
+#include <set>
+
+#include "migrations/ddl/parser.h"
+
+namespace reble::ddl {
+namespace {
+
+// "--- Downgrade: never ---" gives {"downgrade", "never"}.
+Strings words_of(const Token& comment) { return split_list(underscored(lower(comment.text)), "_"); }
+
+bool is_heading(const Strings& words) {
+  if (words.empty() || (words[0] != "upgrade" && words[0] != "downgrade")) return false;
+  return words.size() == 1 ||
+         (words.size() == 2 && (words[1] == "nothing" || join(words, " ") == "downgrade never"));
+}
+
+// Taken for an ordinary comment, it would make the downgrade a part of the upgrade.
+bool resembles_downgrade(const Strings& words) {
+  static const std::set<std::string> others{"down",           "rollback",     "undo",
+                                            "revert",         "migrate down", "goose down",
+                                            "down migration", "down grade",   "roll back"};
+  return !words.empty() && (words[0] == "downgrade" || others.contains(join(words, " ")));
+}
+
+class ScriptParser {
+ public:
+  ScriptParser(std::string_view text, const std::string& origin) : in_(text, origin) {}
+
+  Script parse() {
+    while (true) {
+      read_headings();
+      if (in_.at_end()) break;
+      if (!in_.accept(";")) read_statement();
+    }
+    if (script_.upgrade.empty() && !closed_.contains("upgrade")) {
+      throw in_
+          .error("the upgrade has no statements",
+                 "write them under '-- upgrade', or head it '-- upgrade: nothing'")
+          .as("NotImplementedError");
+    }
+    return std::move(script_);
+  }
+
+ private:
+  void read_headings() {
+    for (const Token& comment : in_.comments()) {
+      const Strings words = words_of(comment);
+      if (!is_heading(words)) {
+        if (section_ == "upgrade" && resembles_downgrade(words)) doubtful_ = comment.start;
+        continue;
+      }
+      section_ = words[0];
+      doubtful_.reset();
+      if (!seen_.insert(section_).second)
+        throw Error(std::format("a second {} starts here", section_)).at(in_.place(comment.start));
+      if (words.size() == 1) continue;
+      closed_.insert(section_);
+      if (section_ == "downgrade")
+        script_.downgrade_kind =
+            words[1] == "never" ? Script::Downgrade::Never : Script::Downgrade::Written;
+    }
+  }
+
+  void read_statement() {
+    if (doubtful_) {
+      throw Error("this comment looks like the start of the downgrade",
+                  "write exactly '-- downgrade', or reword the comment")
+          .at(in_.place(*doubtful_));
+    }
+    if (closed_.contains(section_))
+      throw in_.error(std::format("the heading says that the {} has no statements", section_));
+    seen_.insert(section_);
+    const Cursor start = in_;
+    (section_ == "upgrade" ? script_.upgrade : script_.downgrade)
+        .append_range(parse_statement(in_));
+    if (section_ == "downgrade") script_.downgrade_kind = Script::Downgrade::Written;
+    refuse_heading_within(start);
+    if (!in_.at_end() && !in_.sees(";") && !has_heading(in_)) throw in_.expected("';'");
+  }
+
+  static bool has_heading(const Cursor& cursor) {
+    return std::ranges::any_of(cursor.comments(), is_heading, words_of);
+  }
+
+  // An expression runs on to the next ';', and so past a heading if the ';' before it is missing.
+  void refuse_heading_within(Cursor cursor) const {
+    for (cursor.take(); cursor.peek().end < in_.peek().end; cursor.take()) {
+      if (has_heading(cursor)) throw cursor.error("the statement before this section has no ';'");
+    }
+  }
+
+  Cursor in_;
+  Script script_;
+  std::string section_ = "upgrade";
+  std::set<std::string> seen_;
+  std::set<std::string> closed_;
+  std::optional<size_t> doubtful_;
+};
+
+}  // namespace
+
+Script parse_script(std::string_view text, const std::string& origin) {
+  return ScriptParser(text, origin).parse();
+}
+
+}  // namespace reble::ddl

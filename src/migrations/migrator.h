@@ -1,0 +1,34 @@
+#pragma once
+
+#include "base/files.h"
+#include "bridge/python_host.h"
+#include "migrations/draft.h"
+#include "publish/lease.h"
+
+namespace reble {
+
+struct MigrationSettings {
+  std::string meta_space = "_iceberg_ops";
+  fs::path folder;
+  fs::path contracts_folder;
+};
+
+// All that a migration workflow works with.
+struct Migrator {
+  const Warehouse& warehouse;
+  Engine& engine;
+  Report& report;
+  std::string catalog_name;
+  std::string space;
+  fs::path root;  // Files are named from here in messages.
+  MigrationSettings settings;
+  LeaseSettings lease;
+  std::string user;
+  // Started on first use, so that SQL revisions need no Python.
+  std::function<PythonHost&()> python;
+  Json catalog_address;  // How Python opens the same catalog.
+
+  [[nodiscard]] DraftOptions draft_options() const { return {catalog_name, space}; }
+};
+
+}  // namespace reble

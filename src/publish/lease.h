@@ -1,0 +1,44 @@
+#pragma once
+
+#include <thread>
+
+#include "base/report.h"
+#include "publish/state_table.h"
+
+namespace reble {
+
+struct LeaseSettings {
+  int64_t wait_ms = 600'000;  // For another holder, before giving up.
+  int64_t ttl_ms = 60'000;    // How long it outlives a holder that stops renewing it.
+};
+
+// Sole use of some names, among all who share a state table. Renewed in the background, and given
+// back at the end. One whose holder was a process of this machine and has ended is free at once.
+class Lease {
+ public:
+  // Throws Error if one of the names is still held when the wait is over.
+  Lease(const Warehouse& warehouse, std::string space, Strings names, const std::string& user,
+        const LeaseSettings& settings, Report& report);
+  Lease(const Lease&) = delete;
+  Lease& operator=(const Lease&) = delete;
+  ~Lease();
+
+  // Throws Error if it was lost. A transaction that asserts this state asserts the lease too.
+  void check(const StateTable& state) const;
+
+ private:
+  // Returns the rival's record if there is one, and otherwise takes the lease.
+  Json try_to_take(const Json& outwaited);
+  void store(StateTable& state, Transaction& transaction);
+  void keep_renewing(const std::stop_token& stop);
+
+  const Warehouse& warehouse_;
+  std::string space_;
+  Strings names_;
+  LeaseSettings settings_;
+  std::string key_;
+  Json record_;
+  std::jthread renewer_;
+};
+
+}  // namespace reble
