@@ -6,7 +6,7 @@ import logging
 import os
 import re
 from collections.abc import Iterable
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING
 
 from iceberg_ops._catalogs import Catalogs, lives_in_memory
 from iceberg_ops._code_host import CodeHost
@@ -41,7 +41,8 @@ class MigrationRunner:
     """The verbs of the `iceberg-ops` program, for one namespace. They print as it does.
 
     A bad target raises ValueError, and a missing folder FileNotFoundError. A revision that
-    fails raises RuntimeError, with the revision's own exception as its cause.
+    fails raises RuntimeError, with the revision's own exception as its cause. `allow` names
+    problems to go ahead in spite of, such as "edited", as the flag `--allow` does.
     """
 
     def __init__(
@@ -64,32 +65,41 @@ class MigrationRunner:
         """Print what the catalog records. Needs no revision files."""
         self._run("history")
 
-    def plan(self, target: str | int | None = None) -> None:
+    def plan(self, target: str | int | None = None, *, allow: Iterable[str] = ()) -> None:
         """Print what `migrate` would do, and change nothing."""
-        self._run("plan", target)
+        self._run("plan", target, allow)
 
-    def migrate(self, target: str | int | None = None) -> None:
+    def migrate(self, target: str | int | None = None, *, allow: Iterable[str] = ()) -> None:
         """Apply the revisions that are not applied, up to `target` if given."""
-        self._run("migrate", target)
+        self._run("migrate", target, allow)
 
-    def rollback(self, steps: int = 1, target: str | int | None = None) -> None:
+    def rollback(
+        self, steps: int = 1, target: str | int | None = None, *, allow: Iterable[str] = ()
+    ) -> None:
         """Undo the last `steps` revisions, or else all above `target`; "0000" undoes all."""
-        self._run("rollback", target, steps=steps if target is None else None)
+        self._run("rollback", target, allow, steps=steps if target is None else None)
 
-    def stamp(self, target: str | int | None = None) -> None:
+    def stamp(self, target: str | int | None = None, *, allow: Iterable[str] = ()) -> None:
         """Record revisions as applied without running them."""
-        self._run("stamp", target)
+        self._run("stamp", target, allow)
 
-    def check(self, *, allow: Iterable[str] | None = None) -> None:
+    def check(self) -> None:
         """Raise RuntimeError if the files, the history and the tables disagree."""
-        self._run("check", allow=None if allow is None else list(allow))
+        self._run("check")
 
-    def _run(self, verb: str, target: str | int | None = None, **arguments: Any) -> None:
+    def _run(
+        self,
+        verb: str,
+        target: str | int | None = None,
+        allow: Iterable[str] = (),
+        steps: int | None = None,
+    ) -> None:
+        allowed = [allow] if isinstance(allow, str) else list(allow)
         version = None if target is None else normalize_version(target)
         request = {
             "call": "runner",
             "verb": verb,
-            "arguments": without_none(target=version, **arguments),
+            "arguments": without_none(target=version, steps=steps, allow=allowed or None),
             "namespace": self._namespace,
             "meta_namespace": self._meta_namespace,
             "migrations_dir": os.path.abspath(self._migrations_dir),

@@ -20,6 +20,8 @@ def init_project(
     Both paths start at `target_dir`; revisions go beside the config by default. Only `force`
     replaces a config.
     """
+    if not os.path.isdir(target_dir):
+        raise FileNotFoundError(f"there is no folder {os.path.abspath(target_dir)}")
     if migrations_dir is None:
         migrations_dir = os.path.join(os.path.dirname(config_name), "migrations")
     ask_core(

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import os
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -197,6 +197,122 @@ class Reble:
         """Discard branches that are past their time to live."""
         return self._command("gc", before_days=before_days, dry_run=dry_run)
 
+    def schema_revision(
+        self,
+        message: str,
+        *,
+        format: str | None = None,
+        autogenerate: bool = False,
+        target_table: str | None = None,
+        target_schema_yaml: FilePath | None = None,
+        target_schema_arrow: str | None = None,
+        contracts: FilePath | None = None,
+        rename_hint: Mapping[str, str] | Names | None = None,
+        baseline: bool = False,
+        namespace: str | None = None,
+    ) -> Envelope:
+        """Write the next revision file. `rename_hint` maps old column names to new."""
+        if isinstance(rename_hint, Mapping):
+            rename_hint = [f"{old}:{new}" for old, new in rename_hint.items()]
+        return self._command(
+            "schema revision",
+            message=message,
+            format=format,
+            autogenerate=autogenerate,
+            target_table=target_table,
+            target_schema_yaml=_absolute(target_schema_yaml),
+            target_schema_arrow=target_schema_arrow,
+            contracts=_absolute(contracts),
+            rename_hint=_names(rename_hint),
+            baseline=baseline,
+            namespace=namespace,
+        )
+
+    def schema_plan(
+        self,
+        target: str | int | None = None,
+        *,
+        allow: Names | None = None,
+        namespace: str | None = None,
+    ) -> Envelope:
+        """Show what the pending revisions would change."""
+        return self._command(
+            "schema plan", target=_version(target), allow=_names(allow), namespace=namespace
+        )
+
+    def schema_migrate(
+        self,
+        target: str | int | None = None,
+        *,
+        allow: Names | None = None,
+        lease_wait: int | None = None,
+        namespace: str | None = None,
+        on_event: EventCallback | None = None,
+    ) -> Envelope:
+        """Apply the pending revisions, up to `target` if given."""
+        return self._command(
+            "schema migrate",
+            on_event,
+            target=_version(target),
+            allow=_names(allow),
+            lease_wait=lease_wait,
+            namespace=namespace,
+        )
+
+    def schema_rollback(
+        self,
+        steps: int | None = None,
+        target: str | int | None = None,
+        *,
+        dry_run: bool = False,
+        allow: Names | None = None,
+        lease_wait: int | None = None,
+        namespace: str | None = None,
+        on_event: EventCallback | None = None,
+    ) -> Envelope:
+        """Undo the newest revision, or `steps` of them, or all above `target`."""
+        return self._command(
+            "schema rollback",
+            on_event,
+            steps=steps,
+            target=_version(target),
+            dry_run=dry_run,
+            allow=_names(allow),
+            lease_wait=lease_wait,
+            namespace=namespace,
+        )
+
+    def schema_status(self, *, namespace: str | None = None) -> Envelope:
+        """List the revisions, and which are applied."""
+        return self._command("schema status", namespace=namespace)
+
+    def schema_history(self, *, namespace: str | None = None) -> Envelope:
+        """Show the catalog's record of each revision."""
+        return self._command("schema history", namespace=namespace)
+
+    def schema_stamp(
+        self,
+        target: str | int | None = None,
+        *,
+        allow: Names | None = None,
+        lease_wait: int | None = None,
+        namespace: str | None = None,
+    ) -> Envelope:
+        """Record revisions as applied, without running them."""
+        return self._command(
+            "schema stamp",
+            target=_version(target),
+            allow=_names(allow),
+            lease_wait=lease_wait,
+            namespace=namespace,
+        )
+
+    def schema_check(
+        self, *, contracts: FilePath | None = None, namespace: str | None = None
+    ) -> Envelope:
+        """Raise DriftError if files, history, tables and contracts disagree."""
+        return self._command("schema check", contracts=_absolute(contracts), namespace=namespace)
+
     def _command(
         self, name: str, on_event: EventCallback | None = None, /, **arguments: Any
     ) -> Envelope:
@@ -224,6 +340,10 @@ def _names(names: Names | None) -> list[str] | str | None:
     if not names:
         return None
     return names if isinstance(names, str) else list(names)
+
+
+def _version(target: str | int | None) -> str | None:
+    return None if target is None else str(target)
 
 
 def _absolute(path: FilePath | None) -> str | None:

@@ -89,7 +89,10 @@ def test_a_failed_revision_changes_nothing_and_is_the_cause(revisions, catalog):
     assert isinstance(raised.value.__cause__, ValueError)
     assert "note" not in columns(orders)
     row = revisions.history()["0001"]
-    assert (row["status"], row["error"]) == ("failed", "ValueError: bad day")
+    assert (row["status"], row["error"]) == (
+        "failed",
+        "ValueError: migrations/0001_step.py:10: bad day",
+    )
 
 
 def test_a_revision_can_catch_a_refused_change(revisions, catalog):
@@ -196,11 +199,16 @@ def test_a_file_that_cannot_be_imported_is_named(revisions):
     assert isinstance(raised.value.__cause__, ModuleNotFoundError)
 
 
-def test_check_fails_on_an_edited_file(two):
+def test_an_edited_file_is_refused_unless_allowed(two):
     two.runner.migrate()
     two.write("0002_note.sql", "-- upgrade\nALTER TABLE orders ADD COLUMN note int;\n")
     with pytest.raises(RuntimeError, match="0002"):
         two.runner.check()
+    two.python("0003", upgrade="pass")
+    with pytest.raises(RuntimeError, match="0002"):
+        two.runner.migrate()
+    two.runner.migrate(allow=["edited"])
+    assert two.states()["0003"] == "applied"
 
 
 def test_bad_arguments(two, catalog):

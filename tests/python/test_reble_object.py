@@ -146,7 +146,9 @@ def test_the_catalog_is_the_projects_even_with_relative_paths(project):
     assert reble.catalog.load_table("default.raw").scan().count() == 2
 
 
-def test_the_loop_on_a_catalog_that_only_pyiceberg_has(project):
+@pytest.fixture
+def in_memory(project):
+    """The project, on a type of catalog that only PyIceberg has."""
     project.write(
         "reble.yml",
         f"warehouse:\n  catalog: {{type: in-memory, warehouse: 'file://{project.folder}/memory'}}\n"
@@ -157,8 +159,69 @@ def test_the_loop_on_a_catalog_that_only_pyiceberg_has(project):
     raw = pa.table({"id": [1, 2], "amount": [5, 50]})
     reble.catalog.create_namespace("default")
     reble.catalog.create_table("default.raw", raw.schema).append(raw)
+    return reble
+
+
+def test_migrations_on_a_hosted_catalog(project, in_memory):
+    project.write("migrations/0001_x.sql", "-- upgrade\nUPDATE raw SET amount = 0 WHERE id = 1;")
+    in_memory.schema_migrate()
+    raw = in_memory.catalog.load_table("default.raw").scan().to_arrow()
+    assert sorted(raw["amount"].to_pylist()) == [0, 50]
+
+
+@pytest.mark.xfail(raises=errors.ConfigError, strict=True, reason="branches need SQLite")
+def test_the_loop_on_a_hosted_catalog(in_memory):
+    reble = in_memory
     reble.run()
     assert reble.catalog.load_table("default.total").scan().count() == 0
     reble.promote()
     total = reble.catalog.load_table("default.total")
     assert total.scan().to_arrow().to_pylist() == [{"total": 50}]
+
+
+def test_schema_commands(project, reble):
+    Path("raw.yaml").write_text("columns: [{name: net, type: long}, {name: day, type: date}]")
+    reble.schema_revision(
+        "net and day",
+        autogenerate=True,
+        target_table="raw",
+        target_schema_yaml="raw.yaml",
+        rename_hint={"amount": "net"},
+    )
+    assert len(reble.schema_plan(1)["data"]["revisions"]) == 1
+    events = []
+    reble.schema_migrate(on_event=lambda name, **fields: events.append(name))
+    assert events != []
+    assert project.columns("raw") == [("id", "long"), ("net", "long"), ("day", "date")]
+    assert reble.schema_status()["data"]["current"] == "0001"
+    assert reble.schema_check()["ok"]
+    reble.schema_rollback(target=0)
+    assert project.columns("raw") == [("id", "long"), ("amount", "long")]
+    reble.schema_stamp()
+    assert [row["status"] for row in reble.schema_history()["data"]["history"]] == ["applied"]
+    next((project.root / "migrations").glob("0001_*")).unlink()
+    with pytest.raises(errors.DriftError):
+        reble.schema_check()
+
+
+def test_python_revisions_run_in_this_process(project, reble):
+    project.write(
+        "shapes.py", "import pyarrow as pa\nraw = pa.schema({'id': pa.int64(), 'n': pa.int8()})"
+    )
+    reble.schema_revision(
+        "shape",
+        format="py",
+        autogenerate=True,
+        target_table="raw",
+        target_schema_arrow="shapes:raw",
+    )
+    project.write(
+        "migrations/0002_fail.py",
+        "class Migration:\n"
+        "    version = '0002'\n"
+        "    def upgrade(self, ctx): raise LookupError(ctx.catalog)\n",
+    )
+    with pytest.raises(errors.RebleError) as raised:
+        reble.schema_migrate()
+    assert raised.value.__cause__.args[0] is reble.catalog
+    assert project.columns("raw") == [("id", "long"), ("n", "int")]

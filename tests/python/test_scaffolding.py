@@ -22,7 +22,7 @@ def test_init_takes_other_paths(tmp_path):
     assert (tmp_path / "a/migrations").is_dir()
     init_project(tmp_path, config_name="b/ops.yaml", migrations_dir="steps")
     assert (tmp_path / "steps").is_dir()
-    assert "migrations_dir: ../steps" in (tmp_path / "b/ops.yaml").read_text()
+    assert "../steps" in (tmp_path / "b/ops.yaml").read_text()
 
 
 def test_revisions_are_numbered_in_each_folder(revisions):

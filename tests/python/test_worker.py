@@ -8,8 +8,8 @@ import subprocess
 import sys
 
 import pytest
-from harness import TIMEOUT_SECONDS
-from revisions import create_orders
+from harness import REBLE, TIMEOUT_SECONDS
+from revisions import columns, create_orders
 
 HIDE_PYICEBERG = """
 import sys
@@ -212,3 +212,26 @@ def test_arrow_schemas_are_read_afresh_with_nesting_and_docs(start, tmp_path):
         assert error["code"] == 2
         assert text in error["message"]
     assert not (tmp_path / "__pycache__").exists()
+
+
+def test_the_native_program_runs_a_revision_through_it(revisions, catalog):
+    orders = create_orders(catalog)
+    revisions.python(
+        "0001",
+        upgrade="""
+            ctx.enforce_rename("orders", "total", "amount")
+            print("columns:", *ctx.load_table("orders").schema().column_names)
+            ctx.add_column("orders", "note", StringType())
+        """,
+    )
+    options = "--catalog sqlite --db-path catalog.db --warehouse warehouse --namespace sales"
+    done = subprocess.run(
+        [REBLE.with_name("iceberg-ops"), *options.split(), "migrate"],
+        env=os.environ | {"REBLE_PYTHON": sys.executable},
+        capture_output=True,
+        text=True,
+        timeout=TIMEOUT_SECONDS,
+    )
+    assert done.returncode == 0, done.stderr
+    assert "columns: id amount" in done.stdout
+    assert list(columns(orders)) == ["id", "amount", "note"]
