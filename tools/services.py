@@ -1,7 +1,7 @@
 #!/usr/bin/env python3
-"""Installs what the tests against Spark need, and prints where it is as JSON.
+"""Installs Spark's jars and the test servers. Run by itself, it prints where the jars are as JSON.
 
-Java and Maven come from the PATH if both are there, and otherwise from conda-forge. Maven
+Java and Maven come from the PATH if they are there, and otherwise from conda-forge. Maven
 fetches the jars, so its own settings decide which repository serves them.
 """
 
@@ -12,10 +12,12 @@ import os
 import shutil
 from pathlib import Path
 
-from toolchain import ensure, install_conda, run
+from toolchain import PROJECT, ensure, install_conda, run
 
 JAVA_PACKAGES = ["openjdk=17", "maven=3.9"]
-COPY_GOAL = "org.apache.maven.plugins:maven-dependency-plugin:3.8.1:copy"
+POSTGRES_PACKAGE = "postgresql=18"
+SERVER_PACKAGES = ["minio-server=2025.01.20.14.49.07", POSTGRES_PACKAGE]
+DEPENDENCY_PLUGIN = "org.apache.maven.plugins:maven-dependency-plugin:3.8.1"
 JARS = [
     "org.apache.iceberg:iceberg-spark-runtime-4.1_2.13:1.12.0",
     "org.xerial:sqlite-jdbc:3.50.3.0",
@@ -23,8 +25,8 @@ JARS = [
 
 
 def java_variables() -> dict[str, str]:
-    """The environment variables to set so that `java` and `mvn` can be run."""
-    if shutil.which("java") and shutil.which("mvn"):
+    """The environment variables to set so that `java`, `javac` and `mvn` can be run."""
+    if all(shutil.which(program) for program in ("java", "javac", "mvn")):
         return {}
     prefix = ensure("java", " ".join(JAVA_PACKAGES), lambda to: install_conda(to, JAVA_PACKAGES))
     return {
@@ -33,13 +35,38 @@ def java_variables() -> dict[str, str]:
     }
 
 
+def maven(goal: str, *options: str, variables: dict[str, str]) -> None:
+    command = ["mvn", "--batch-mode", "--quiet", f"{DEPENDENCY_PLUGIN}:{goal}", *options]
+    run(*command, env=os.environ | variables)
+
+
 def jars(variables: dict[str, str]) -> list[Path]:
     def fetch(folder: Path) -> None:
         for jar in JARS:
-            options = [f"-Dartifact={jar}", f"-DoutputDirectory={folder}"]
-            run("mvn", "--batch-mode", "--quiet", COPY_GOAL, *options, env=os.environ | variables)
+            maven("copy", f"-Dartifact={jar}", f"-DoutputDirectory={folder}", variables=variables)
 
     return sorted(ensure("jars", " ".join(JARS), fetch).glob("*.jar"))
+
+
+def server_programs() -> Path:
+    """The prefix that holds MinIO and PostgreSQL."""
+    pins = " ".join(SERVER_PACKAGES)
+    return ensure("servers", pins, lambda to: install_conda(to, SERVER_PACKAGES))
+
+
+def rest_server_classpath() -> str:
+    pom = PROJECT / "tools/rest_server/pom.xml"
+    source = pom.with_name("RestServer.java")
+
+    def build(folder: Path) -> None:
+        variables = java_variables()
+        options = [f"--file={pom}", f"-DoutputDirectory={folder}"]
+        maven("copy-dependencies", *options, variables=variables)
+        flags = ["-proc:none", "-nowarn", "-cp", f"{folder}/*"]
+        run("javac", *flags, "-d", folder / "classes", source, env=os.environ | variables)
+
+    folder = ensure("rest-server", pom.read_text() + source.read_text(), build)
+    return os.pathsep.join([f"{folder}/classes", f"{folder}/*"])
 
 
 def main() -> None:

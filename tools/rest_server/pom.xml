@@ -1,0 +1,40 @@
+<!-- The jars that RestServer.java runs on. Nothing is built from this file. -->
+<project>
+  <modelVersion>4.0.0</modelVersion>
+  <groupId>reble</groupId>
+  <artifactId>rest-server</artifactId>
+  <version>0</version>
+  <packaging>pom</packaging>
+  <properties>
+    <iceberg.version>1.12.0</iceberg.version>
+  </properties>
+  <dependencies>
+    <dependency>
+      <groupId>org.apache.iceberg</groupId>
+      <artifactId>iceberg-core</artifactId>
+      <version>${iceberg.version}</version>
+    </dependency>
+    <!-- RESTCatalogAdapter, which maps routes to a catalog, is published only here. -->
+    <dependency>
+      <groupId>org.apache.iceberg</groupId>
+      <artifactId>iceberg-core</artifactId>
+      <version>${iceberg.version}</version>
+      <classifier>tests</classifier>
+    </dependency>
+    <dependency>
+      <groupId>org.apache.iceberg</groupId>
+      <artifactId>iceberg-aws</artifactId>
+      <version>${iceberg.version}</version>
+    </dependency>
+    <dependency>
+      <groupId>org.apache.iceberg</groupId>
+      <artifactId>iceberg-aws-bundle</artifactId>
+      <version>${iceberg.version}</version>
+    </dependency>
+    <dependency>
+      <groupId>org.xerial</groupId>
+      <artifactId>sqlite-jdbc</artifactId>
+      <version>3.50.3.0</version>
+    </dependency>
+  </dependencies>
+</project>
