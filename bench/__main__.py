@@ -7,7 +7,7 @@ import time
 from collections.abc import Callable
 from pathlib import Path
 
-from bench import big, branch, deletes, planning, status
+from bench import big, branch, deletes, migrations, planning, status
 from bench.process import BenchmarkError
 from bench.report import Row, markdown
 from bench.settings import Settings
@@ -20,6 +20,7 @@ BENCHMARKS: dict[str, Callable[[Settings], list[Row]]] = {
     "status": status.measure,
     "planning": planning.measure,
     "deletes": deletes.measure,
+    "migrations": migrations.measure,
 }
 
 
@@ -32,12 +33,18 @@ def parse_arguments() -> tuple[list[str], Settings]:
     )
     parser.add_argument("names", nargs="*", help=f"any of {', '.join(BENCHMARKS)}; default: all")
     parser.add_argument("--peer", type=Path, help="the Python reble, which status compares with")
+    parser.add_argument(
+        "--ops-peer",
+        type=Path,
+        help="the Python iceberg-ops, which migrations compares with; default: a stand-in",
+    )
     parser.add_argument("--scale", type=float, default=1.0, help="multiplies the input sizes")
     arguments = parser.parse_intermixed_args()
 
     names = arguments.names or list(BENCHMARKS)
     binary = Path(os.environ.get("REBLE_BIN", ROOT / "build/bin/reble")).absolute()
     peer = arguments.peer.absolute() if arguments.peer else None
+    ops_peer = arguments.ops_peer.absolute() if arguments.ops_peer else None
     if unknown := [name for name in names if name not in BENCHMARKS]:
         parser.error(f"there is no benchmark {unknown[0]}; choose from {', '.join(BENCHMARKS)}")
     if arguments.scale <= 0:
@@ -46,7 +53,9 @@ def parse_arguments() -> tuple[list[str], Settings]:
         parser.error(f"there is no program at {binary}; run make, or set REBLE_BIN")
     if "status" in names and not (peer and peer.is_file()):
         parser.error("status needs --peer, the path of the Python reble")
-    return names, Settings(binary, peer, arguments.scale, ROOT / "build/bench")
+    if ops_peer and not ops_peer.is_file():
+        parser.error(f"there is no program at {ops_peer}")
+    return names, Settings(binary, peer, ops_peer, arguments.scale, ROOT / "build/bench")
 
 
 def main() -> int:

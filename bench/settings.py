@@ -10,6 +10,7 @@ from pathlib import Path
 class Settings:
     binary: Path
     peer: Path | None
+    ops_peer: Path | None
     scale: float
     folder: Path
 
