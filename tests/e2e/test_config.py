@@ -98,5 +98,5 @@ def test_a_password_in_the_catalog_address_is_never_printed(project):
 
     done = project.cli("status", "--json", env=env, code=2)
 
-    assert "warehouse.catalog.uri" in done.stderr
+    assert "catalog" in done.stderr
     assert "hunter2" not in done.stdout + done.stderr

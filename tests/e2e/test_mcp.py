@@ -81,8 +81,13 @@ def test_tools_are_described_and_marked_by_their_effect(project):
             "query",
             "branch_list",
             "branch_show",
+            "schema_plan",
+            "schema_status",
+            "schema_history",
+            "schema_check",
         }
         assert marked("destructiveHint") >= {"promote", "branch_discard", "gc"}
+        assert marked("destructiveHint") >= {"schema_migrate", "schema_rollback"}
         for tool in tools:
             assert tool.description
             assert all(each["description"] for each in tool.inputSchema["properties"].values())
