@@ -35,6 +35,11 @@ Reply run(OpsCommandLine line) {
         load_ops_config(line.settings, caller.folder, caller.environment, needs_catalog, report);
     // Before the catalog is opened, which would make one.
     if (line.command->name != "schema history") revision_folder(config.migrations.folder, "");
+    // Only a first migrate or stamp has a reason to name a database that is not there.
+    if (const fs::path file = sqlite_file(config.catalog);
+        line.settings.contains("db_path") && !file.empty() && !fs::exists(file) &&
+        line.command->name != "schema migrate" && line.command->name != "schema stamp")
+      report.warn("there was no catalog at " + file.string() + ", so an empty one was made");
     return config;
   };
   caller.on_event = [&](std::string_view event, const Json& fields) {

@@ -111,6 +111,7 @@ class ContractReader {
       throw invalid(node,
                     std::format("column {} has fields, so its type must be struct or list", name));
     }
+    if (given.empty()) throw invalid(column, std::format("column {} has no type", name));
     try {
       ddl::Cursor cursor(given, "");
       Type parsed = ddl::parse_type(cursor, ddl::Dialect::Iceberg);

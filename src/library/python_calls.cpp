@@ -138,7 +138,7 @@ class Call {
     Draft draft(context.warehouse(), context.engine(), report_,
                 {.space = text("namespace"), .exact_names = true});
     Json result = serve_context_call(draft, request_.at("request"));
-    commit_in_steps(draft, {}, [] {});
+    commit_in_steps(draft, {});
     return result;
   }
 

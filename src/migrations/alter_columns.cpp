@@ -24,6 +24,7 @@ class ColumnAlteration {
                               parent.back()->type.text()));
     const int parent_id = parent.empty() ? 0 : parent.back()->id;
     Fields& siblings = children_of(schema_, parent_id);
+    if (add.if_not_exists && find_named(siblings, add.field.name) != nullptr) return;
     refuse_taken(siblings, add.field.name, 0);
     if (add.field.required && has_rows(draft_, table_)) {
       throw Error(
@@ -136,18 +137,13 @@ class ColumnAlteration {
 
   // A downgrade that adds what its upgrade dropped gets the same column back, values and all.
   Field numbered(const Field& wanted, int parent_id) {
-    for (const DroppedColumn& dropped : draft_.revivable) {
+    for (DroppedColumn& dropped : draft_.revivable) {
       if (dropped.table_uuid != table_.metadata().uuid || dropped.parent_id != parent_id ||
           !same_name(dropped.field.name, wanted.name) ||
           !same_type(dropped.field.type, wanted.type) ||
           !path_to(schema_.fields, dropped.field.id).empty())
         continue;
-      if (dropped.values_lost) {
-        draft_.report().warn(
-            std::format("table {}: column {} comes back without the values of rows that were "
-                        "rewritten since it was dropped",
-                        table_.name().text(), wanted.name));
-      }
+      dropped.back_in = table_.name().text();
       Field field = dropped.field;
       field.required = wanted.required;
       if (!wanted.doc.empty()) field.doc = wanted.doc;

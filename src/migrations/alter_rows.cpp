@@ -6,6 +6,7 @@
 #include "engine/duckdb/projection.h"
 #include "engine/duckdb/sql_text.h"
 #include "migrations/apply.h"
+#include "migrations/assignment.h"
 #include "migrations/columns.h"
 #include "models/query_facts.h"
 
@@ -15,13 +16,29 @@ namespace {
 constexpr const char* kTarget = "__reble_target";
 constexpr const char* kFileColumn = "__reble_file";
 
-// A session in which each table that a query names stands for its rows in the draft.
-class DraftSession {
+void put_on_main(DraftTable& table, const Snapshot& snapshot) {
+  Ref main = snapshot.parent_id ? table.metadata().refs.at(kMain) : Ref();
+  main.snapshot_id = snapshot.id;
+  table.rely_on(kMain);
+  table.update({AddSnapshot{snapshot}, SetRef{kMain, main}});
+}
+
+// One statement's session, in which each table that it names stands for its rows in the draft.
+class RowWriter {
  public:
-  explicit DraftSession(Draft& draft)
-      : draft_(draft), session_(draft.engine(), draft.warehouse().storage) {}
+  RowWriter(Draft& draft, DraftTable& table)
+      : draft_(draft), table_(table), session_(draft.engine(), draft.warehouse().storage) {
+    const auto earlier = draft.committed_snapshots.find(draft.snapshot_ids.size());
+    if (earlier != draft.committed_snapshots.end() &&
+        earlier->second.parent_id == table.metadata().head(kMain))
+      committed_ = &earlier->second;
+    draft.snapshot_ids.push_back(0);
+  }
 
   Session& session() { return session_; }
+  [[nodiscard]] bool reads_rows() const {
+    return !draft_.options().preview && committed_ == nullptr;
+  }
 
   void bind_inputs(const std::string& sql) {
     try {
@@ -36,46 +53,64 @@ class DraftSession {
     }
   }
 
-  void bind(const Strings& name, DraftTable& table) {
-    if (draft_.options().preview) {
-      session_.bind_empty(name, table.schema().fields);
-    } else {
-      session_.bind_table(name, TableState::at_ref(table.settled(), kMain), {});
+  void write(const std::string& select, std::set<std::string> replaced) {
+    const TablePtr now = table_.settled();
+    const Schema& schema = now->metadata.current_schema();
+    const Relation rows{
+        std::format("({}) AS q({})", select, sql::numbered("c", schema.fields.size())),
+        schema.fields};
+    session_.describe("FROM " + rows.from);
+    std::vector<DataFile> files;
+    if (reads_rows()) {
+      files = write_data_files(session_, rows, {now->metadata, schema});
+      for (const DataFile& file : files) table_.written.push_back(file.path);
+      if (files.empty() && replaced.empty()) return;
     }
+    if (committed_ != nullptr) {
+      put_on_main(table_, *committed_);
+    } else {
+      append_snapshot(draft_, table_, {.files = files, .removed = std::move(replaced)});
+    }
+    draft_.snapshot_ids.back() = table_.metadata().head(kMain).value_or(0);
   }
 
  private:
+  void bind(const Strings& name, DraftTable& input) {
+    // If the revision changes it as well, no row may arrive between the two.
+    input.rely_on(kMain);
+    for (DraftTable& source : draft_.tables()) {
+      if (&source != &table_ && (&source == &input || source.readers.contains(&input)))
+        source.readers.insert(&table_);
+    }
+    if (reads_rows()) {
+      session_.bind_table(name, TableState::at_ref(input.settled(), kMain), {});
+    } else {
+      session_.bind_empty(name, input.schema().fields);
+    }
+  }
+
   Draft& draft_;
+  DraftTable& table_;
   Session session_;
+  const Snapshot* committed_ = nullptr;
 };
 
-// Engines disagree on whether 1.5 becomes 1 or 2, so it becomes neither.
-std::string assigned(const std::string& value, const Type& from, const Field& to) {
-  std::string converted = sql::cast(value, to.type);
-  const bool to_whole = to.type.kind == Kind::Int || to.type.kind == Kind::Long;
-  if (!to_whole || (!from.floating() && from.scale == 0)) return converted;
-  return std::format(
-      "CASE WHEN {0} <> trunc({0}) THEN error({1}) ELSE {2} END", value,
-      sql::text(std::format("column {} takes whole numbers; use round() or trunc()", to.name)),
-      converted);
+// Only some files are read, so an expression must give one value from one row. DuckDB allows no
+// window, aggregate or unnest in a WHERE clause, which makes that the test.
+Type type_of(Session& session, const std::string& expression, const std::string& from) {
+  const Fields columns = session.describe(std::format("SELECT ({}) FROM {}", expression, from));
+  const Error not_of_one_row(std::format("{} is not one value for each row", expression),
+                             "put a window, an aggregate or unnest in a subquery");
+  if (columns.size() != 1) throw Error(not_of_one_row);
+  try {
+    session.describe(std::format("SELECT 1 FROM {} WHERE ({}) IS NULL", from, expression));
+  } catch (const Error& error) {
+    throw Error(error.code() == Exit::Interrupted ? error : not_of_one_row);
+  }
+  return columns[0].type;
 }
 
-void write_rows(Draft& draft, DraftTable& table, Session& session, const std::string& select,
-                std::set<std::string> replaced) {
-  const TablePtr now = table.settled();
-  const Schema& schema = now->metadata.current_schema();
-  const Relation rows{
-      std::format("({}) AS q({})", select, sql::numbered("c", schema.fields.size())),
-      schema.fields};
-  session.describe("FROM " + rows.from);
-  std::vector<DataFile> files;
-  if (!draft.options().preview) {
-    files = write_data_files(session, rows, {now->metadata, schema});
-    for (const DataFile& file : files) table.written.push_back(file.path);
-    if (files.empty() && replaced.empty()) return;
-  }
-  append_snapshot(draft, table, {.files = files, .removed = std::move(replaced)});
-}
+std::string value_column(size_t index) { return std::format("__reble_value{}", index); }
 
 // The SQL for each assigned field, by id.
 std::map<int, std::string> new_values(Session& session, const Schema& schema,
@@ -98,8 +133,8 @@ std::map<int, std::string> new_values(Session& session, const Schema& schema,
         }))
       throw Error(std::format("{} is within a list or map", dotted_name(path)),
                   "set the whole column");
-    const Type type = session.describe(std::format("SELECT ({}) FROM {}", value, from))[0].type;
-    values[field.id] = assigned("(" + value + ")", type, field);
+    const std::string given = value_column(values.size());
+    values[field.id] = assigned(given, type_of(session, value, from), field);
   }
   return values;
 }
@@ -116,6 +151,20 @@ std::string updated(const Field& field, const std::string& old,
     parts.push_back(std::format("{} := {}", sql::name(part.name), value));
   }
   return changes ? std::format("struct_pack({})", join(parts)) : old;
+}
+
+// The target with further columns: whether the row matches, which NULL does not, and then its new
+// values. Each is worked out once, since random() would not give the same again.
+std::string evaluated(const ChangeRows& change, const std::string& target) {
+  const std::string alias = sql::name(change.alias);
+  Strings columns{"*"};
+  for (const auto& [index, assignment] : std::views::enumerate(change.assignments))
+    columns.push_back(std::format("CASE WHEN __reble_match THEN ({}) END AS {}", assignment.value,
+                                  value_column(index)));
+  return std::format(
+      "(SELECT {0} FROM (SELECT *, coalesce(CAST(({1}) AS BOOLEAN), false) AS __reble_match "
+      "FROM {2}) AS {3}) AS {3}",
+      join(columns), change.condition, target, alias);
 }
 
 // Only the files that hold a matching row are rewritten. Binds the target to those.
@@ -143,17 +192,17 @@ void append_snapshot(Draft& draft, DraftTable& table, SnapshotRequest request) {
   request.now_ms = draft.warehouse().clock();
   Snapshot snapshot;
   if (draft.options().preview) {
-    if (const Snapshot* head = metadata.snapshot(request.parent_id)) snapshot = *head;
+    const Snapshot* head = metadata.snapshot(request.parent_id);
+    if (head != nullptr && request.mode == WriteMode::Append) snapshot = *head;
     snapshot.id = random_positive_id();
     snapshot.parent_id = request.parent_id;
-    snapshot.summary = {{kPreviewSpecKey, std::to_string(metadata.default_spec_id)}};
+    if (request.mode == WriteMode::Append)
+      snapshot.summary[kPreviewSpecKey] = std::to_string(metadata.default_spec_id);
+    if (!request.removed.empty()) snapshot.summary[kPreviewRewritesKey] = "true";
   } else {
     snapshot = write_snapshot(draft.warehouse().storage, metadata, request, table.written);
   }
-  Ref main = request.parent_id ? metadata.refs.at(kMain) : Ref();
-  main.snapshot_id = snapshot.id;
-  table.rely_on(kMain);
-  table.update({AddSnapshot{snapshot}, SetRef{kMain, main}});
+  put_on_main(table, snapshot);
 }
 
 void insert_rows(Draft& draft, DraftTable& table, const InsertRows& insert) {
@@ -168,9 +217,10 @@ void insert_rows(Draft& draft, DraftTable& table, const InsertRows& insert) {
   if (targets.empty()) targets.append_range(columns | std::views::transform(&Field::id));
 
   table.row_changes.emplace_back("insert rows");
-  DraftSession inputs(draft);
-  inputs.bind_inputs(insert.query);
-  const Fields given = inputs.session().describe(insert.query);
+  table.row_sql.push_back(join(insert.columns) + insert.query);
+  RowWriter writer(draft, table);
+  writer.bind_inputs(insert.query);
+  const Fields given = writer.session().describe(insert.query);
   if (given.size() != targets.size()) {
     throw Error(std::format("INSERT has {} for {}", counted(std::ssize(given), "value"),
                             counted(std::ssize(targets), "column")),
@@ -183,30 +233,34 @@ void insert_rows(Draft& draft, DraftTable& table, const InsertRows& insert) {
                          ? duck::default_sql(column.type, column.write_default)
                          : assigned(std::format("given.c{}", at), given[at].type, column));
   }
-  write_rows(draft, table, inputs.session(),
-             std::format("SELECT {} FROM ({}) AS given({})", join(values), insert.query,
-                         sql::numbered("c", given.size())),
-             {});
+  writer.write(std::format("SELECT {} FROM ({}) AS given({})", join(values), insert.query,
+                           sql::numbered("c", given.size())),
+               {});
 }
 
 void change_rows(Draft& draft, DraftTable& table, const ChangeRows& change) {
   const Schema schema = table.schema();
+  for (const Field& column : schema.fields) {
+    if (lower(column.name).starts_with("__reble_"))
+      throw Error(std::format("column {} has a name that UPDATE and DELETE need", column.name),
+                  "rename it first");
+  }
   const std::string alias = sql::name(change.alias);
   const std::string target = std::format("{} AS {}", kTarget, alias);
   const std::string matching = std::format("{} WHERE ({})", target, change.condition);
-  DraftSession inputs(draft);
-  Session& session = inputs.session();
+  RowWriter writer(draft, table);
+  Session& session = writer.session();
   session.bind_empty({kTarget}, schema.fields);
-  inputs.bind_inputs("SELECT 1 FROM " + matching);
+  writer.bind_inputs("SELECT 1 FROM " + matching);
   for (const Assignment& assignment : change.assignments)
-    inputs.bind_inputs(std::format("SELECT ({})", assignment.value));
-  session.describe("SELECT 1 FROM " + matching);
+    writer.bind_inputs(std::format("SELECT ({})", assignment.value));
+  type_of(session, change.condition, target);
   const auto values = new_values(session, schema, change, target);
+  for (DroppedColumn& column : draft.revivable) {
+    if (column.table_uuid == table.metadata().uuid && values.contains(column.field.id))
+      column.values_lost = false;
+  }
 
-  // The condition is worked out once for each row, and NULL counts as no match.
-  const std::string marked = std::format(
-      "(SELECT *, coalesce(CAST(({}) AS BOOLEAN), false) AS __reble_match FROM {}) AS {}",
-      change.condition, target, alias);
   Strings columns;
   for (const Field& column : schema.fields) {
     const std::string old = alias + "." + sql::name(column.name);
@@ -215,17 +269,16 @@ void change_rows(Draft& draft, DraftTable& table, const ChangeRows& change) {
                           ? old
                           : std::format("CASE WHEN __reble_match THEN {} ELSE {} END", value, old));
   }
-  std::set<std::string> replaced;
+  table.row_sql.push_back(evaluated(change, target) + join(columns));
   table.row_changes.push_back(
       std::format("{} rows{}", values.empty() ? "delete" : "update",
                   change.condition == "true" ? "" : " where " + change.condition));
   table.rely_on(kMain);
-  if (!draft.options().preview)
-    replaced = narrow_to_matching_files(draft, table, session, matching);
-  write_rows(draft, table, session,
-             std::format("SELECT {} FROM {}{}", join(columns), marked,
-                         values.empty() ? " WHERE NOT __reble_match" : ""),
-             std::move(replaced));
+  std::set<std::string> replaced{"whichever files match"};
+  if (writer.reads_rows()) replaced = narrow_to_matching_files(draft, table, session, matching);
+  writer.write(std::format("SELECT {} FROM {}{}", join(columns), evaluated(change, target),
+                           values.empty() ? " WHERE NOT __reble_match" : ""),
+               std::move(replaced));
 }
 
 }  // namespace reble

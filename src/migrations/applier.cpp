@@ -4,6 +4,7 @@
 
 #include "base/ids.h"
 #include "base/threads.h"
+#include "migrations/table_moves.h"
 #include "migrations/undo.h"
 
 namespace reble {
@@ -12,8 +13,8 @@ namespace {
 constexpr int kMaxDrafts = 8;
 
 // Only what the revision changed is taken over, so that earlier drift stays drift.
-void carry_shapes_forward(std::map<TableName, Shape>& shapes, Draft& draft) {
-  std::map<TableName, Shape> changed;
+Shapes carried_forward(Shapes shapes, Draft& draft) {
+  Shapes changed;
   for (DraftTable& table : draft.tables()) {
     if (describe_changes(table).empty()) continue;
     const Shape before = table.before() ? shape_of(table.before()->metadata) : Shape();
@@ -32,7 +33,7 @@ void carry_shapes_forward(std::map<TableName, Shape>& shapes, Draft& draft) {
     changed[table.name()] = shape;
   }
   changed.merge(shapes);
-  shapes = std::move(changed);
+  return changed;
 }
 
 // A table that an earlier run committed keeps the record from then, which has its real ids.
@@ -49,6 +50,22 @@ Json undo_records(Draft& draft, const Json& earlier) {
   return records;
 }
 
+// An edit to the statements of a table that is done would be recorded, and never take effect.
+void check_edit(const OpenAttempt& open, const AttemptProgress& progress, Draft& draft) {
+  const auto tables = tables_before(draft);
+  for (const OpenAttempt::Table& old : open.tables) {
+    if (!progress.done.contains(old.name) && !progress.created.contains(old.name)) continue;
+    const auto now = std::ranges::find(tables, old.name, &OpenAttempt::Table::name);
+    if (now != tables.end() && now->digest == old.digest) continue;
+    const std::string problem =
+        std::format("table {} was changed before the file was edited, and is not changed again",
+                    old.name.text());
+    if (open.upgrade)
+      throw Error(problem, "restore its statements, and put the correction in a new revision");
+    draft.report().warn(problem);
+  }
+}
+
 }  // namespace
 
 Applier::Applier(const Migrator& migrator, History& history)
@@ -63,8 +80,13 @@ Records Applier::records() {
   return records;
 }
 
-void Applier::check_lease() {
-  lease_.check(StateTable::load(migrator_.warehouse.catalog, migrator_.settings.meta_space));
+StepwiseCommit Applier::stepwise(const OpenAttempt& open) {
+  return {marker_of(open, migrator_.space), [this](Transaction& transaction) {
+            const StateTable state =
+                StateTable::load(migrator_.warehouse.catalog, migrator_.settings.meta_space);
+            lease_.check(state);
+            state.assert_unchanged(transaction);
+          }};
 }
 
 void Applier::edit(const Edit& change) {
@@ -92,34 +114,46 @@ void Applier::write_rows(Transaction& transaction, Records& records,
 }
 
 void Applier::record_success(Transaction& transaction, Records& records, const Step& step,
-                             const OpenAttempt& open, Draft* draft) {
-  std::map<TableName, Shape> shapes;
-  if (draft != nullptr) carry_shapes_forward(shapes = records.ledger.shapes(expected_), *draft);
+                             const OpenAttempt& open) {
   write_rows(transaction, records,
              {{open.version, migrator_.space, step.revision.description, open.applied_at,
                open.upgrade ? kApplied : kRolledBack}});
-  RevisionRecord record{open.applied_at, open.checksum, migrator_.user,
-                        step.record.attempts + (open.upgrade ? 1 : 0)};
-  if (open.upgrade) record.undo = open.undo;
-  records.ledger.put(open.version, record);
-  records.ledger.put_shapes(shapes, records.rows);
+  close_in(records, open);
+}
+
+void Applier::close_in(Records& records, const OpenAttempt& attempt) const {
+  const int attempts = records.ledger.record(records.rows, attempt.version).attempts;
+  RevisionRecord record{attempt.applied_at, attempt.checksum, migrator_.user,
+                        attempts + (attempt.upgrade ? 1 : 0)};
+  if (attempt.upgrade) record.undo = attempt.undo;
+  records.ledger.put(attempt.version, record);
+  records.ledger.put_shapes(attempt.shapes, records.rows);
   records.ledger.close();
 }
 
 void Applier::close(const OpenAttempt& attempt) {
-  edit([&](Transaction& /*transaction*/, Records& records) {
-    const int attempts = records.ledger.record(records.rows, attempt.version).attempts;
-    RevisionRecord record{attempt.applied_at, attempt.checksum, migrator_.user,
-                          attempts + (attempt.upgrade ? 1 : 0)};
-    if (attempt.upgrade) record.undo = attempt.undo;
-    records.ledger.put(attempt.version, record);
-    records.ledger.close();
-  });
+  edit([&](Transaction& /*transaction*/, Records& records) { close_in(records, attempt); });
+}
+
+// Reported as a failure, a rollback that did land would be run again, and undo one revision more.
+bool Applier::succeeded_anyway(const OpenAttempt& open) {
+  const Uninterruptible finishing;
+  try {
+    const Records found = Records::load(migrator_, history_);
+    if (!found.has_row_of(open) || found.rows != last_written_) return false;
+    expected_ = last_written_;
+    if (found.ledger.open_attempt()) close(open);
+    return true;
+  } catch (const Error&) {
+    return false;
+  }
 }
 
 void Applier::record_failure(const Step& step, const OpenAttempt& open, const Error& error) {
   const bool is_its_fault = error.code() != Exit::Interrupted && error.type() != kConcurrentError;
-  if (!open.live && !(step.upgrade && is_its_fault)) return;
+  // Left open, a live attempt that was interrupted or ran to its end is not run again unasked.
+  const bool stays_open = error.code() == Exit::Interrupted || !open.applied_at.empty();
+  if (open.live ? stays_open : !step.upgrade || !is_its_fault) return;
   const Uninterruptible cleaning_up;
   try {
     edit([&](Transaction& transaction, Records& records) {
@@ -150,43 +184,52 @@ LiveAccess Applier::live_access(OpenAttempt& open, StepResult& result) {
       [&] {
         open.live = true;
         open.undo = Json::array();
+        open.shapes.clear();
         edit([&](Transaction& /*transaction*/, Records& records) { records.ledger.open(open); });
       },
       [&](Draft& draft) {
         result.tables.append_range(describe_changes(draft));
         for (const Json& record : undo_records(draft, {})) open.undo.push_back(record);
         open.id = random_hex(12);
-        commit_in_steps(draft, marker_of(open, migrator_.space), [&] { check_lease(); });
+        commit_in_steps(draft, stepwise(open));
         draft.clear();
       }};
 }
 
 void Applier::commit(const Step& step, OpenAttempt& open, Draft& draft,
                      const AttemptProgress& progress) {
-  const Marker marker = marker_of(open, migrator_.space);
+  StepwiseCommit how = stepwise(open);
+  how.written_since = progress.written_since;
+  how.accept_missed_rows = step.accept_missed_rows;
   std::vector<DraftTable*> tables;
   for (DraftTable& table : draft.tables()) {
-    table.is_committed = table.before() ? progress.done.contains(table.before()->name)
-                                        : progress.created.contains(table.name());
+    table.is_committed = table.before()
+                             ? progress.done.contains(table.before()->name)
+                             : progress.created.contains(table.name()) ||
+                                   progress.created.contains(name_to_commit(draft, table));
     if (!table.dropped()) tables.push_back(&table);
   }
+  check_steps(draft, how);
   open.undo = undo_records(draft, open.undo);
-  if (migrator_.warehouse.catalog.has_transactions() && draft.moves().empty() && !progress.any) {
+  open.shapes = carried_forward(Records::load(migrator_, history_).ledger.shapes(expected_), draft);
+  if (migrator_.warehouse.catalog.has_transactions() && table_moves(draft).empty() &&
+      !progress.any) {
     keeping_files(tables, [&] {
       edit([&](Transaction& transaction, Records& records) {
-        add_changes(transaction, draft, marker);
-        record_success(transaction, records, step, open, &draft);
+        add_changes(transaction, draft, how.marker);
+        record_success(transaction, records, step, open);
       });
     });
     return;
   }
   open.tables = tables_before(draft);
+  open.snapshot_ids = draft.snapshot_ids;
   edit([&](Transaction& /*transaction*/, Records& records) { records.ledger.open(open); });
   // From here an interrupt would only leave work for the next run.
   const Uninterruptible finishing;
-  commit_in_steps(draft, marker, [&] { check_lease(); });
+  commit_in_steps(draft, how);
   edit([&](Transaction& transaction, Records& records) {
-    record_success(transaction, records, step, open, &draft);
+    record_success(transaction, records, step, open);
   });
 }
 
@@ -196,18 +239,30 @@ StepResult Applier::attempt(const Step& step, OpenAttempt& open) {
       progress_of(migrator_.warehouse, open, marker_of(open, migrator_.space));
   Draft draft(migrator_.warehouse, migrator_.engine, migrator_.report, options_for(migrator_, step),
               progress.overlay);
+  const bool is_edited = open.checksum != step.revision.checksum;
+  if (!is_edited) draft.committed_snapshots = progress.snapshots;
+  open.applied_at.clear();
   const LiveAccess live = live_access(open, result);
   draft_step(migrator_, step, draft, &live);
+  if (is_edited) {
+    check_edit(open, progress, draft);
+    open.snapshot_ids.clear();
+  }
+  open.checksum = step.revision.checksum;
   open.applied_at = iso_time(migrator_.warehouse.clock());
   result.atomic = !open.live;
-  if (open.live) {
-    edit([&](Transaction& /*transaction*/, Records& records) { records.ledger.open(open); });
-    edit([&](Transaction& transaction, Records& records) {
-      record_success(transaction, records, step, open, nullptr);
-    });
-  } else {
-    result.tables = describe_changes(draft);
-    commit(step, open, draft, progress);
+  try {
+    if (open.live) {
+      edit([&](Transaction& /*transaction*/, Records& records) { records.ledger.open(open); });
+      edit([&](Transaction& transaction, Records& records) {
+        record_success(transaction, records, step, open);
+      });
+    } else {
+      result.tables = describe_changes(draft);
+      commit(step, open, draft, progress);
+    }
+  } catch (const Error&) {
+    if (!succeeded_anyway(open)) throw;
   }
   return result;
 }
@@ -219,7 +274,6 @@ StepResult Applier::run(const Step& step) {
                        earlier->upgrade == step.upgrade;
   OpenAttempt open =
       resumes ? *earlier : OpenAttempt{step.revision.version, step.upgrade, random_hex(12)};
-  open.checksum = step.revision.checksum;
   for (int drafts = 1;; ++drafts) {
     try {
       StepResult result = attempt(step, open);
@@ -246,10 +300,11 @@ void Applier::stamp(const std::vector<Step>& steps) {
   const std::string now = iso_time(migrator_.warehouse.clock());
   edit([&](Transaction& transaction, Records& records) {
     std::vector<HistoryRow> rows;
-    for (const auto& [revision, upgrade, record, accepts] : steps) {
+    for (const Step& step : steps) {
+      const Revision& revision = step.revision;
       rows.push_back({revision.version, migrator_.space, revision.description, now, kApplied});
       records.ledger.put(revision.version,
-                         {now, revision.checksum, migrator_.user, record.attempts});
+                         {now, revision.checksum, migrator_.user, step.record.attempts});
     }
     write_rows(transaction, records, rows);
     records.ledger.close();

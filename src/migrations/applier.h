@@ -32,11 +32,13 @@ class Applier {
   using Edit = std::function<void(Transaction&, Records&)>;
 
   void edit(const Edit& change);
-  void check_lease();
+  StepwiseCommit stepwise(const OpenAttempt& open);
+  bool succeeded_anyway(const OpenAttempt& open);
   StepResult attempt(const Step& step, OpenAttempt& open);
   void commit(const Step& step, OpenAttempt& open, Draft& draft, const AttemptProgress& progress);
   void record_success(Transaction& transaction, Records& records, const Step& step,
-                      const OpenAttempt& open, Draft* draft);
+                      const OpenAttempt& open);
+  void close_in(Records& records, const OpenAttempt& attempt) const;
   void record_failure(const Step& step, const OpenAttempt& open, const Error& error);
   void write_rows(Transaction& transaction, Records& records, const std::vector<HistoryRow>& rows);
   LiveAccess live_access(OpenAttempt& open, StepResult& result);

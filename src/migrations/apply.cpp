@@ -4,11 +4,18 @@
 
 #include "migrations/columns.h"
 #include "migrations/guards.h"
+#include "publish/provenance.h"
 
 namespace reble {
 namespace {
 
 constexpr const char* kFormatVersion = "format-version";
+
+void refuse_marker(const std::string& key) {
+  if (key.starts_with(kMarkerPrefix))
+    throw Error(std::format("the property {} is how migrations know what they did", key),
+                "leave it as it is");
+}
 
 // Takes the format version out of the properties, since it is set like one but is not one.
 std::optional<int> take_format_version(Properties& properties) {
@@ -17,6 +24,7 @@ std::optional<int> take_format_version(Properties& properties) {
     if (properties.contains(key))
       throw Error(std::format("Iceberg reserves the property name {}", key), "choose another");
   }
+  for (const auto& [key, value] : properties) refuse_marker(key);
   const auto given = properties.extract(kFormatVersion);
   if (!given) return std::nullopt;
   const int version = parse_number<int>(trim(given.mapped())).value_or(0);
@@ -26,7 +34,7 @@ std::optional<int> take_format_version(Properties& properties) {
 }
 
 void create_table(Draft& draft, const Strings& name, const CreateTable& create) {
-  if (create.if_not_exists && draft.find(draft.qualified(name)) != nullptr) return;
+  if (create.if_not_exists && draft.resolve(name) != nullptr) return;
   TableDefinition definition{.schema = {.fields = create.columns},
                              .properties = create.properties,
                              .location = create.location};
@@ -38,14 +46,18 @@ void create_table(Draft& draft, const Strings& name, const CreateTable& create) 
       throw Error(std::format("two columns are called {}", column.name), "rename one of them");
   }
   definition.format_version = take_format_version(definition.properties).value_or(2);
+  LayoutTerms terms;
   for (const NamedTerm& term : create.partition_by) {
+    terms.push_back(term.term);
     const TableMetadata so_far{.last_partition_id =
                                    kFirstPartitionFieldId - 1 +
                                    static_cast<int>(definition.spec.fields.size())};
     definition.spec = with_partition_field(so_far, definition.schema, definition.spec, term);
   }
+  // Evolution may add hour(c) beside day(c), but Java refuses to create a table with both.
+  spec_for(terms, definition.schema, {});
   DraftTable& table = draft.create(draft.qualified(name), definition);
-  check_table(draft, table, definition.schema);
+  check_table(draft, table, {});
 }
 
 class TableAlteration {
@@ -82,6 +94,7 @@ class TableAlteration {
     if (!set.values.empty()) table_.update({set});
   }
   void operator()(RemoveProperties unset) {
+    std::ranges::for_each(unset.keys, refuse_marker);
     std::erase_if(unset.keys, [&](const std::string& key) {
       return !table_.metadata().properties.contains(key);
     });
@@ -114,6 +127,8 @@ void apply(Draft& draft, const Statement& statement) {
     if (drop != nullptr && drop->if_exists && draft.resolve(statement.table) == nullptr) return;
     DraftTable& table = draft.existing(statement.table);
     about = "table " + table.name().text();
+    if (last_promoted(table.metadata()))
+      draft.report().warn(about + " is built by a model, whose next promote may undo this change");
     std::visit(TableAlteration(draft, table), statement.action);
   } catch (const Error& error) {
     throw error.at(about).at(statement.place);

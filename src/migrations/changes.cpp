@@ -55,7 +55,8 @@ void describe_order(const Fields& before, const Fields& after, Notes& notes) {
   }
 }
 
-void describe_columns(const Schema& before, const Schema& after, Notes& notes) {
+void describe_columns(const TableMetadata& table, const Schema& after, Notes& notes) {
+  const Schema& before = table.current_schema();
   const Columns was = index_columns(before);
   const Columns is = index_columns(after);
   const auto alone_missing = [](const Columns& from, int id, const ColumnEntry& column) {
@@ -68,7 +69,9 @@ void describe_columns(const Schema& before, const Schema& after, Notes& notes) {
   }
   for (const auto& [id, column] : is) {
     if (alone_missing(was, id, column))
-      notes.push_back({std::format("add column {} {}", column.name, definition(*column.field))});
+      notes.push_back(
+          {std::format("{} column {} {}", id > table.last_column_id ? "add" : "bring back",
+                       column.name, definition(*column.field))});
   }
   describe_order(before.fields, after.fields, notes);
 }
@@ -93,6 +96,18 @@ void describe_settings(const TableMetadata& before, const DraftTable& table, Not
                      .irreversible = true});
 }
 
+// Its snapshot outlives a rollback, and then keeps the column from being dropped.
+void describe_new_partitions(const TableMetadata& before, const DraftTable& table, Notes& notes) {
+  if (before.head(kMain) == table.metadata().head(kMain)) return;
+  const auto field = std::ranges::find_if(table.spec().fields, [&](const PartitionField& other) {
+    return other.source_id > before.last_column_id;
+  });
+  if (field == table.spec().fields.end()) return;
+  notes.push_back({.text = "write files partitioned by the new column " +
+                           dotted_name(path_to(table.schema().fields, field->source_id)),
+                   .irreversible = true});
+}
+
 }  // namespace
 
 std::vector<ChangeNote> describe_changes(DraftTable& table) {
@@ -103,8 +118,9 @@ std::vector<ChangeNote> describe_changes(DraftTable& table) {
   }
   if (const TablePtr& before = table.before()) {
     if (before->name != table.name()) notes.push_back({"rename table from " + before->name.text()});
-    describe_columns(before->metadata.current_schema(), table.schema(), notes);
+    describe_columns(before->metadata, table.schema(), notes);
     describe_settings(before->metadata, table, notes);
+    describe_new_partitions(before->metadata, table, notes);
   } else {
     const auto column = [](const Field& field) { return field.name + " " + definition(field); };
     notes.push_back({std::format("create table ({})",
@@ -122,10 +138,8 @@ std::vector<ChangeNote> describe_changes(DraftTable& table) {
 
 std::vector<TableChanges> describe_changes(Draft& draft) {
   std::vector<TableChanges> tables;
-  for (const TableMove& move : draft.moves()) {
-    if (!move.from) tables.push_back({move.table->name, {{"bring the dropped table back"}}});
-  }
   for (DraftTable& table : draft.tables()) {
+    if (table.brought_back()) tables.push_back({table.name(), {{"bring the dropped table back"}}});
     if (Notes notes = describe_changes(table); !notes.empty())
       tables.push_back({table.name(), std::move(notes)});
   }

@@ -21,6 +21,7 @@ std::vector<TableChanges> describe_changes(Draft& draft);
 
 // What a migration can change of a table, by name and without ids: "column id" -> "long not null".
 using Shape = Properties;
+using Shapes = std::map<TableName, Shape>;
 
 Shape shape_of(const TableMetadata& table);
 // How the live table differs. Properties that `expected` lacks are nobody's concern.

@@ -17,9 +17,9 @@ std::string why_stopped(const Preview& replay) {
 
 // Replaying the history gives the tables that it created. For those that were there before it, and
 // where it cannot be replayed, the shapes that our own runs recorded stand in.
-std::map<TableName, Shape> expected_shapes(const Migrator& migrator, const Standing& standing) {
+Shapes expected_shapes(const Migrator& migrator, const Standing& standing) {
   const Records& records = standing.records();
-  std::map<TableName, Shape> shapes = records.ledger.shapes(records.rows);
+  Shapes shapes = records.ledger.shapes(records.rows);
   if (std::ranges::contains(standing.problems(), "missing", &Problem::kind)) return shapes;
   std::vector<Step> applied;
   for (const Revision& revision : standing.revisions()) {
@@ -80,6 +80,9 @@ void check_contracts(const Migrator& migrator, const TableOverlay& tables,
 std::vector<Problem> check_migrations(const Migrator& migrator, const Standing& standing,
                                       const std::vector<Contract>& contracts) {
   std::vector<Problem> problems = standing.problems();
+  for (const std::string& file : standing.skipped_files())
+    problems.push_back({"invalid", file + " has no Migration class, and would never run",
+                        "write the class, or give the file a name without a number"});
   if (const auto& open = standing.unfinished(); open && !open->is_recorded) {
     if (!open->live)
       problems.push_back({"partial", open->version + " was cut off halfway, or is still running",

@@ -94,7 +94,12 @@ class ContextCall {
     const bool fits =
         existing && (same_type(existing->type, type) || can_promote(existing->type, type));
     if (existing && (fits || member(call_, "legacy_archival") != true)) {
-      run(SetType{at, type});
+      try {
+        run(SetType{at, type});
+      } catch (const Error& error) {
+        throw Error(error.what(), "legacy_archival=True keeps the old column and adds a new one")
+            .as(error.type());
+      }
       set_doc(at);
       return;
     }

@@ -3,6 +3,7 @@
 #include <format>
 #include <ranges>
 
+#include "base/ids.h"
 #include "models/table_names.h"
 #include "publish/state_table.h"
 
@@ -66,7 +67,6 @@ void Draft::clear() {
   }
   tables_.clear();
   by_name_.clear();
-  moves_.clear();
   overlay_.clear();
 }
 
@@ -76,9 +76,11 @@ TableName Draft::qualified(const Strings& parts) const {
     space = space.subspan(1);
   const std::string spelt = join(space, ".");
   const bool own = space.empty() || (!options_.exact_names && same_name(spelt, options_.space));
-  if (parts.back() == kStateTable || parts.back().empty())
-    throw Error(std::format("a revision cannot use the name '{}'", parts.back()));
-  return {own ? options_.space : spelt, parts.back()};
+  const TableName name{own ? options_.space : spelt, parts.back()};
+  if (name.name.empty() || same_name(name.name, kStateTable) ||
+      same_name(name.text(), options_.history.text()))
+    throw Error(std::format("a revision cannot use the name '{}'", join(parts, ".")));
+  return name;
 }
 
 DraftTable* Draft::find(const TableName& name) {
@@ -92,8 +94,9 @@ DraftTable* Draft::find(const TableName& name) {
   return by_name_[name] = table ? &tables_.emplace_back(name, table) : nullptr;
 }
 
-DraftTable* Draft::resolve(const Strings& parts) {
-  const TableName name = qualified(parts);
+DraftTable* Draft::resolve(const Strings& parts) { return find_alike(qualified(parts)); }
+
+DraftTable* Draft::find_alike(const TableName& name) {
   if (DraftTable* table = find(name); table != nullptr || options_.exact_names) return table;
   std::vector<TableName> known;
   if (!options_.from_nothing) known = warehouse_.catalog.list_tables();
@@ -112,22 +115,34 @@ DraftTable& Draft::existing(const Strings& parts) {
       .as("NoSuchTableError");
 }
 
-void Draft::claim(const TableName& name) {
-  if (find(name) != nullptr)
-    throw Error(std::format("table {} exists already", name.text()),
+void Draft::claim(const TableName& name, const DraftTable* claimant) {
+  const DraftTable* holder = find_alike(name);
+  if (holder != nullptr && (holder != claimant || holder->name() == name))
+    throw Error(std::format("table {} exists already", holder->name().text()),
                 "choose another name, or drop or rename that table first");
 }
 
-DraftTable& Draft::create(const TableName& name, const TableDefinition& definition) {
+DraftTable& Draft::create(const TableName& name, TableDefinition definition) {
   claim(name);
+  // Some catalogs choose a location only by starting the table, and only in a namespace they have.
+  if (options_.preview) {
+    definition.location = "preview";
+  } else if (definition.location.empty()) {
+    warehouse_.catalog.ensure_namespace(name.space);
+  }
+  // Removing one table's orphan files would delete those of another in the same folder.
+  const bool had_owner = std::ranges::any_of(tables_, [&](const DraftTable& other) {
+    return other.before() && other.before()->name == name;
+  });
+  const TableName folder{name.space, name.name + (had_owner ? "_" + random_hex(8) : "")};
+  const std::vector<Update> updates = creating_updates(warehouse_, folder, definition);
   DraftTable& table = tables_.emplace_back(name, nullptr);
-  table.update(creating_updates(warehouse_, name, definition));
+  table.update(updates);
   return *(by_name_[name] = &table);
 }
 
 void Draft::rename(DraftTable& table, const TableName& to) {
-  claim(to);
-  if (table.before_) moves_.push_back({table.before_, table.name(), to});
+  claim(to, &table);
   by_name_[table.name()] = nullptr;
   by_name_[to] = &table;
   table.now_.name = to;
@@ -135,12 +150,12 @@ void Draft::rename(DraftTable& table, const TableName& to) {
 
 void Draft::bring_back(const TablePtr& table) {
   claim(table->name);
-  moves_.push_back({table, std::nullopt, table->name});
-  by_name_[table->name] = &tables_.emplace_back(table->name, table);
+  DraftTable& returned = tables_.emplace_back(table->name, table);
+  returned.brought_back_ = true;
+  by_name_[table->name] = &returned;
 }
 
 void Draft::drop(DraftTable& table) {
-  if (table.before_) moves_.push_back({table.before_, table.name(), std::nullopt});
   by_name_[table.name()] = nullptr;
   table.dropped_ = true;
 }
@@ -155,7 +170,7 @@ void Draft::return_to(const Savepoint& savepoint) {
   }
   while (tables_.size() > savepoint.tables.size()) tables_.pop_back();
   by_name_ = savepoint.by_name;
-  moves_.resize(savepoint.moves);
+  snapshot_ids.resize(savepoint.row_statements);
 }
 
 TableOverlay Draft::result() {

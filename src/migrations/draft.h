@@ -11,6 +11,10 @@ namespace reble {
 
 // On a preview's stand-in for a snapshot: the spec that the real one's files would have.
 inline constexpr const char* kPreviewSpecKey = "reble.preview.spec";
+// On such a stand-in, when the real one might rewrite files.
+inline constexpr const char* kPreviewRewritesKey = "reble.preview.rewrites";
+// Starts the name of the property that says which revision changed a table last.
+inline constexpr const char* kMarkerPrefix = "reble.migration.";
 
 // One table as a revision has changed it so far.
 class DraftTable {
@@ -21,6 +25,8 @@ class DraftTable {
   [[nodiscard]] const TablePtr& before() const { return before_; }
   [[nodiscard]] const TableName& name() const { return now_.name; }
   [[nodiscard]] bool dropped() const { return dropped_; }
+  // An earlier revision dropped it, and the draft registers it again.
+  [[nodiscard]] bool brought_back() const { return brought_back_; }
   // Its current schema may lag behind `schema()`.
   [[nodiscard]] const TableMetadata& metadata() const { return now_.metadata; }
   [[nodiscard]] const Schema& schema() const {
@@ -44,9 +50,11 @@ class DraftTable {
   // Has no updates if nothing was changed.
   Change change();
 
-  Strings written;            // Files that are deleted with the draft, unless this is cleared.
-  Strings row_changes;        // For people: "update rows".
-  bool is_committed = false;  // An earlier run did that, and this only retraces it.
+  Strings written;      // Files that are deleted with the draft, unless this is cleared.
+  Strings row_changes;  // For people: "update rows".
+  Strings row_sql;
+  bool is_committed = false;            // An earlier run did that, and this only retraces it.
+  std::set<const DraftTable*> readers;  // The other tables that got rows worked out from its own.
 
  private:
   friend class Draft;
@@ -59,13 +67,7 @@ class DraftTable {
   std::vector<Update> updates_;
   std::set<std::string> refs_relied_on_;
   bool dropped_ = false;
-};
-
-// A change to the catalog's list of names: a rename, a drop (no `to`) or a return (no `from`).
-struct TableMove {
-  TablePtr table;
-  std::optional<TableName> from;
-  std::optional<TableName> to;
+  bool brought_back_ = false;
 };
 
 // A column that an upgrade dropped, and that its downgrade may bring back.
@@ -74,6 +76,7 @@ struct DroppedColumn {
   int parent_id = 0;
   Field field;
   bool values_lost = false;
+  std::string back_in;  // The table's name, once the column is back.
 };
 
 // What stands in for the catalog's tables. Null hides one.
@@ -85,6 +88,7 @@ struct DraftOptions {
   bool preview = false;       // Statements that change rows are checked, and not run.
   bool from_nothing = false;  // The catalog's own tables are all hidden.
   bool exact_names = false;   // Letter case tells names apart, as it does in PyIceberg.
+  TableName history;
 };
 
 // The tables as a revision changes them, in memory. It commits nothing.
@@ -100,7 +104,6 @@ class Draft {
   [[nodiscard]] Engine& engine() const { return engine_; }
   [[nodiscard]] Report& report() const { return report_; }
   [[nodiscard]] const DraftOptions& options() const { return options_; }
-  [[nodiscard]] const std::vector<TableMove>& moves() const { return moves_; }
   // Every table that was looked at, dropped ones too.
   std::deque<DraftTable>& tables() { return tables_; }
 
@@ -112,7 +115,7 @@ class Draft {
   DraftTable& existing(const Strings& parts);
 
   // Each throws Error if the new name is taken.
-  DraftTable& create(const TableName& name, const TableDefinition& definition);
+  DraftTable& create(const TableName& name, TableDefinition definition);
   void rename(DraftTable& table, const TableName& to);
   void bring_back(const TablePtr& table);
   void drop(DraftTable& table);
@@ -120,9 +123,9 @@ class Draft {
   struct Savepoint {
     std::deque<DraftTable> tables;
     std::map<TableName, DraftTable*> by_name;
-    size_t moves = 0;
+    size_t row_statements = 0;
   };
-  [[nodiscard]] Savepoint savepoint() const { return {tables_, by_name_, moves_.size()}; }
+  [[nodiscard]] Savepoint savepoint() const { return {tables_, by_name_, snapshot_ids.size()}; }
   void return_to(const Savepoint& savepoint);
 
   // The overlay under which the next revision would find the tables.
@@ -131,9 +134,15 @@ class Draft {
   void clear();
 
   std::vector<DroppedColumn> revivable;
+  // One for each statement about rows, in order; 0 where it wrote nothing.
+  std::vector<int64_t> snapshot_ids;
+  // By the same index, what an earlier run committed. Such a statement is not run again, since it
+  // might give other rows, and later statements may read them.
+  std::map<size_t, Snapshot> committed_snapshots;
 
  private:
-  void claim(const TableName& name);
+  DraftTable* find_alike(const TableName& name);
+  void claim(const TableName& name, const DraftTable* claimant = nullptr);
 
   const Warehouse& warehouse_;
   Engine& engine_;
@@ -142,7 +151,6 @@ class Draft {
   TableOverlay overlay_;
   std::deque<DraftTable> tables_;
   std::map<TableName, DraftTable*> by_name_;
-  std::vector<TableMove> moves_;
 };
 
 }  // namespace reble

@@ -3,145 +3,169 @@
 #include <format>
 #include <ranges>
 
-#include "catalog/metadata_files.h"
+#include "migrations/table_moves.h"
 
 namespace reble {
 namespace {
 
-std::vector<DraftTable*> changed_tables(Draft& draft) {
-  std::vector<DraftTable*> changed;
+using Tables = std::vector<DraftTable*>;
+
+Tables changed_tables(Draft& draft) {
+  Tables changed;
   for (DraftTable& table : draft.tables()) {
-    if (!table.dropped() && !table.change().updates.empty()) changed.push_back(&table);
+    if (!table.dropped() && !table.is_committed && !table.change().updates.empty())
+      changed.push_back(&table);
   }
-  // Those whose rows change are the likeliest to meet another writer, so they go while nothing else
-  // has.
-  std::ranges::stable_partition(
-      changed, [](const DraftTable* table) { return !table->row_changes.empty(); });
+  // First what is likeliest to stop the revision: a new table, which a catalog may refuse, and then
+  // changes to rows, which may meet another writer.
+  std::ranges::stable_sort(changed, {}, [](const DraftTable* table) {
+    return std::pair(table->before() != nullptr, table->row_changes.empty());
+  });
   return changed;
 }
 
-// Adds nothing if the table has this attempt's change already.
-void add_change(Transaction& transaction, Catalog& catalog, DraftTable& table,
-                const Marker& marker) {
-  const TableName& name = table.before() ? table.before()->name : table.name();
-  const TablePtr now = catalog.load_table(name);
-  if (marker.is_on(now)) return;
-  Change change = table.change();
-  if (const auto conflict = find_conflict(now ? &now->metadata : nullptr, change))
-    throw Outdated(std::format("another writer changed table {}: {}", name.text(), *conflict));
-  if (!marker.key.empty()) change.updates.emplace_back(SetProperties{{{marker.key, marker.value}}});
-  if (!now) catalog.ensure_namespace(name.space);
-  transaction.add(name, change);
+// New files name their schema, spec and order by ids that the catalog has yet to give out. No
+// requirement covers one that another writer adds without making it current.
+bool gives_same_ids(const TableMetadata& base, const TableMetadata& now) {
+  return base.format_version == now.format_version &&
+         std::ranges::equal(base.schemas, now.schemas, {}, &Schema::id, &Schema::id) &&
+         std::ranges::equal(base.specs, now.specs, {}, &PartitionSpec::id, &PartitionSpec::id) &&
+         std::ranges::equal(base.sort_orders, now.sort_orders, {}, &SortOrder::id, &SortOrder::id);
 }
 
-void carry_out(Catalog& catalog, const TableMove& move) {
-  const auto holds_it = [&](const TableName& name) {
-    const TablePtr table = catalog.load_table(name);
-    return table && table->metadata.uuid == move.table->metadata.uuid;
-  };
-  if (move.from ? !holds_it(*move.from) : holds_it(move.table->name)) return;
+// Empty if the table has this attempt's change already.
+std::optional<Change> remaining_change(Draft& draft, DraftTable& table, const Marker& marker) {
+  const TableName name = name_to_commit(draft, table);
+  const TablePtr now = draft.warehouse().catalog.load_table(name);
+  if (marker.is_on(now)) return std::nullopt;
+  Change change = table.change();
+  auto conflict = find_conflict(now ? &now->metadata : nullptr, change);
+  if (!conflict && now && !gives_same_ids(table.before()->metadata, now->metadata))
+    conflict = "its definition has changed";
+  if (conflict)
+    throw Outdated(std::format("another writer changed table {}: {}", name.text(), *conflict));
+  if (!marker.key.empty()) change.updates.emplace_back(SetProperties{{{marker.key, marker.value}}});
+  return change;
+}
+
+void add_change(Transaction& transaction, Draft& draft, DraftTable& table, const Marker& marker) {
+  const auto change = remaining_change(draft, table, marker);
+  if (!change) return;
+  if (!table.before()) draft.warehouse().catalog.ensure_namespace(table.name().space);
+  transaction.add(name_to_commit(draft, table), *change);
+}
+
+Error missed_rows(const DraftTable& source) {
+  return Error(std::format("table {} was written to after this revision copied from it, so "
+                           "finishing would leave those rows behind",
+                           source.before()->name.text()),
+               "stop its writers and copy the new rows yourself; --allow partial then finishes");
+}
+
+// Whether rows that reach it after it was copied would then be in neither place.
+bool gives_up_rows(DraftTable& table) {
+  return table.name() != table.before()->name ||
+         std::ranges::contains(describe_changes(table), true, &ChangeNote::destructive);
+}
+
+// Null if the table has left that name.
+TablePtr table_at(Catalog& catalog, const TableName& name, const TableMove& move) {
+  const TablePtr table = catalog.load_table(name);
+  return table && table->metadata.uuid == move.table->metadata().uuid ? table : nullptr;
+}
+
+void check_unwritten(const TablePtr& now, const TableMove& move, const StepwiseCommit& how) {
+  const DraftTable& table = *move.table;
+  // A rollback brings a dropped table back at the very commit that was drafted.
+  const bool was_written =
+      move.to ? !table.readers.empty() && now->metadata.head(kMain) != table.metadata().head(kMain)
+              : now->metadata_location != table.before()->metadata_location;
+  if (!was_written) return;
+  if (!table.is_committed && !how.marker.is_on(now))
+    throw Outdated(std::format("another writer changed table {}", now->name.text()));
+  if (!how.accept_missed_rows) throw missed_rows(table);
+}
+
+void take_name(Catalog& catalog, const TableMove& move, const TableName& to) {
+  if (catalog.load_table(to))
+    throw Error(std::format("another writer has made a table {}", to.text()),
+                "drop or rename it, then run again");
+  catalog.ensure_namespace(to.space);
+  if (move.from) {
+    catalog.rename_table(*move.from, to);
+  } else {
+    catalog.register_table(to, move.table->before()->metadata_location);
+  }
+}
+
+void carry_out(Catalog& catalog, const TableMove& move, const StepwiseCommit& how) {
+  const TablePtr now = move.from ? table_at(catalog, *move.from, move) : nullptr;
+  if (now) check_unwritten(now, move, how);
   if (!move.to) {
-    // At the very commit that was drafted, since that is the one which a rollback brings back.
-    Table dropped = *move.table;
-    dropped.name = move.from.value_or(dropped.name);
-    if (!catalog.drop_table(dropped))
-      throw Outdated(std::format("another writer changed table {}", dropped.name.text()));
+    if (now && !catalog.drop_table(*now))
+      throw Outdated(std::format("another writer changed table {}", now->name.text()));
     return;
   }
-  if (catalog.load_table(*move.to))
-    throw Error(std::format("another writer has made a table {}", move.to->text()),
-                "drop or rename it, then run again");
-  catalog.ensure_namespace(move.to->space);
-  if (move.from) {
-    catalog.rename_table(*move.from, *move.to);
-  } else {
-    catalog.register_table(*move.to, move.table->metadata_location);
+  if (!now && (table_at(catalog, *move.to, move) || table_at(catalog, move.table->name(), move)))
+    return;
+  if (!now && move.from) {
+    throw Error(std::format("another writer has dropped or renamed table {}", move.from->text()),
+                "put it back and run again, or finish by hand and stamp with --allow partial");
   }
+  take_name(catalog, move, *move.to);
 }
 
 }  // namespace
 
-Marker marker_of(const OpenAttempt& attempt, const std::string& space) {
-  return {"reble.migration." + space,
-          std::format("{} {} {}", attempt.version, attempt.upgrade ? kApplied : kRolledBack,
-                      attempt.id)};
-}
-
-AttemptProgress progress_of(const Warehouse& warehouse, const OpenAttempt& attempt,
-                            const Marker& marker) {
-  AttemptProgress progress;
-  for (const auto& [name, uuid, location, moves] : attempt.tables) {
-    const TablePtr now = warehouse.catalog.load_table(name);
-    const bool is_same = now && now->metadata.uuid == uuid;
-    const bool has_arrived = now && !is_same && (moves || marker.is_on(now));
-    const auto was_there = [&](const OpenAttempt::Table& table) {
-      return table.uuid == now->metadata.uuid;
-    };
-    if (has_arrived && marker.is_on(now) && std::ranges::none_of(attempt.tables, was_there))
-      progress.created.insert(name);
-    progress.any |= has_arrived;
-    if (location.empty()) {
-      progress.overlay[name] = has_arrived ? nullptr : now;
-    } else if (is_same ? marker.is_on(now) : moves || marker.is_on(now)) {
-      progress.any = true;
-      progress.done.insert(name);
-      progress.overlay[name] = read_table(warehouse.storage, name, location);
-    } else {
-      progress.overlay[name] = now;
-    }
-  }
-  return progress;
-}
-
-std::vector<OpenAttempt::Table> tables_before(Draft& draft) {
-  std::map<TableName, OpenAttempt::Table> tables;
-  const auto returns = [&](const TablePtr& table) {
-    return std::ranges::any_of(
-        draft.moves(), [&](const TableMove& move) { return move.table == table && !move.from; });
-  };
-  for (DraftTable& table : draft.tables()) {
-    const TablePtr& before = table.before();
-    if (before && !returns(before))
-      tables[before->name] = {before->name, before->metadata.uuid, before->metadata_location};
-    tables.try_emplace(table.name(), table.name());
-  }
-  for (const TableMove& move : draft.moves()) {
-    for (const auto& name : {move.from, move.to}) {
-      if (name) tables.try_emplace(*name, *name).first->second.moves = true;
-    }
-  }
-  return tables | std::views::values | std::ranges::to<std::vector>();
-}
-
 void add_changes(Transaction& transaction, Draft& draft, const Marker& marker) {
-  for (DraftTable* table : changed_tables(draft))
-    add_change(transaction, draft.warehouse().catalog, *table, marker);
+  for (DraftTable* table : changed_tables(draft)) add_change(transaction, draft, *table, marker);
 }
 
-void commit_in_steps(Draft& draft, const Marker& marker, const std::function<void()>& before_each) {
+void check_steps(Draft& draft, const StepwiseCommit& how) {
   Catalog& catalog = draft.warehouse().catalog;
-  const auto commit = [&](DraftTable* table) {
-    keeping_files({table}, [&] {
+  for (DraftTable& table : draft.tables()) {
+    if (!how.accept_missed_rows && table.before() &&
+        how.written_since.contains(table.before()->name) &&
+        std::ranges::any_of(table.readers, &DraftTable::is_committed) && gives_up_rows(table))
+      throw missed_rows(table);
+  }
+  for (DraftTable* table : changed_tables(draft)) remaining_change(draft, *table, how.marker);
+  for (const TableMove& move : table_moves(draft)) {
+    const TablePtr now = move.from ? table_at(catalog, *move.from, move) : nullptr;
+    // One with changes of its own was checked above, and has yet to get its new rows.
+    if (now && (move.table->dropped() || move.table->row_changes.empty()))
+      check_unwritten(now, move, how);
+  }
+}
+
+void commit_in_steps(Draft& draft, const StepwiseCommit& how) {
+  Catalog& catalog = draft.warehouse().catalog;
+  const Tables changed = changed_tables(draft);
+  const ptrdiff_t together = catalog.has_transactions() ? PTRDIFF_MAX : 1;
+  for (const auto batch : changed | std::views::chunk(together)) {
+    keeping_files({batch.begin(), batch.end()}, [&] {
       commit_with_retry(draft.warehouse(), [&](Transaction& transaction) {
-        before_each();
-        add_change(transaction, catalog, *table, marker);
+        how.before_each(transaction);
+        for (DraftTable* table : batch) add_change(transaction, draft, *table, how.marker);
       });
     });
-  };
-  const std::vector<DraftTable*> changed = changed_tables(draft);
-  for (DraftTable* table : changed) {
-    if (table->before() && !table->is_committed) commit(table);
   }
-  for (const TableMove& move : draft.moves()) {
-    before_each();
-    carry_out(catalog, move);
+  Transaction uncommitted(draft.warehouse());
+  for (const TableMove& move : table_moves(draft)) {
+    how.before_each(uncommitted);
+    carry_out(catalog, move, how);
   }
-  for (DraftTable* table : changed) {
-    if (!table->before() && !table->is_committed) commit(table);
+  for (const DraftTable& table : draft.tables()) {
+    const TableName made_as = name_to_commit(draft, table);
+    if (table.before() || table.dropped() || made_as == table.name() ||
+        !catalog.load_table(made_as))
+      continue;
+    how.before_each(uncommitted);
+    take_name(catalog, {&table, made_as}, table.name());
   }
 }
 
-void keeping_files(const std::vector<DraftTable*>& tables, const std::function<void()>& commit) {
+void keeping_files(const Tables& tables, const std::function<void()>& commit) {
   const auto keep = [&] {
     for (DraftTable* table : tables) table->written.clear();
   };

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "migrations/ledger.h"
+#include "migrations/attempt_progress.h"
 
 // Committing a draft: in one transaction, or table by table in a way that another run can finish.
 namespace reble {
@@ -12,35 +12,24 @@ class Outdated : public Error {
       : Error(Error(what, "run the command again").as(kConcurrentError)) {}
 };
 
-// The table property that says which attempt at which revision changed it last.
-struct Marker {
-  std::string key;  // Empty: tables are not marked.
-  std::string value;
-
-  [[nodiscard]] bool is_on(const TablePtr& table) const {
-    return table && !key.empty() && property(table->metadata.properties, key) == value;
-  }
-};
-
-Marker marker_of(const OpenAttempt& attempt, const std::string& space);
-
-struct AttemptProgress {
-  // The attempt's tables as it found them, if it has changed them; the others as they are now.
-  TableOverlay overlay;
-  std::set<TableName> done;  // By the names that they had.
-  std::set<TableName> created;
-  bool any = false;
-};
-
-AttemptProgress progress_of(const Warehouse& warehouse, const OpenAttempt& attempt,
-                            const Marker& marker);
-std::vector<OpenAttempt::Table> tables_before(Draft& draft);
-
 // Adds every table's change to one transaction. Only for a draft without moves.
 void add_changes(Transaction& transaction, Draft& draft, const Marker& marker);
-// One commit for each table, then the moves, then the new tables. Skips what is done already.
-// `before_each` runs before each of them, and throws to stop.
-void commit_in_steps(Draft& draft, const Marker& marker, const std::function<void()>& before_each);
+
+struct StepwiseCommit {
+  Marker marker;
+  // Runs before each step. It throws to stop, and may add requirements to the step's commit.
+  std::function<void(Transaction&)> before_each = [](Transaction& /*transaction*/) {};
+  // Tables whose rows have changed since an earlier run drafted them.
+  std::set<TableName> written_since;
+  // Goes on although a copy that the revision made lacks rows which its source got afterwards.
+  bool accept_missed_rows = false;
+};
+
+// Throws what `commit_in_steps` would stop at, while no further step has been taken.
+void check_steps(Draft& draft, const StepwiseCommit& how);
+// The tables' changes, and then the moves. Skips what is done already.
+void commit_in_steps(Draft& draft, const StepwiseCommit& how);
+
 // Runs `commit`, and then spares these tables' files if it succeeded or may have.
 void keeping_files(const std::vector<DraftTable*>& tables, const std::function<void()>& commit);
 

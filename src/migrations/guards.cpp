@@ -27,6 +27,17 @@ void check_names(const Fields& fields, const std::string& prefix) {
   }
 }
 
+void warn_of_reserved_names(Draft& draft, const DraftTable& table, const Schema& earlier) {
+  for (const char* name : {"_file", "_pos", "_spec_id", "_partition", "_deleted"}) {
+    if (find_named(table.schema().fields, name) == nullptr ||
+        find_named(earlier.fields, name) != nullptr)
+      continue;
+    draft.report().warn(std::format(
+        "table {}: Spark keeps the name {} for a metadata column, and cannot read yours",
+        table.name().text(), name));
+  }
+}
+
 void check_format_version(const DraftTable& table) {
   if (lowest_format_version(table.schema().fields) <= table.metadata().format_version) return;
   const Field& column = *std::ranges::max_element(
@@ -118,6 +129,7 @@ void check_layout_sources(Draft& draft, DraftTable& table, const Schema& earlier
 
 void check_table(Draft& draft, DraftTable& table, const Schema& earlier) {
   check_names(table.schema().fields, "");
+  warn_of_reserved_names(draft, table, earlier);
   check_format_version(table);
   check_identifier(table.schema(), earlier);
   check_layout_sources(draft, table, earlier);

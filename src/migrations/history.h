@@ -5,6 +5,8 @@
 
 namespace reble {
 
+inline constexpr const char* kHistoryTable = "migration_history";
+
 inline constexpr const char* kApplied = "applied";
 inline constexpr const char* kRolledBack = "rolled_back";
 inline constexpr const char* kFailed = "failed";
@@ -32,7 +34,7 @@ Json to_json(const HistoryRow& row);
 class History {
  public:
   History(const Warehouse& warehouse, Engine& engine, const std::string& meta_space)
-      : warehouse_(warehouse), engine_(engine), name_{meta_space, "migration_history"} {}
+      : warehouse_(warehouse), engine_(engine), name_{meta_space, kHistoryTable} {}
 
   [[nodiscard]] const TableName& name() const { return name_; }
   HistoryRows rows(const TablePtr& table, const std::string& space);

@@ -13,6 +13,20 @@ std::string digest_of_applied(const HistoryRows& rows) {
   return sha256_hex(text).substr(0, 16);
 }
 
+Json shapes_json(const Shapes& shapes) {
+  Json tables = Json::array();
+  for (const auto& [name, shape] : shapes)
+    tables.push_back({{"space", name.space}, {"name", name.name}, {"shape", shape}});
+  return tables;
+}
+
+Shapes shapes_from(const Json& tables) {
+  Shapes shapes;
+  for (const Json& table : tables)
+    table.at("shape").get_to(shapes[{table.at("space"), table.at("name")}]);
+  return shapes;
+}
+
 }  // namespace
 
 RevisionRecord Ledger::record(const HistoryRows& rows, const std::string& version) const {
@@ -45,11 +59,15 @@ std::optional<OpenAttempt> Ledger::open_attempt() const {
   try {
     OpenAttempt attempt{json.at("version"),    json.at("upgrade"),  json.at("id"),
                         json.at("applied_at"), json.at("checksum"), json.at("live")};
+    json.at("snapshots").get_to(attempt.snapshot_ids);
     attempt.undo = json.at("undo");
+    attempt.shapes = shapes_from(json.at("shapes"));
     for (const Json& table : json.at("tables"))
       attempt.tables.push_back({{table.at("space"), table.at("name")},
                                 table.at("uuid"),
                                 table.at("location"),
+                                optional_member<int64_t>(table, "head"),
+                                table.at("digest"),
                                 table.at("moves")});
     return attempt;
   } catch (const Json::exception& error) {
@@ -59,11 +77,13 @@ std::optional<OpenAttempt> Ledger::open_attempt() const {
 
 void Ledger::open(const OpenAttempt& attempt) {
   Json tables = Json::array();
-  for (const auto& [name, uuid, location, moves] : attempt.tables)
+  for (const auto& [name, uuid, location, head, digest, moves] : attempt.tables)
     tables.push_back({{"space", name.space},
                       {"name", name.name},
                       {"uuid", uuid},
                       {"location", location},
+                      {"head", or_null(head)},
+                      {"digest", digest},
                       {"moves", moves}});
   state_.set(prefix_ + "open", dump_json({{"version", attempt.version},
                                           {"upgrade", attempt.upgrade},
@@ -72,24 +92,24 @@ void Ledger::open(const OpenAttempt& attempt) {
                                           {"checksum", attempt.checksum},
                                           {"live", attempt.live},
                                           {"tables", tables},
-                                          {"undo", attempt.undo}}));
+                                          {"snapshots", attempt.snapshot_ids},
+                                          {"undo", attempt.undo},
+                                          {"shapes", shapes_json(attempt.shapes)}}));
 }
 
-std::map<TableName, Shape> Ledger::shapes(const HistoryRows& rows) const {
+Shapes Ledger::shapes(const HistoryRows& rows) const {
   const Json json = state_.json(prefix_ + "shapes");
-  std::map<TableName, Shape> shapes;
-  if (member(json, "as_of") != digest_of_applied(rows)) return shapes;
-  for (const Json& table : json.at("tables"))
-    table.at("shape").get_to(shapes[{table.at("space"), table.at("name")}]);
-  return shapes;
+  try {
+    return member(json, "as_of") == digest_of_applied(rows) ? shapes_from(json.at("tables"))
+                                                            : Shapes();
+  } catch (const Json::exception& error) {
+    throw state_.damaged(error);
+  }
 }
 
-void Ledger::put_shapes(const std::map<TableName, Shape>& shapes, const HistoryRows& rows) {
-  Json tables = Json::array();
-  for (const auto& [name, shape] : shapes)
-    tables.push_back({{"space", name.space}, {"name", name.name}, {"shape", shape}});
+void Ledger::put_shapes(const Shapes& shapes, const HistoryRows& rows) {
   state_.set(prefix_ + "shapes",
-             dump_json({{"as_of", digest_of_applied(rows)}, {"tables", tables}}));
+             dump_json({{"as_of", digest_of_applied(rows)}, {"tables", shapes_json(shapes)}}));
 }
 
 }  // namespace reble

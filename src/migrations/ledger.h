@@ -8,8 +8,8 @@ namespace reble {
 
 // What the history's row has no column for.
 struct RevisionRecord {
-  std::string
-      applied_at;  // That of its row. Once they differ, another tool has been at the version.
+  // That of its row. Once they differ, another tool has been at the version.
+  std::string applied_at;
   std::string checksum;
   std::string author;
   int attempts = 0;
@@ -23,6 +23,8 @@ struct OpenAttempt {
     TableName name;
     std::string uuid;  // Both are empty for a name that was free.
     std::string metadata_location;
+    SnapshotId head;
+    std::string digest;  // Of the change that is committed under this name.
     bool moves = false;
   };
 
@@ -33,7 +35,9 @@ struct OpenAttempt {
   std::string checksum;
   bool live = false;          // It uses PyIceberg directly, so nothing is known of its progress.
   std::vector<Table> tables;  // As they were before it.
+  std::vector<int64_t> snapshot_ids;  // As its draft has them.
   Json undo;
+  Shapes shapes;             // As it leaves them.
   bool is_recorded = false;  // Not stored: found from the history, which has its row.
 };
 
@@ -54,8 +58,8 @@ class Ledger {
   void close() { state_.erase(prefix_ + "open"); }
 
   // The tables as our revisions left them. None once the history has moved on without us.
-  [[nodiscard]] std::map<TableName, Shape> shapes(const HistoryRows& rows) const;
-  void put_shapes(const std::map<TableName, Shape>& shapes, const HistoryRows& rows);
+  [[nodiscard]] Shapes shapes(const HistoryRows& rows) const;
+  void put_shapes(const Shapes& shapes, const HistoryRows& rows);
 
  private:
   StateTable state_;

@@ -3,6 +3,7 @@
 #include "base/files.h"
 #include "bridge/python_host.h"
 #include "migrations/draft.h"
+#include "migrations/history.h"
 #include "publish/lease.h"
 
 namespace reble {
@@ -28,7 +29,11 @@ struct Migrator {
   std::function<PythonHost&()> python;
   Json catalog_address;  // How Python opens the same catalog.
 
-  [[nodiscard]] DraftOptions draft_options() const { return {catalog_name, space}; }
+  [[nodiscard]] DraftOptions draft_options() const {
+    return {.catalog_name = catalog_name,
+            .space = space,
+            .history = {settings.meta_space, kHistoryTable}};
+  }
 };
 
 }  // namespace reble

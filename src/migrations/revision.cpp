@@ -141,6 +141,7 @@ RevisionFiles read_revisions(const Migrator& migrator) {
     Revision revision = read_revision(path, origin);
     if (revision.is_python && !describe_python(migrator, revision)) {
       migrator.report.warn(origin + " has no Migration class, so it is skipped");
+      files.skipped.push_back(origin);
     } else if (!files.revisions.empty() && files.revisions.back().version == revision.version) {
       files.problems.push_back({"duplicate",
                                 std::format("duplicate version {}: {} and {}", revision.version,

@@ -23,6 +23,7 @@ struct Problem {
 struct RevisionFiles {
   std::vector<Revision> revisions;  // By version.
   std::vector<Problem> problems;    // Duplicate and misnamed files.
+  Strings skipped;                  // Python files without a Migration class.
 };
 
 // The namespace's own folder if there is one.

@@ -3,7 +3,7 @@
 #include <format>
 #include <ranges>
 
-#include "migrations/draft_commit.h"
+#include "migrations/attempt_progress.h"
 
 namespace reble {
 namespace {
@@ -13,9 +13,7 @@ std::optional<OpenAttempt> find_unfinished(const Migrator& migrator, const Recor
   if (!attempt) return std::nullopt;
   // Its row is written just before it is closed. Any other row is another tool's last word on it.
   if (records.is_applied(attempt->version) == attempt->upgrade) {
-    const auto row = records.rows.find(attempt->version);
-    if (row == records.rows.end() || row->second.applied_at != attempt->applied_at)
-      return std::nullopt;
+    if (!records.has_row_of(*attempt)) return std::nullopt;
     attempt->is_recorded = true;
     return attempt;
   }
@@ -32,6 +30,20 @@ Records Records::load(const Migrator& migrator, History& history) {
   const auto tables = migrator.warehouse.catalog.load_tables(names);
   return {tables[0], history.rows(tables[0], migrator.space),
           Ledger({names[1], tables[1]}, migrator.space)};
+}
+
+bool Records::has_row_of(const OpenAttempt& attempt) const {
+  const auto row = rows.find(attempt.version);
+  return row != rows.end() && row->second.applied_at == attempt.applied_at &&
+         row->second.status == (attempt.upgrade ? kApplied : kRolledBack);
+}
+
+Strings Records::applied_versions() const {
+  Strings versions;
+  for (const auto& [version, row] : rows) {
+    if (row.status == kApplied) versions.push_back(version);
+  }
+  return versions;
 }
 
 const Strings& allowable() {

@@ -14,6 +14,8 @@ struct Records {
   [[nodiscard]] bool is_applied(const std::string& version) const {
     return rows.contains(version) && rows.at(version).status == kApplied;
   }
+  [[nodiscard]] Strings applied_versions() const;
+  [[nodiscard]] bool has_row_of(const OpenAttempt& attempt) const;
 };
 
 // The words that --allow takes.
@@ -26,6 +28,7 @@ class Standing {
   Standing(const Migrator& migrator, const RevisionFiles& files, Records records);
 
   [[nodiscard]] const std::vector<Revision>& revisions() const { return files_.revisions; }
+  [[nodiscard]] const Strings& skipped_files() const { return files_.skipped; }
   [[nodiscard]] const Records& records() const { return records_; }
   [[nodiscard]] const std::vector<Problem>& problems() const { return problems_; }
   // An attempt that has changed a table, or may have, and was cut off.

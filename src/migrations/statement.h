@@ -34,7 +34,7 @@ struct CreateTable {
 struct DropTable { bool if_exists = false; };
 struct RenameTable { Strings to; };
 
-struct AddColumn { ColumnPath parent; Field field; Position position; };
+struct AddColumn { ColumnPath parent; Field field; Position position; bool if_not_exists = false; };
 struct DropColumn { ColumnPath path; bool if_exists = false; };
 struct RenameColumn { ColumnPath path; std::string name; };
 struct SetType { ColumnPath path; Type type; };

@@ -29,17 +29,21 @@ class PythonRun {
     guarded([&] { live_->flush(draft_); });
   }
 
+  [[nodiscard]] bool is_live() const { return is_live_; }
+
   void run(const Strings& methods) {
     try {
       migrator_.python().ask({{"op", "run_revision"},
                               {"path", step_.revision.path.string()},
                               {"methods", methods},
+                              {"preview", live_ == nullptr},
                               {"namespace", migrator_.space},
                               {"catalog", migrator_.catalog_address}},
                              [&](const Json& call) { return serve(call); });
     } catch (const PythonError& error) {
       if (!fatal_) fail(error);
     }
+    if (fatal_ && outcome_unknown_) throw UnknownOutcome(fatal_->what(), fatal_->hint());
     if (fatal_) throw Error(*fatal_);
   }
 
@@ -50,6 +54,7 @@ class PythonRun {
       commit();
     } catch (const Error& error) {
       fatal_ = error;
+      outcome_unknown_ = dynamic_cast<const UnknownOutcome*>(&error) != nullptr;
       throw;
     }
   }
@@ -88,6 +93,7 @@ class PythonRun {
   Draft& draft_;
   const LiveAccess* live_;
   bool is_live_ = false;
+  bool outcome_unknown_ = false;
   std::optional<Error> fatal_;
   std::optional<Error> refused_;
 };
@@ -110,7 +116,8 @@ ddl::Script script_of(const Step& step) {
   ddl::Script script = ddl::parse_script(step.revision.text, origin);
   using enum ddl::Script::Downgrade;
   if (!step.upgrade && script.downgrade_kind == Never)
-    throw Error(origin + " says that it is never undone").as("NotImplementedError");
+    throw Error(origin + " says that it is never undone, so nothing was rolled back")
+        .as("NotImplementedError");
   if (!step.upgrade && script.downgrade_kind == Derived && step.record.undo.is_null()) {
     throw Error(origin + " was stamped and never run, so no inverse can be derived",
                 "write a '-- downgrade' section in it, and roll back with --allow edited")
@@ -122,6 +129,11 @@ ddl::Script script_of(const Step& step) {
 std::string direction(const Step& step) { return step.upgrade ? "upgrade" : "downgrade"; }
 
 }  // namespace
+
+std::string with_type(const Error& error) {
+  const bool is_exception = dynamic_cast<const RevisionRaised*>(&error) != nullptr;
+  return (is_exception && !error.type().empty() ? error.type() + ": " : "") + error.what();
+}
 
 DraftOptions options_for(const Migrator& migrator, const Step& step) {
   DraftOptions options = migrator.draft_options();
@@ -154,13 +166,16 @@ void draft_step(const Migrator& migrator, const Step& step, Draft& draft, const 
     return;
   }
   if (!step.upgrade) draft.revivable = dropped_columns(draft, step.record.undo);
+  bool is_too_late = false;
   if (step.revision.is_python) {
-    PythonRun(migrator, step, draft, live)
-        .run(live != nullptr ? Strings{"pre_" + direction(step), direction(step)}
-                             : Strings{direction(step)});
+    PythonRun run(migrator, step, draft, live);
+    run.run(live != nullptr ? Strings{"pre_" + direction(step), direction(step)}
+                            : Strings{direction(step)});
+    is_too_late = run.is_live();
   } else {
     apply_all(draft, step.upgrade ? script.upgrade : script.downgrade);
   }
+  check_revived_columns(draft, step.accept_lost_values || is_too_late);
 }
 
 void run_post_hook(const Migrator& migrator, const Step& step, const LiveAccess& live) {
@@ -173,7 +188,7 @@ void run_post_hook(const Migrator& migrator, const Step& step, const LiveAccess&
   } catch (const Error& error) {
     if (error.code() == Exit::Interrupted) throw;
     migrator.report.warn(std::format("the post_{} hook of {} failed: {}", direction(step),
-                                     step.revision.version, error.what()));
+                                     step.revision.version, with_type(error)));
   }
 }
 

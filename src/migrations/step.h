@@ -11,6 +11,7 @@ struct Step {
   bool upgrade = true;
   RevisionRecord record;
   bool accept_lost_values = false;
+  bool accept_missed_rows = false;
 };
 
 // How a Python revision's changes get committed once it uses PyIceberg directly.
@@ -27,6 +28,9 @@ class RevisionRaised : public Error {
  public:
   explicit RevisionRaised(const Error& error) : Error(error) {}
 };
+
+// The message, after the exception's name if it is one, since "'x'" alone says nothing.
+std::string with_type(const Error& error);
 
 DraftOptions options_for(const Migrator& migrator, const Step& step);
 // Whether its file says so. It must have no syntax error.

@@ -2,7 +2,6 @@
 
 #include <format>
 
-#include "base/ids.h"
 #include "catalog/metadata_files.h"
 #include "iceberg/scan.h"
 #include "migrations/apply.h"
@@ -30,29 +29,44 @@ bool files_were_replaced(Draft& draft, DraftTable& table, const Json& then) {
   const TableMetadata& metadata = table.metadata();
   if (then.is_null() || metadata.head(kMain) == then.at("id").get<int64_t>()) return false;
   table.rely_on(kMain);
-  const auto data_files = [&](SnapshotId id) {
-    std::vector<ManifestEntry> entries;
-    if (const Snapshot* snapshot = metadata.snapshot(id))
-      entries = live_entries(draft.warehouse().storage, metadata, *snapshot);
-    std::erase_if(entries,
-                  [](const ManifestEntry& entry) { return entry.file.content != Content::Data; });
-    return entries;
+  const Snapshot* head = metadata.snapshot(metadata.head(kMain));
+  if (head == nullptr || head->summary.contains(kPreviewRewritesKey)) return true;
+  const auto is_old = [&](const ManifestEntry& entry) {
+    return entry.file_sequence_number.value_or(entry.sequence_number) <=
+           then.at("sequence").get<int64_t>();
   };
-  const std::vector<ManifestEntry> now = data_files(metadata.head(kMain));
-  if (metadata.snapshot(then.at("id").get<int64_t>()) == nullptr) {
+  const auto holds_deletes = [](const ManifestEntry& entry) {
+    return entry.file.content != Content::Data;
+  };
+  std::vector<ManifestEntry> now = live_entries(draft.warehouse().storage, metadata, *head);
+  const bool has_new_deletes = std::ranges::any_of(
+      now, [&](const ManifestEntry& entry) { return holds_deletes(entry) && !is_old(entry); });
+  std::erase_if(now, holds_deletes);
+  // A merge-on-read update leaves the old file, and puts the row in a new one.
+  if (has_new_deletes && !std::ranges::all_of(now, is_old)) return true;
+  const Snapshot* earlier = metadata.snapshot(then.at("id").get<int64_t>());
+  if (earlier == nullptr) {
     // Without that snapshot, its files are known only by their number and age.
-    const auto is_old = [&](const ManifestEntry& entry) {
-      return entry.file_sequence_number.value_or(entry.sequence_number) <=
-             then.at("sequence").get<int64_t>();
-    };
     return then.at("sequence") == 0 ||
            std::ranges::count_if(now, is_old) != then.at("files").get<int64_t>();
   }
   std::set<std::string> paths;
   for (const ManifestEntry& entry : now) paths.insert(entry.file.path);
-  return std::ranges::any_of(
-      data_files(then.at("id").get<int64_t>()),
-      [&](const ManifestEntry& entry) { return !paths.contains(entry.file.path); });
+  return std::ranges::any_of(live_entries(draft.warehouse().storage, metadata, *earlier),
+                             [&](const ManifestEntry& entry) {
+                               return !holds_deletes(entry) && !paths.contains(entry.file.path);
+                             });
+}
+
+void report_lost_values(Draft& draft, const std::string& table, const std::string& column,
+                        bool accepted) {
+  const std::string problem = std::format(
+      "files of {} were rewritten or removed since column {} was dropped, so its values cannot all "
+      "come back",
+      table, column);
+  if (!accepted)
+    throw refusal(problem, "--allow lost-values brings it back with NULL in those rows");
+  draft.report().warn(problem);
 }
 
 class TableUndo {
@@ -73,18 +87,16 @@ class TableUndo {
     if (record_.contains("wrote")) restore_rows();
     if (record_.contains("dropped") &&
         files_were_replaced(draft_, table_, member(record_, "head"))) {
-      const std::string problem = std::format(
-          "files were rewritten or removed since column {} was dropped, so its values cannot all "
-          "come back",
-          column_from(record_.at("dropped").at(0)).name);
-      if (!accept_lost_values)
-        throw refusal(problem, "--allow lost-values brings it back with NULL in those rows");
-      draft_.report().warn(std::format("table {}: {}", table_.name().text(), problem));
+      report_lost_values(draft_, table_.name().text(),
+                         column_from(record_.at("dropped").at(0)).name, accept_lost_values);
     }
     const Schema earlier = table_.schema();
     restore_columns();
-    restore_settings();
+    restore_layout();
+    // The recorded properties are set last, lest they follow a renamed column a second time.
+    unset_recorded_properties();
     check_table(draft_, table_, earlier);
+    set_recorded_properties();
   }
 
  private:
@@ -193,20 +205,29 @@ class TableUndo {
     }
   }
 
-  void restore_settings() {
+  void restore_layout() {
     if (record_.contains("spec"))
       table_.update({AddSpec{spec_from_json(0, record_.at("spec").at("fields"))},
                      SetDefaultSpec{kLastAdded}});
     if (record_.contains("order"))
       table_.update({AddSortOrder{sort_order_from_json(record_.at("order"))},
                      SetDefaultSortOrder{kLastAdded}});
+  }
+
+  void unset_recorded_properties() {
+    RemoveProperties unset;
     for (const auto& [key, value] : member(record_, "properties").items()) {
-      if (!value.is_null()) {
-        table_.update({SetProperties{{{key, value.get<std::string>()}}}});
-      } else if (table_.metadata().properties.contains(key)) {
-        table_.update({RemoveProperties{{key}}});
-      }
+      if (table_.metadata().properties.contains(key)) unset.keys.push_back(key);
     }
+    if (!unset.keys.empty()) table_.update({unset});
+  }
+
+  void set_recorded_properties() {
+    SetProperties set;
+    for (const auto& [key, value] : member(record_, "properties").items()) {
+      if (!value.is_null()) set.values[key] = value.get<std::string>();
+    }
+    if (!set.values.empty()) table_.update({set});
   }
 
   Draft& draft_;
@@ -226,26 +247,6 @@ DraftTable* table_of(Draft& draft, const Json& record) {
   throw refusal("it was replaced by another table since the revision");
 }
 
-void restore_names(Draft& draft, std::vector<std::pair<DraftTable*, TableName>> renamed) {
-  while (!renamed.empty()) {
-    const auto is_waited_for = [&](const TableName& name) {
-      return std::ranges::contains(renamed, name,
-                                   [](const auto& entry) { return entry.first->name(); });
-    };
-    const auto next = std::ranges::find_if_not(renamed, is_waited_for,
-                                               [](const auto& entry) { return entry.second; });
-    if (next == renamed.end()) {
-      // A swap. The name is fixed, so that a run which finishes this one finds the table.
-      DraftTable& table = *renamed.front().first;
-      draft.rename(table,
-                   {table.name().space, "swap_" + sha256_hex(table.metadata().uuid).substr(0, 12)});
-      continue;
-    }
-    draft.rename(*next->first, next->second);
-    renamed.erase(next);
-  }
-}
-
 }  // namespace
 
 void apply_undo(Draft& draft, const Json& records, bool accept_lost_values) {
@@ -262,7 +263,10 @@ void apply_undo(Draft& draft, const Json& records, bool accept_lost_values) {
       throw error.at("table " + name_from(record.at("to")).text());
     }
   }
-  restore_names(draft, renamed);
+  // All the names are freed first, since tables may have swapped them.
+  for (const auto& [table, name] : renamed)
+    draft.rename(*table, {name.space, table->metadata().uuid + name.name});
+  for (const auto& [table, name] : renamed) draft.rename(*table, name);
   for (const Json& record : records) {
     if (record.at("to").is_null())
       draft.bring_back(read_table(draft.warehouse().storage, name_from(record.at("from")),
@@ -281,6 +285,13 @@ std::vector<DroppedColumn> dropped_columns(Draft& draft, const Json& records) {
       columns.push_back({record.at("uuid"), dropped.at("parent"), column_from(dropped), lost});
   }
   return columns;
+}
+
+void check_revived_columns(Draft& draft, bool accept_lost_values) {
+  for (const DroppedColumn& column : draft.revivable) {
+    if (column.values_lost && !column.back_in.empty())
+      report_lost_values(draft, column.back_in, column.field.name, accept_lost_values);
+  }
 }
 
 }  // namespace reble

@@ -15,5 +15,7 @@ void apply_undo(Draft& draft, const Json& records, bool accept_lost_values);
 
 // The columns that the records dropped from tables that are still there.
 std::vector<DroppedColumn> dropped_columns(Draft& draft, const Json& records);
+// Throws Error, or warns, if a written downgrade has brought one of them back without its values.
+void check_revived_columns(Draft& draft, bool accept_lost_values);
 
 }  // namespace reble

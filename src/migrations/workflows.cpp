@@ -16,6 +16,16 @@ bool is_resumable(const Standing& standing) {
   return open && !open->live && !open->is_recorded;
 }
 
+bool counts_back(const MigrationRequest& request) {
+  return request.verb == Verb::Rollback && request.target.empty();
+}
+
+// A rollback that was cut off just after writing its row is the first step of the next one.
+bool finishes_rollback(const Standing& standing, const MigrationRequest& request) {
+  const auto& open = standing.unfinished();
+  return counts_back(request) && open && open->is_recorded && !open->upgrade;
+}
+
 void refuse_if_any(const std::vector<Error>& errors) {
   if (errors.empty()) return;
   Strings messages;
@@ -77,7 +87,7 @@ StepResult run_step(const Migrator& migrator, Applier& applier, const Step& step
                             (!step.upgrade && error.type() == "NotImplementedError");
     const std::string what = std::format("{} {} failed", step.upgrade ? "Migration" : "Rollback of",
                                          step.revision.version);
-    throw Error(error.what(), error.hint()).as(keeps_type ? error.type() : "").at(what);
+    throw Error(with_type(error), error.hint()).as(keeps_type ? error.type() : "").at(what);
   }
 }
 
@@ -94,9 +104,9 @@ void stamp(const Migrator& migrator, Applier& applier, const std::vector<Step>& 
 }  // namespace
 
 std::vector<Step> select_steps(const Standing& standing, const MigrationRequest& request) {
-  std::vector<Step> steps = request.verb == Verb::Rollback
-                                ? standing.to_undo(request.target, request.steps)
-                                : standing.pending(request.target);
+  const int64_t count = request.steps - (finishes_rollback(standing, request) ? 1 : 0);
+  std::vector<Step> steps = request.verb == Verb::Rollback ? standing.to_undo(request.target, count)
+                                                           : standing.pending(request.target);
   if (const auto& open = standing.unfinished();
       open && is_resumable(standing) && request.verb != Verb::Stamp) {
     const Revision* revision = standing.find(open->version);
@@ -113,9 +123,11 @@ std::vector<Step> select_steps(const Standing& standing, const MigrationRequest&
     std::erase_if(steps, [&](const Step& step) { return step.revision.version == open->version; });
     steps.insert(steps.begin(), standing.step(*revision, open->upgrade));
   }
-  for (Step& step : steps)
+  for (Step& step : steps) {
     step.accept_lost_values = request.allowed.contains("lost-values") ||
                               (is_resumable(standing) && &step == steps.data());
+    step.accept_missed_rows = request.allowed.contains("partial");
+  }
   return steps;
 }
 
@@ -157,19 +169,34 @@ void carry_out(const Migrator& migrator, const MigrationRequest& request,
   const RevisionFiles files = read_revisions(migrator);
   History history(migrator.warehouse, migrator.engine, migrator.settings.meta_space);
   // A command with nothing to do takes no lease. An open attempt may be a rival's, still running.
-  if (const Records records = Records::load(migrator, history); !records.ledger.open_attempt()) {
-    const Standing glance(migrator, files, records);
+  const Records seen = Records::load(migrator, history);
+  if (!seen.ledger.open_attempt()) {
+    const Standing glance(migrator, files, seen);
     const bool has_steps = !select_steps(glance, request).empty();
     refuse_if_any(refusals(glance, request, has_steps, migrator.report));
     if (!has_steps && !has_problem(glance, "edited")) return;
   }
 
   Applier applier(migrator, history);
-  if (const Standing found(migrator, files, applier.records());
-      found.unfinished() && found.unfinished()->is_recorded)
-    applier.close(*found.unfinished());
+  const Standing found(migrator, files, applier.records());
+  if (counts_back(request) && found.records().applied_versions() != seen.applied_versions()) {
+    throw Error(
+        "another command changed the history while this one waited, so nothing was "
+        "rolled back",
+        "look at the status, then run again")
+        .as(kConcurrentError);
+  }
+  MigrationRequest rest = request;
+  if (const auto& open = found.unfinished(); open && open->is_recorded) applier.close(*open);
+  if (finishes_rollback(found, request)) {
+    const std::string& version = found.unfinished()->version;
+    migrator.report.warn(
+        std::format("the rollback of {} was cut off, and is now complete", version));
+    done.push_back({version, found.records().rows.at(version).description.value_or("")});
+    --rest.steps;
+  }
   const Standing standing(migrator, files, applier.records());
-  std::vector<Step> steps = select_steps(standing, request);
+  std::vector<Step> steps = select_steps(standing, rest);
   refuse_if_any(refusals(standing, request, !steps.empty(), migrator.report));
   if (request.verb != Verb::Stamp) check_ahead(migrator, standing, steps, request.verb);
   if (has_problem(standing, "edited")) applier.accept_edits(files.revisions);

@@ -1,6 +1,6 @@
 # Without the fuzz preset these are only compiled, so that they are linted and cannot rot.
 add_custom_target(fuzzers)
-foreach(name deletion_vector manifest manifest_list metadata text)
+foreach(name ddl deletion_vector manifest manifest_list metadata text)
   if(REBLE_FUZZ)
     add_executable(fuzz_${name} ${name}.cpp)
     target_link_options(fuzz_${name} PRIVATE -fsanitize=fuzzer)
@@ -13,7 +13,9 @@ foreach(name deletion_vector manifest manifest_list metadata text)
 endforeach()
 
 if(REBLE_FUZZ)
-  # These two need nothing else of their layers, which would take minutes to instrument.
+  # These need nothing else of their layers, which would take minutes to instrument.
   target_sources(fuzz_text PRIVATE ${PROJECT_SOURCE_DIR}/src/models/header.cpp
     ${PROJECT_SOURCE_DIR}/src/engine/duckdb/tokens.cpp)
+  file(GLOB ddl_sources CONFIGURE_DEPENDS ${PROJECT_SOURCE_DIR}/src/migrations/ddl/*.cpp)
+  target_sources(fuzz_ddl PRIVATE ${ddl_sources})
 endif()

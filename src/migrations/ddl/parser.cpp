@@ -62,13 +62,22 @@ class Parser {
     return join(in_.dotted_name("a property's name in quotes"), ".");
   }
 
+  std::string property_value() {
+    const bool is_bare = in_.sees("TRUE") || in_.sees("FALSE") || sees_number<int64_t>();
+    return is_bare ? lower(in_.take().text) : in_.string("a value");
+  }
+
+  template <typename Number>
+  [[nodiscard]] bool sees_number() const {
+    return in_.peek().kind == Token::Kind::Word && parse_number<Number>(in_.peek().text);
+  }
+
   Properties properties() {
     Properties values;
     list([&] {
       const std::string key = property_key();
       in_.accept("=");
-      const bool bare = in_.peek().kind == Token::Kind::Word;
-      values[key] = bare ? lower(in_.take().text) : in_.string("a value");
+      values[key] = property_value();
     });
     return values;
   }
@@ -84,7 +93,7 @@ class Parser {
     int arguments = 0;
     parsed.column.clear();
     do {
-      if (++arguments <= 2 && parse_number<int>(in_.peek().text)) {
+      if (++arguments <= 2 && sees_number<int>()) {
         name = std::format("{}[{}]", name, in_.number("a number"));
       } else if (parsed.column.empty()) {
         parsed.column = join(in_.dotted_name("a column"), ".");
@@ -162,11 +171,12 @@ class Parser {
 
   bool alter_columns() {
     if (in_.accept("ADD COLUMN") || in_.accept("ADD COLUMNS")) {
+      const bool if_not_exists = in_.accept("IF NOT EXISTS");
       list([&] {
         ColumnPath path = column();
         Field field = parse_field(in_, path.back(), Dialect::Spark);
         path.pop_back();
-        add(AddColumn{path, std::move(field), position()});
+        add(AddColumn{path, std::move(field), position(), if_not_exists});
       });
     } else if (in_.accept("DROP COLUMN") || in_.accept("DROP COLUMNS")) {
       const bool if_exists = in_.accept("IF EXISTS");

@@ -77,11 +77,12 @@ struct Alteration {
     return "ALTER COLUMN " + dotted(path) + change;
   }
   std::string operator()(const AddColumn& add) const {
-    return std::format("ADD COLUMN {}{}{} {}{}", dotted(add.parent), add.parent.empty() ? "" : ".",
-                       name(add.field.name), definition(add.field), position(add.position));
+    return std::format("ADD COLUMN {}{}{}{} {}{}", add.if_not_exists ? "IF NOT EXISTS " : "",
+                       dotted(add.parent), add.parent.empty() ? "" : ".", name(add.field.name),
+                       definition(add.field), position(add.position));
   }
   std::string operator()(const DropColumn& drop) const {
-    return "DROP COLUMN " + dotted(drop.path);
+    return std::format("DROP COLUMN {}{}", drop.if_exists ? "IF EXISTS " : "", dotted(drop.path));
   }
   std::string operator()(const RenameColumn& rename) const {
     return std::format("RENAME COLUMN {} TO {}", dotted(rename.path), name(rename.name));
@@ -127,7 +128,8 @@ struct Alteration {
 
 std::string render(const Statement& statement) {
   const std::string table = dotted(statement.table);
-  if (std::holds_alternative<DropTable>(statement.action)) return "DROP TABLE " + table;
+  if (const auto* drop = std::get_if<DropTable>(&statement.action))
+    return std::format("DROP TABLE {}{}", drop->if_exists ? "IF EXISTS " : "", table);
   const auto* create = std::get_if<CreateTable>(&statement.action);
   if (create == nullptr)
     return std::format("ALTER TABLE {} {}", table, std::visit(Alteration(), statement.action));
@@ -139,6 +141,7 @@ std::string render(const Statement& statement) {
                                  each(create->columns, column, ",\n"));
   if (!create->partition_by.empty())
     text += std::format("\nPARTITIONED BY ({})", each(create->partition_by, named_term));
+  if (!create->location.empty()) text += "\nLOCATION " + string(create->location);
   if (!create->properties.empty()) text += "\n" + properties(create->properties);
   return text;
 }

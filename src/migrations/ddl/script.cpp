@@ -1,6 +1,7 @@
 #include "migrations/ddl/script.h"
 
 #include <format>
+#include <ranges>
 #include <set>
 
 #include "migrations/ddl/parser.h"
@@ -19,10 +20,16 @@ bool is_heading(const Strings& words) {
 
 // Taken for an ordinary comment, it would make the downgrade a part of the upgrade.
 bool resembles_downgrade(const Strings& words) {
-  static const std::set<std::string> others{"down",           "rollback",     "undo",
-                                            "revert",         "migrate down", "goose down",
-                                            "down migration", "down grade",   "roll back"};
-  return !words.empty() && (words[0] == "downgrade" || others.contains(join(words, " ")));
+  constexpr size_t kLongestHeading = 4;
+  const auto is_telling = [](const std::string& word) {
+    return word.starts_with("down")
+               ? word.size() == 4 || word[4] == 'g' || word.ends_with("rade")
+               : std::ranges::contains(Strings{"rollback", "roll", "undo", "revert"}, word);
+  };
+  return !words.empty() && words[0] != "description" &&
+         std::ranges::any_of(
+             words | std::views::take(words.size() > kLongestHeading ? 1 : kLongestHeading),
+             is_telling);
 }
 
 class ScriptParser {
@@ -34,6 +41,11 @@ class ScriptParser {
       read_headings();
       if (in_.at_end()) break;
       if (!in_.accept(";")) read_statement();
+    }
+    if (doubtful_ && doubtful_ < last_statement_ && !seen_.contains("downgrade")) {
+      throw Error("this comment looks like the start of the downgrade",
+                  "write exactly '-- downgrade', or reword the comment")
+          .at(in_.place(*doubtful_));
     }
     if (script_.upgrade.empty() && !closed_.contains("upgrade")) {
       throw in_
@@ -49,7 +61,7 @@ class ScriptParser {
     for (const Token& comment : in_.comments()) {
       const Strings words = words_of(comment);
       if (!is_heading(words)) {
-        if (section_ == "upgrade" && resembles_downgrade(words)) doubtful_ = comment.start;
+        if (!doubtful_ && resembles_downgrade(words)) doubtful_ = comment.start;
         continue;
       }
       section_ = words[0];
@@ -65,11 +77,7 @@ class ScriptParser {
   }
 
   void read_statement() {
-    if (doubtful_) {
-      throw Error("this comment looks like the start of the downgrade",
-                  "write exactly '-- downgrade', or reword the comment")
-          .at(in_.place(*doubtful_));
-    }
+    last_statement_ = in_.peek().start;
     if (closed_.contains(section_))
       throw in_.error(std::format("the heading says that the {} has no statements", section_));
     seen_.insert(section_);
@@ -98,6 +106,7 @@ class ScriptParser {
   std::set<std::string> seen_;
   std::set<std::string> closed_;
   std::optional<size_t> doubtful_;
+  size_t last_statement_ = 0;
 };
 
 }  // namespace

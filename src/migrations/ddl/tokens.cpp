@@ -59,6 +59,8 @@ void Cursor::skip_blanks() {
     } else if (rest.starts_with("/*")) {
       const size_t close = rest.find("*/", 2);
       if (close == std::string_view::npos) throw Error("this comment is not closed").at(place(at_));
+      comments_.push_back(
+          {Kind::Comment, std::string(rest.substr(2, close - 2)), at_, at_ + close + 2});
       at_ += close + 2;
     } else if (rest.starts_with(kNoBreakSpace)) {
       at_ += kNoBreakSpace.size();
@@ -187,13 +189,18 @@ std::string Cursor::expression(const Strings& stops) {
       throw error("double quotes mean a string to Spark and a column to DuckDB",
                   "write 'text' for a string, or `name` for a column");
     }
+    // Its text would be taken for tokens, and lose its spaces.
+    if (next_is("$")) throw error("a string cannot be put between dollar signs", "write 'text'");
     if (next_.kind == Kind::Symbol && std::string_view("([{").contains(next_.text)) ++depth;
     if (next_.kind == Kind::Symbol && std::string_view(")]}").contains(next_.text) && --depth < 0)
       throw error("this bracket was never opened");
     if (next_.start > last_end) sql += ' ';
     Token token = take();
-    if (token.kind == Kind::Word && same_name(token.text, "x") && next_.kind == Kind::String &&
-        next_.start == token.end) {
+    const bool is_prefix =
+        token.kind == Kind::Word && next_.kind == Kind::String && next_.start == token.end;
+    // Escapes are read already, and DuckDB would read those of e'…' a second time.
+    if (is_prefix && same_name(token.text, "e")) token = take();
+    if (token.kind == Kind::Word && is_prefix && same_name(token.text, "x")) {
       token = take();
       sql += std::format("unhex({})", in_quotes(token.text, '\''));
     } else if (token.kind == Kind::String || token.kind == Kind::Name) {

@@ -10,7 +10,7 @@ struct Token {
   enum class Kind : uint8_t { Word, Name, String, DoubleQuoted, Symbol, Comment, End };
 
   Kind kind = Kind::End;
-  std::string text;  // Without quotes, escapes or a comment's dashes.
+  std::string text;  // Without quotes, escapes or a comment's marks.
   size_t start = 0;
   size_t end = 0;
 };
@@ -21,7 +21,7 @@ class Cursor {
   // An empty `origin` leaves places out of errors. `text` must outlive the cursor.
   Cursor(std::string_view text, std::string origin);
 
-  // The line comments before the next token.
+  // The comments before the next token.
   [[nodiscard]] const std::vector<Token>& comments() const { return comments_; }
   [[nodiscard]] const Token& peek() const { return next_; }
   [[nodiscard]] bool at_end() const { return next_.kind == Token::Kind::End; }

@@ -70,6 +70,7 @@ class TypeParser {
   int length() {
     const bool square = cursor_.accept("[");
     if (!square) cursor_.expect("(");
+    if (parse_number<int>(cursor_.peek().text) == 0) throw cursor_.error("a length is at least 1");
     const int value = cursor_.number("a length");
     cursor_.expect(square ? "]" : ")");
     return value;

@@ -178,7 +178,9 @@ void advise(const DraftTable& table, const ColumnMatch& match, Report& report) {
           std::format("{}: column {} is not in the contract, and is kept since that is not strict",
                       table.name().text(), old.name));
     for (const auto& [parent_id, added, name] : match.added) {
-      if (parent_id != old.parent_id || !same_type(added->type, old.field->type)) continue;
+      const bool fits =
+          same_type(added->type, old.field->type) || can_promote(old.field->type, added->type);
+      if (parent_id != old.parent_id || !fits) continue;
       report.warn(
           std::format("{}: the new column {} has the type of {}; if that is a rename, keep the "
                       "values with --rename-hint {}:{}",
