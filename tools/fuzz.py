@@ -28,7 +28,7 @@ DDL_SEEDS = [
     " using iceberg partitioned by (days(w), bucket(4, id) as b) location r'x'"
     " tblproperties ('k' = 'v', a.b true);\n-- downgrade\ndrop table if exists `t`;",
     "alter table t add columns (s.x int first, y timestamp_ntz after id); /* c */"
-    " alter table t drop column if exists a, b; alter table t rename column a to \"b\";",
+    ' alter table t drop column if exists a, b; alter table t rename column a to "b";',
     "alter table t alter column a type double comment '\\n' set not null, b drop not null first;"
     " alter table t set identifier fields a, s.b; alter table t drop identifier fields a;",
     "alter table t replace partition field hour(w) with truncate(v, 2);"

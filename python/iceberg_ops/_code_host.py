@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import inspect
 import sys
 import traceback
 from collections.abc import Callable, Iterator, Mapping
@@ -18,6 +19,7 @@ from iceberg_ops._errors import (
     sendable,
 )
 from iceberg_ops._host import Host
+from iceberg_ops._outside_use import stop_watching, unwatched, watching
 from iceberg_ops._revision_files import RevisionFiles
 from iceberg_ops.migration import MigrationContext
 from reble._bridge import CoreError, Message, Serve, result_of, without_none
@@ -74,9 +76,10 @@ class CodeHost(Host):
             context = MigrationContext._over(channel, namespace, **_heading(migration))
             self.run = run = _Run(serve)
             try:
-                for name in methods:
-                    if hasattr(migration, name) or not name.startswith(("pre_", "post_")):
-                        getattr(migration, name)(context)
+                with watching(channel.go_live, any_effect=request.get("preview", False)):
+                    for name in methods:
+                        if hasattr(migration, name) or not name.startswith(("pre_", "post_")):
+                            _refuse_deferred(name, getattr(migration, name)(context))
             finally:
                 self.run = None
                 # Even if a bare `except:` caught it, or raised something else for it.
@@ -124,16 +127,21 @@ class _RunChannel:
         if run.stop is not None:
             raise run.stop
         try:
-            return result_of(run.serve(without_none(call=call, **fields)))
+            with unwatched():
+                return result_of(run.serve(without_none(call=call, **fields)))
         except CoreError as error:
             if error.type == "ReplayStopped":
                 run.stop = _ReplayStopped(str(error))
                 raise run.stop from None
             raise exception_for(error, ValueError) from None
 
-    def live_catalog(self) -> Catalog:
+    def go_live(self) -> None:
         if self._host.run is not None:
             self.send("go_live")
+            stop_watching()
+
+    def live_catalog(self) -> Catalog:
+        self.go_live()
         return self._catalog()
 
     def catalog_properties(self) -> Mapping[str, Any]:
@@ -148,6 +156,14 @@ class _RunChannel:
             # The text goes into the history table, so it must hold no secret.
             error = self._host.catalogs.error_for(self._spec, failure)
             raise RuntimeError(error["message"]) from None
+
+
+def _refuse_deferred(method: str, result: object) -> None:
+    if inspect.iscoroutine(result):
+        result.close()
+    elif not (inspect.isgenerator(result) or inspect.isasyncgen(result)):
+        return
+    raise TypeError(f"{method} is async or has a yield, so its body would never run")
 
 
 def _heading(migration: Any) -> dict[str, str]:

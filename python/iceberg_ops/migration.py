@@ -156,7 +156,7 @@ class MigrationContext:
     ) -> None:
         """Add partition fields, each (column, transform, name), and remove others by name."""
         add = [[column, str(transform), name] for column, transform, name in add_fields or ()]
-        self._send("update_partition_spec", identifier, add=add, remove=list(remove_fields or ()))
+        self._send("update_partition_spec", identifier, add=add, remove=_names(remove_fields))
 
     def replace_sort_order(
         self, identifier: str, sort_fields: Iterable[tuple[str, str]] | None = None
@@ -172,7 +172,7 @@ class MigrationContext:
         self, identifier: str, columns: Iterable[str], *, direction: str = "asc"
     ) -> None:
         """Sort by these columns, all in one direction."""
-        fields = [(column, direction) for column in columns]
+        fields = [(column, direction) for column in _names(columns)]
         if not fields:
             raise ValueError("clustering needs at least one column")
         self.replace_sort_order(identifier, fields)
@@ -182,7 +182,7 @@ class MigrationContext:
 
     def unset_table_properties(self, identifier: str, keys: Iterable[str]) -> None:
         """Remove properties. One that is not set is ignored."""
-        self._send("unset_properties", identifier, keys=list(keys))
+        self._send("unset_properties", identifier, keys=_names(keys))
 
     def set_compaction_target_size(self, identifier: str, target_mb: int) -> None:
         """Set the size, in MiB, that writers aim at for data files."""
@@ -237,6 +237,11 @@ class BaseMigration:
 
     def __repr__(self) -> str:
         return f"<Migration {self.version}: {self.description}>"
+
+
+def _names(given: Iterable[str] | None) -> list[str]:
+    """A bare string is one name, and not its letters."""
+    return [given] if isinstance(given, str) else list(given or ())
 
 
 def _as_text(properties: Mapping[str, object]) -> dict[str, str]:

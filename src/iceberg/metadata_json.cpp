@@ -212,6 +212,8 @@ Json to_json(const TableMetadata& metadata) {
                {"default-spec-id", metadata.default_spec_id},
                {"last-partition-id", metadata.last_partition_id},
                {"default-sort-order-id", metadata.default_sort_order_id}};
+  // An ordered object copies its members, however large, whenever it grows.
+  json.get_ref<Json::object_t&>().reserve(32 + metadata.other_members.size());
   if (version == 1) {
     json["schema"] = to_json(metadata.current_schema());
     json["partition-spec"] = to_json(metadata.spec(metadata.default_spec_id)).at("fields");
@@ -236,7 +238,6 @@ Json to_json(const TableMetadata& metadata) {
   for (const auto& [time, location] : metadata.metadata_log) {
     metadata_log.push_back({{"timestamp-ms", time}, {"metadata-file", location}});
   }
-  // Last, because an ordered object copies its members whenever it grows.
   Json& snapshots = json["snapshots"] = Json::array();
   for (const Snapshot& snapshot : metadata.snapshots) {
     snapshots.push_back(to_json(snapshot, version));

@@ -33,10 +33,14 @@ constexpr auto kPlainNames = std::to_array<std::pair<Kind, std::string_view>>({
 Json fields_to_json(const Fields& fields) {
   Json list = Json::array();
   for (const Field& field : fields) {
-    Json json = {{"id", field.id},
-                 {"name", field.name},
-                 {"required", field.required},
-                 {"type", to_json(field.type)}};
+    // Built in place, since a table that is often altered has tens of thousands of these.
+    Json json = Json::object();
+    auto& members = json.get_ref<Json::object_t&>();
+    members.reserve(5);
+    members.emplace_back("id", field.id);
+    members.emplace_back("name", field.name);
+    members.emplace_back("required", field.required);
+    members.emplace_back("type", to_json(field.type));
     if (!field.doc.empty()) json["doc"] = field.doc;
     if (!field.initial_default.is_null()) json["initial-default"] = field.initial_default;
     if (!field.write_default.is_null()) json["write-default"] = field.write_default;

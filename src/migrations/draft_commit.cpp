@@ -71,7 +71,7 @@ bool gives_up_rows(DraftTable& table) {
 // Null if the table has left that name.
 TablePtr table_at(Catalog& catalog, const TableName& name, const TableMove& move) {
   const TablePtr table = catalog.load_table(name);
-  return table && table->metadata.uuid == move.table->metadata().uuid ? table : nullptr;
+  return table && table->metadata.uuid == move.table->before()->metadata.uuid ? table : nullptr;
 }
 
 void check_unwritten(const TablePtr& now, const TableMove& move, const StepwiseCommit& how) {
@@ -87,9 +87,14 @@ void check_unwritten(const TablePtr& now, const TableMove& move, const StepwiseC
 }
 
 void take_name(Catalog& catalog, const TableMove& move, const TableName& to) {
-  if (catalog.load_table(to))
+  if (const TablePtr holder = catalog.load_table(to)) {
+    // Glue renames by making the new entry and then deleting the old, and may stop between the two.
+    const TablePtr old = move.from ? catalog.load_table(*move.from) : nullptr;
+    if (old && old->metadata_location == holder->metadata_location && catalog.drop_table(*old))
+      return;
     throw Error(std::format("another writer has made a table {}", to.text()),
                 "drop or rename it, then run again");
+  }
   catalog.ensure_namespace(to.space);
   if (move.from) {
     catalog.rename_table(*move.from, to);

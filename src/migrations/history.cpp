@@ -5,6 +5,7 @@
 #include "base/unicode.h"
 #include "engine/data_writer.h"
 #include "engine/duckdb/sql_text.h"
+#include "migrations/batched_writes.h"
 
 namespace reble {
 namespace {
@@ -68,15 +69,18 @@ Json to_json(const HistoryRow& row) {
           {"error", or_null(row.error)}};
 }
 
+Session& History::session() {
+  return session_ ? *session_ : session_.emplace(engine_, warehouse_.storage);
+}
+
 const std::vector<HistoryRow>& History::all_rows(const TablePtr& table) {
   const SnapshotId head = table ? table->metadata.head(kMain) : std::nullopt;
   if (table) check_columns(*table);
   if (head == known_snapshot_) return known_rows_;
   std::vector<HistoryRow> rows;
   if (head) {
-    Session session(engine_, warehouse_.storage);
-    session.bind_table({"history"}, TableState::at_ref(table, kMain), {});
-    for (const Json& row : session.rows("FROM history"))
+    session().bind_table({"history"}, TableState::at_ref(table, kMain), {});
+    for (const Json& row : session().rows("FROM history"))
       rows.push_back({row[0], row[1], text_or_null(row[2]), row[3], row[4], text_or_null(row[5])});
   }
   known_snapshot_ = head;
@@ -99,24 +103,28 @@ void History::write(Transaction& transaction, const TablePtr& table,
     std::erase_if(all, [&](const HistoryRow& old) {
       return old.version == row.version && old.space == row.space;
     });
-
     all.push_back(row);
   }
   // All the rows go into one file, so that reading them stays quick however many there are.
   const Table target = table ? *table : transaction.create(name_, table_definition());
   const Schema& schema = target.metadata.current_schema();
-  Session session(engine_, warehouse_.storage);
   const auto files =
-      write_data_files(session, as_relation(all, schema.fields), {target.metadata, schema});
+      write_data_files(session(), as_relation(all, schema.fields), {target.metadata, schema});
   for (const DataFile& file : files) transaction.own_file(name_, file.path);
-  const int64_t written = transaction
-                              .add_snapshot(target, {.parent_id = target.metadata.head(kMain),
-                                                     .mode = WriteMode::Replace,
-                                                     .files = files,
-                                                     .schema_id = schema.id})
-                              .id;
-  transaction.move_branch(target, kMain, written);
-  known_snapshot_ = written;
+  BatchedWrites manifests(warehouse_.storage);
+  Strings locations;
+  const Snapshot snapshot = write_snapshot(manifests, target.metadata,
+                                           {.parent_id = target.metadata.head(kMain),
+                                            .mode = WriteMode::Replace,
+                                            .files = files,
+                                            .schema_id = schema.id,
+                                            .now_ms = transaction.now_ms()},
+                                           locations);
+  for (const std::string& location : locations) transaction.own_file(name_, location);
+  manifests.flush();
+  transaction.change(target).updates.emplace_back(AddSnapshot{snapshot});
+  transaction.move_branch(target, kMain, snapshot.id);
+  known_snapshot_ = snapshot.id;
   known_rows_ = std::move(all);
 }
 

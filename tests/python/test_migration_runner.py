@@ -226,3 +226,51 @@ def test_versions_have_up_to_four_digits():
     for value in ("", "00001", -1, True, "1.0", "\N{ARABIC-INDIC DIGIT THREE}"):
         with pytest.raises(ValueError, match="one to four digits"):
             normalize_version(value)
+
+
+def test_a_preview_stops_where_a_revision_uses_a_catalog_of_its_own(revisions, catalog):
+    table = create_orders(catalog)
+    append = 'OWN.load_table("sales.orders").append(pa.table({"id": pa.array([2], pa.int32())}))'
+    file = revisions.python("0001", upgrade=f"{ADD_NOTE}\n{append}")
+    opening = f"OWN = SqlCatalog({catalog.name!r}, **{catalog.properties!r})"
+    file.write_text(f"from pyiceberg.catalog.sql import SqlCatalog\n{opening}\n{file.read_text()}")
+    revisions.runner.plan()
+    assert len(rows(table)) == 1
+    revisions.runner.migrate()
+    revisions.runner.check()
+    assert [(row["id"], row["note"]) for row in rows(table)] == [(1, None), (2, None)]
+
+
+def test_a_preview_starts_no_program(revisions, tmp_path):
+    trace = tmp_path / "trace"
+    revisions.python("0001", upgrade=f"import subprocess; subprocess.run(['touch', '{trace}'])")
+    revisions.runner.plan()
+    assert not trace.exists()
+    revisions.runner.migrate()
+    assert trace.exists()
+
+
+def test_an_upgrade_whose_body_never_runs_is_not_applied(revisions):
+    revisions.python("0001", upgrade="yield")
+    with pytest.raises(RuntimeError, match="would never run"):
+        revisions.runner.migrate()
+    assert revisions.states() == {"0001": "failed"}
+
+
+def test_a_bare_string_is_one_name(revisions, catalog):
+    table = create_orders(catalog)
+    table.transaction().set_properties(owner="ada").commit_transaction()
+    revisions.python("0001", upgrade='ctx.unset_table_properties("orders", "owner")')
+    revisions.runner.migrate()
+    assert "owner" not in table.refresh().properties
+
+
+def test_an_interrupted_live_revision_is_not_run_again_unasked(revisions, catalog):
+    table = create_orders(catalog)
+    body = 'ctx.sql("UPDATE orders SET id = id * 10"); ctx.catalog; raise KeyboardInterrupt'
+    revisions.python("0001", upgrade=body)
+    with pytest.raises(KeyboardInterrupt):
+        revisions.runner.migrate()
+    with pytest.raises(RuntimeError, match="may be partly done"):
+        revisions.runner.migrate()
+    assert [row["id"] for row in rows(table)] == [10]

@@ -289,6 +289,15 @@ TEST_F(Recovery, ARenameOfATableThatHasVanishedIsNotPassedOver) {
   EXPECT_THAT([&] { migrate(); }, fails(Exit::Failure, "has dropped or renamed table default.a"));
 }
 
+TEST_F(Recovery, ARenameThatLeftBothNamesIsFinished) {
+  add("update b set n = 3; alter table a rename to c");
+  migrate_until("b");
+  real_catalog.register_table(table_name("c"), table("a")->metadata_location);
+  migrate();
+  EXPECT_EQ(table("a"), nullptr);
+  EXPECT_THAT(rows("c"), ElementsAre("1"));
+}
+
 TEST_F(Recovery, RepeatingARollbackThatDiedAtItsEndUndoesNoSecondRevision) {
   apply("update a set n = 10");
   apply("update b set n = 20");

@@ -1,0 +1,43 @@
+#pragma once
+
+#include <vector>
+
+#include "base/threads.h"
+#include "storage/storage.h"
+
+namespace reble {
+
+// Holds writes back and then makes them all at once, since each mostly waits: for the disk to
+// flush, or for a server. Until then they cannot be read. For one thread at a time.
+class BatchedWrites : public Storage {
+ public:
+  explicit BatchedWrites(Storage& inner) : inner_(inner) {}
+
+  void write(const std::string& location, std::string_view bytes) override {
+    held_.emplace_back(location, bytes);
+  }
+  void flush() {
+    parallel_for(
+        held_.size(), [&](size_t i) { inner_.write(held_[i].first, held_[i].second); },
+        held_.size());
+    held_.clear();
+  }
+
+  std::string read(const std::string& location) override { return inner_.read(location); }
+  std::string read_range(const std::string& location, int64_t offset, int64_t length) override {
+    return inner_.read_range(location, offset, length);
+  }
+  void remove(const std::string& location) override { inner_.remove(location); }
+  void remove_folder(const std::string& location) override { inner_.remove_folder(location); }
+  std::string engine_path(const std::string& location) override {
+    return inner_.engine_path(location);
+  }
+  void prepare_folder(const std::string& location) override { inner_.prepare_folder(location); }
+  void make_durable(const std::string& location) override { inner_.make_durable(location); }
+
+ private:
+  Storage& inner_;
+  std::vector<std::pair<std::string, std::string>> held_;
+};
+
+}  // namespace reble
