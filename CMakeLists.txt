@@ -21,7 +21,7 @@ find_package(CLI11 REQUIRED)
 find_package(indicators REQUIRED)
 find_package(nlohmann_json REQUIRED)
 find_package(Threads REQUIRED)
-foreach(library crypto duckdb git2 roaring snappy sqlite3 yaml-cpp z zstd)
+foreach(library aws-cpp-sdk-core aws-crt-cpp cpr crypto curl duckdb git2 pq roaring snappy sqlite3 yaml-cpp z zstd)
   find_library(LIB_${library} ${library} REQUIRED)
 endforeach()
 

@@ -60,7 +60,7 @@ format:
 	@$(dev)/ruff format -q .
 
 bench: build
-	$(dev)/python -m bench --peer $(call python_env,bench/requirements-peer.txt)/bin/reble $(ARGS)
+	$(dev)/python -m bench $(ARGS)
 
 clean:
 	rm -rf build dist

@@ -63,6 +63,8 @@ class Reble:
         refresh: bool = False,
         force: bool = False,
         on_event: EventCallback | None = None,
+        *,
+        lease_wait: int | None = None,
     ) -> Envelope:
         """Build edited models and their descendants on a branch."""
         return self._command(
@@ -76,6 +78,7 @@ class Reble:
             branch=branch,
             refresh=refresh,
             force=force,
+            lease_wait=lease_wait,
         )
 
     def diff(
@@ -130,10 +133,19 @@ class Reble:
         dry_run: bool = False,
         change_set: str | None = None,
         branch: str | None = None,
+        *,
+        abort: bool = False,
+        lease_wait: int | None = None,
     ) -> Envelope:
-        """Publish the branch to main, and end it."""
+        """Publish the branch to main, and end it. `abort` takes back one that was cut off."""
         return self._command(
-            "promote", ff_only=ff_only, dry_run=dry_run, change_set=change_set, branch=branch
+            "promote",
+            ff_only=ff_only,
+            dry_run=dry_run,
+            change_set=change_set,
+            branch=branch,
+            abort=abort,
+            lease_wait=lease_wait,
         )
 
     def query(

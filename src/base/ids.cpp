@@ -1,5 +1,6 @@
 #include "base/ids.h"
 
+#include <openssl/evp.h>
 #include <openssl/sha.h>
 #include <unistd.h>
 
@@ -16,6 +17,14 @@ std::string sha256_hex(std::string_view bytes) {
   std::array<unsigned char, SHA256_DIGEST_LENGTH> digest{};
   SHA256(reinterpret_cast<const unsigned char*>(bytes.data()), bytes.size(), digest.data());
   return to_hex({reinterpret_cast<const char*>(digest.data()), digest.size()});
+}
+
+std::string to_base64(std::string_view bytes) {
+  std::string text(((bytes.size() + 2) / 3 * 4) + 1, '\0');
+  text.resize(EVP_EncodeBlock(reinterpret_cast<unsigned char*>(text.data()),
+                              reinterpret_cast<const unsigned char*>(bytes.data()),
+                              static_cast<int>(bytes.size())));
+  return text;
 }
 
 std::string random_bytes(size_t count) {

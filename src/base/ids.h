@@ -7,6 +7,7 @@
 namespace reble {
 
 std::string sha256_hex(std::string_view bytes);
+std::string to_base64(std::string_view bytes);
 
 std::string random_bytes(size_t count);
 std::string random_hex(size_t digits);

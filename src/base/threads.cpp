@@ -37,7 +37,11 @@ void parallel_for(size_t count, const std::function<void(size_t)>& work, size_t 
   };
   {
     std::vector<std::jthread> helpers;
-    for (size_t i = 1; i < std::min(threads, count); ++i) helpers.emplace_back(drain);
+    for (size_t i = 1; i < std::min(threads, count); ++i)
+      helpers.emplace_back([&, held_off = interrupts_held_off] {
+        interrupts_held_off = held_off;
+        drain();
+      });
     drain();
   }
   if (failure) std::rethrow_exception(failure);

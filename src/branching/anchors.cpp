@@ -51,7 +51,10 @@ class Anchoring {
       if (lost)
         workspace_.report.warn(std::format(
             "the pinned snapshot of {} is gone, so it is pinned again as it is now", table.text()));
-      if (known != record_.anchors.end() && !known->second.tag.empty() && !lost) continue;
+      if (known != record_.anchors.end() && !known->second.tag.empty() && !lost) {
+        restore_pin(table, known->second);
+        continue;
+      }
       if (workspace_.settings.pin_inputs) {
         record_.anchors[table].tag = pin_tag(workspace_.settings.tag_prefix, record_.name, table);
       }
@@ -70,6 +73,13 @@ class Anchoring {
   }
 
  private:
+  // Where the record and the pins are separate commits, a crash can come between them.
+  void restore_pin(const TableName& table, const Anchor& anchor) {
+    const TableState pinned = anchored_state(anchor, catalog_.table(table)).value_or(TableState());
+    if (pinned.table && pinned.table->metadata.head(anchor.tag) != anchor.snapshot_id)
+      set_pin(transaction_, pinned, anchor.tag, workspace_.settings.keep_refs_ms());
+  }
+
   const Workspace& workspace_;
   Transaction& transaction_;
   CatalogView& catalog_;
@@ -80,8 +90,8 @@ BranchRecord record_to_extend(const State& state, const Target& target) {
   if (target.exists) return state.still_open(target.record);
   const BranchRecord* rival = state.find(target.record.name);
   if (rival == nullptr) return target.record;
-  // Another process opened it a moment ago: fine if for the same change-set.
-  if (state.bound_to(target.binding) == rival) return *rival;
+  // It was opened a moment ago: fine if by us, or for the same change-set.
+  if (rival->epoch == target.record.epoch || state.bound_to(target.binding) == rival) return *rival;
   throw Error(std::format("another change-set has just taken the branch {}", rival->name),
               "run again");
 }
@@ -127,6 +137,8 @@ BranchRecord begin_run(const Workspace& workspace, const Target& target, const S
     anchoring.fill_gaps();
     state.put(record);
     state.save(transaction);
+    // A pin without a record would be nobody's to remove.
+    transaction.commit_first(state.table().name());
   });
   return record;
 }
@@ -137,13 +149,15 @@ BranchRecord repin(const Workspace& workspace, const BranchRecord& record,
   commit_with_retry(workspace.warehouse, [&](Transaction& transaction) {
     CatalogView catalog = workspace.look();
     State state = catalog.state();
-    moved = state.still_same(record);
+    const BranchRecord& now = state.still_open(record);
+    moved = now.last_run_id == run_id ? now : state.still_same(record);
     Anchoring anchoring(workspace, transaction, catalog, moved);
     for (const auto& [table, anchor] : record.anchors) anchoring.move_to_base(table);
     moved.repinned = true;
     moved.last_run_id = run_id;
     state.put(moved);
     state.save(transaction);
+    transaction.commit_first(state.table().name());
   });
   return moved;
 }

@@ -4,6 +4,7 @@
 
 #include "base/threads.h"
 #include "iceberg/manifest.h"
+#include "net/http.h"
 #include "publish/provenance.h"
 #include "publish/refs.h"
 
@@ -100,17 +101,25 @@ double age_in_days(const Workspace& workspace, int64_t since_ms) {
 }
 
 std::vector<TablePtr> load_all_tables(const Workspace& workspace) {
-  std::vector<TablePtr> tables;
-  for (const TableName& name : workspace.warehouse.catalog.list_tables()) {
-    throw_if_interrupted();
-    try {
-      if (TablePtr table = workspace.warehouse.catalog.load_table(name))
-        tables.push_back(std::move(table));
-    } catch (const Error& error) {
-      if (error.code() != Exit::Failure) throw;
-      workspace.report.warn(std::format("passed over {}", error.what()));
-    }
-  }
+  Catalog& catalog = workspace.warehouse.catalog;
+  const std::vector<TableName> names = catalog.list_tables();
+  std::vector<TablePtr> tables(names.size());
+  parallel_for(
+      names.size(),
+      [&](size_t i) {
+        throw_if_interrupted();
+        try {
+          tables[i] = catalog.load_table(names[i]);
+        } catch (const Error& error) {
+          // Another team's table may well be closed to us.
+          if (error.code() == Exit::Interrupted ||
+              (error.code() != Exit::Failure && names[i].space == workspace.settings.space))
+            throw;
+          workspace.report.warn(std::format("passed over {}", error.what()));
+        }
+      },
+      catalog.is_exact() ? core_count() : kParallelRequests);
+  std::erase(tables, nullptr);
   return tables;
 }
 
@@ -146,14 +155,24 @@ BranchRecord create_branch(const Workspace& workspace, const std::string& name,
   return record;
 }
 
-std::optional<int> discard_branch(const Workspace& workspace, const std::string& name) {
+std::optional<int> discard_branch(const Workspace& workspace, const std::string& name,
+                                  bool even_mid_promote) {
   refuse_base(workspace, name, "discarded");
-  return discard_if(workspace, name, [](const BranchRecord&) { return true; });
+  return discard_if(workspace, name, [&](const BranchRecord& record) {
+    if (even_mid_promote || !record.journal.is_open()) return true;
+    throw Error(
+        std::format("the promote of {} has begun and not finished", name),
+        std::format("reble promote --branch {} finishes it, and with --abort takes it back", name));
+  });
 }
 
 Garbage collect_garbage(const Workspace& workspace, double older_than_days, bool dry_run) {
   const auto expired = [&](const BranchRecord& record) {
-    return age_in_days(workspace, record.created_ms) >= older_than_days;
+    if (record.journal.is_open())
+      workspace.report.warn(std::format(
+          "the promote of {0} has not finished; see reble promote --branch {0}", record.name));
+    return !record.journal.is_open() &&
+           age_in_days(workspace, record.created_ms) >= older_than_days;
   };
   // The tables first: a pin is committed with its record, so none can look unclaimed.
   const auto tables = load_all_tables(workspace);

@@ -10,7 +10,8 @@ BranchRecord create_branch(const Workspace& workspace, const std::string& name,
                            const std::string& base_ref, const ChangeSet& changeset);
 
 // Returns how many refs and pins were removed, or nothing if there is no such branch.
-std::optional<int> discard_branch(const Workspace& workspace, const std::string& name);
+std::optional<int> discard_branch(const Workspace& workspace, const std::string& name,
+                                  bool even_mid_promote = false);
 
 // Every table of the catalog. One that cannot be read is passed over with a warning.
 std::vector<TablePtr> load_all_tables(const Workspace& workspace);

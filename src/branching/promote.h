@@ -5,7 +5,10 @@
 
 namespace reble {
 
-inline constexpr const char* kAtomicity = "all tables in one catalog transaction";
+inline const char* atomicity_of(Catalog& catalog) {
+  return catalog.has_transactions() ? "all tables in one catalog transaction"
+                                    : "table by table, under a journal that any machine can finish";
+}
 
 struct PromoteOptions {
   std::string changeset;
@@ -17,7 +20,7 @@ struct PromoteOptions {
 struct Promotion {
   struct Entry {
     TableName table;
-    std::string status;  // promoted, up-to-date or skipped.
+    std::string status;  // promoted, promoted (resumed), up-to-date, skipped; restored or kept.
     SnapshotId snapshot_id;
     std::string reason;
   };
@@ -32,6 +35,9 @@ struct Promotion {
 // first re-pins once and rebuilds what is stale. Throws Error with Exit::Blocked if it may not.
 Promotion promote(const Workspace& workspace, const BranchRecord& record,
                   const PromoteOptions& options);
+
+// Takes back the tables that a cut-off promote has published, and leaves the branch open.
+Promotion abort_promote(const Workspace& workspace, const BranchRecord& record);
 
 // The review that promote starts with, for a dry run.
 Review review_for_promote(const Workspace& workspace, const BranchView& view,

@@ -5,8 +5,9 @@
 #include "base/ids.h"
 #include "base/threads.h"
 #include "branching/anchors.h"
+#include "branching/claim.h"
 #include "branching/lifecycle.h"
-#include "publish/provenance.h"
+#include "publish/probe.h"
 
 namespace reble {
 namespace {
@@ -92,7 +93,8 @@ void abandon(const Workspace& workspace, const std::string& branch) {
   try {
     discard_branch(workspace, branch);
   } catch (const Error& error) {
-    workspace.report.warn(std::format("the branch {} is left for gc: {}", branch, error.what()));
+    workspace.report.warn(
+        std::format("the branch {} is left for the next run: {}", branch, error.what()));
   }
 }
 
@@ -102,8 +104,8 @@ void build_and_publish(const Workspace& workspace, const RunPlan& plan, RunOutco
   intended.named = plan.scope.named;
   refuse_superseded(workspace, BranchView(plan.view.catalog(), intended), plan.scope.models);
 
-  const Target own{.record =
-                       new_record(workspace, "run_" + outcome.run_id, plan.target.record.base_ref)};
+  Target own{.record = new_record(workspace, "run_" + outcome.run_id, plan.target.record.base_ref)};
+  own.record.transient = true;
   const BranchRecord record = begin_run(workspace, own, plan.scope, outcome.run_id);
   try {
     CatalogView catalog = workspace.look();
@@ -131,25 +133,44 @@ void build_on_branch(const Workspace& workspace, const RunPlan& plan, RunOutcome
   build(workspace, plan, view, plan.scope, outcome);
 }
 
+// Returns the lease that the run needs, if it has anything to write.
+std::unique_ptr<Lease> claim(const Workspace& workspace, std::unique_ptr<const RunPlan>& plan,
+                             bool builds) {
+  const std::string base_ref = plan->target.record.base_ref;
+  const bool publishes = plan->target.is_base;
+  const State& state = plan->catalog.state();
+  if (!builds && (!publishes || transient_branches(state, base_ref).empty())) return nullptr;
+  require_refs(workspace.warehouse, workspace.settings.space, state.table());
+  auto lease = take_lease(workspace, run_lease_names(plan->target));
+  if ((publishes && clear_transient_branches(workspace, base_ref)) || lease->had_to_wait())
+    plan = std::make_unique<RunPlan>(workspace, plan->changeset, plan->selection);
+  return lease;
+}
+
 }  // namespace
 
-RunPlan::RunPlan(const Workspace& workspace, const ChangeSet& changeset, Selection selection)
-    : catalog(workspace.look()),
+RunPlan::RunPlan(const Workspace& workspace, ChangeSet given_changeset, Selection given_selection)
+    : changeset(std::move(given_changeset)),
+      selection(std::move(given_selection)),
+      catalog(workspace.look()),
       target(target_of_run(workspace, catalog, changeset, selection)),
-      publishes(target.is_base),
       view(catalog, for_planning(workspace, target.record)) {
   selection.keep_sql = is_nightly(changeset, selection);
   scope = plan_scope(workspace.project(), view, workspace.git, selection);
 }
 
-RunOutcome run(const Workspace& workspace, const RunPlan& plan) {
+RunOutcome run(const Workspace& workspace, std::unique_ptr<const RunPlan>& current) {
   RunOutcome outcome{.run_id = random_hex(12)};
-  if (!has_work(workspace, plan)) {
+  const bool builds = has_work(workspace, *current);
+  const Scope doomed = builds ? roots_that_cannot_bind(workspace, *current) : Scope();
+  const auto lease = doomed.models.empty() ? claim(workspace, current, builds) : nullptr;
+  const RunPlan& plan = *current;
+  if (!doomed.models.empty()) {
+    build(workspace, plan, plan.view, doomed, outcome);
+  } else if (!lease || !has_work(workspace, plan)) {
     if (record_is_outdated(workspace, plan.target)) begin_run(workspace, plan.target, {}, "");
     if (!plan.scope.models.empty()) build(workspace, plan, plan.view, plan.scope, outcome);
-  } else if (const Scope doomed = roots_that_cannot_bind(workspace, plan); !doomed.models.empty()) {
-    build(workspace, plan, plan.view, doomed, outcome);
-  } else if (plan.publishes) {
+  } else if (plan.target.is_base) {
     build_and_publish(workspace, plan, outcome);
   } else {
     build_on_branch(workspace, plan, outcome);

@@ -9,11 +9,13 @@ namespace reble {
 // What a run would do. Holds the view of the catalog that it was planned on.
 class RunPlan {
  public:
-  RunPlan(const Workspace& workspace, const ChangeSet& changeset, Selection selection);
+  RunPlan(const Workspace& workspace, ChangeSet given_changeset, Selection given_selection);
 
+  ChangeSet changeset;
+  Selection selection;
   CatalogView catalog;
-  Target target;
-  bool publishes;  // The run is for main: it builds on a branch of its own and promotes that.
+  Target target;  // For the base, the run builds on a branch of its own and promotes that.
+
   BranchView view;
   Scope scope;
 };
@@ -25,6 +27,7 @@ struct RunOutcome {
   std::vector<Error> errors;
 };
 
-RunOutcome run(const Workspace& workspace, const RunPlan& plan);
+// Replaces the plan if it had to wait for another run, which may have done the work.
+RunOutcome run(const Workspace& workspace, std::unique_ptr<const RunPlan>& current);
 
 }  // namespace reble

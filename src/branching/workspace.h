@@ -7,6 +7,7 @@
 #include "models/git_baseline.h"
 #include "models/project.h"
 #include "publish/branch_view.h"
+#include "publish/lease.h"
 
 namespace reble {
 
@@ -38,6 +39,7 @@ struct Workspace {
   Report& report;
   BranchSettings settings;
   std::string user;
+  LeaseSettings leases;
 
   // The project's tables and the state, as they are now.
   [[nodiscard]] CatalogView look() const {

@@ -6,6 +6,7 @@
 #include <string>
 #include <vector>
 
+#include "base/ids.h"
 #include "iceberg/change.h"
 #include "iceberg/table.h"
 
@@ -25,16 +26,32 @@ struct CommitResult {
   std::string reason;
 };
 
+// The type of the Error for a change that a server refuses whatever the table's state.
+inline constexpr const char* kUnsupportedChange = "UnsupportedChange";
+
+struct Listing {
+  std::vector<TableName> tables;
+  bool is_whole_catalog = false;
+};
+
+// A new table's folder: in its namespace's own, else in one under the warehouse's.
+std::string table_folder(const TableName& name, const std::string& namespace_folder,
+                         const std::string& warehouse, std::string_view namespace_suffix);
+
 // Thread-safe. A catalog that cannot be reached throws Error with Exit::Usage.
 class Catalog {
  public:
   virtual ~Catalog() = default;
 
   virtual std::vector<TableName> list_tables() = 0;
+  // At least the tables of that namespace, however its name is cased.
+  virtual Listing list_around(const std::string& /*space*/) { return {list_tables(), true}; }
   // The tables as they are now, in the order asked for; null for one that does not exist.
   virtual std::vector<TablePtr> load_tables(std::span<const TableName> names) = 0;
   // Whether one commit may hold several tables.
   virtual bool has_transactions() = 0;
+  // Whether a server checks and applies changes, as opposed to storing a pointer to our file.
+  virtual bool applies_changes_itself() { return false; }
   // All the changes or none. When it throws, nothing was changed.
   virtual CommitResult commit(const Changes& changes) = 0;
   // Removes the entry, and no file, if the table is still at this commit.
@@ -44,7 +61,11 @@ class Catalog {
   virtual void register_table(const TableName& name, const std::string& metadata_location) = 0;
   virtual void ensure_namespace(const std::string& space) = 0;
   virtual std::string location_for(const TableName& name) = 0;
+  virtual std::string uuid_for(const TableName& /*name*/) { return random_uuid(); }
 
+  // Some servers check a transaction's tables together and then commit them one by one, and on the
+  // way to any a request can be sent twice. Only a transaction of our own is beyond doubt.
+  bool is_exact() { return has_transactions() && !applies_changes_itself(); }
   TablePtr load_table(const TableName& name) { return load_tables({&name, 1}).front(); }
 };
 

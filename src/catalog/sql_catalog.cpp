@@ -1,10 +1,12 @@
 #include "catalog/sql_catalog.h"
 
+#include <array>
 #include <format>
 #include <ranges>
 
 #include "base/error.h"
 #include "base/threads.h"
+#include "catalog/metadata_files.h"
 
 namespace reble {
 namespace {
@@ -26,8 +28,11 @@ constexpr const char* kCreateNamespaces = R"(
     property_value VARCHAR(1000) NOT NULL,
     PRIMARY KEY (catalog_name, namespace, property_key)))";
 
+// Above this, one query for the whole catalog is cheaper than one that names each table.
+constexpr size_t kMaxNamedTables = 200;
+
 constexpr std::string_view kOneTable =
-    "catalog_name = ? AND table_namespace = ? AND table_name = ?";
+    "catalog_name = $1 AND table_namespace = $2 AND table_name = $3";
 
 }  // namespace
 
@@ -35,111 +40,147 @@ SqlCatalog::SqlCatalog(Options options, Storage& storage, Clock clock)
     : options_(std::move(options)),
       storage_(storage),
       clock_(std::move(clock)),
-      database_(options_.database_path) {
-  database_.query(kCreateTables);
-  database_.query(kCreateNamespaces);
-  has_type_column_ =
-      !database_
-           .query("SELECT 1 FROM pragma_table_info('iceberg_tables') WHERE name = 'iceberg_type'")
-           .empty();
+      database_(options_.database.starts_with("postgres") && options_.database.contains("://")
+                    ? open_postgres(options_.database)
+                    : open_sqlite(options_.database)),
+      cache_(storage) {}
+
+SqlResult SqlCatalog::query(const std::string& sql, const Strings& parameters) {
+  cache_.forget_listings();
+  try {
+    return database_->query(sql, parameters);
+  } catch (const SqlFailure& failure) {
+    if (failure.cause() != SqlFailure::Cause::NoSuchTable) throw;
+  }
+  for (const char* creation : {kCreateTables, kCreateNamespaces}) {
+    try {
+      database_->query(creation, {});
+    } catch (const SqlFailure& failure) {
+      if (failure.cause() != SqlFailure::Cause::Contention) throw;
+    }
+  }
+  return database_->query(sql, parameters);
 }
 
-std::map<TableName, std::string> SqlCatalog::pointers(const TableName* only) {
+Pointers SqlCatalog::pointers(std::span<const TableName> only, std::string_view locking_clause) {
   Strings parameters{options_.name};
-  if (only != nullptr) parameters.insert(parameters.end(), {only->space, only->name});
-  const std::string sql = std::format(
-      "SELECT table_namespace, table_name, metadata_location FROM iceberg_tables WHERE {} {}",
-      only != nullptr ? kOneTable : "catalog_name = ?",
-      has_type_column_ ? "AND coalesce(iceberg_type, 'TABLE') = 'TABLE'" : "");
-  std::map<TableName, std::string> locations;
-  for (const Strings& row : database_.query(sql, parameters)) locations[{row[0], row[1]}] = row[2];
-  return locations;
+  Strings pairs;
+  for (const TableName& name : only) {
+    pairs.push_back(std::format("(${}, ${})", parameters.size() + 1, parameters.size() + 2));
+    parameters.insert(parameters.end(), {name.space, name.name});
+  }
+  // Rows are locked in one order by everyone, so that two commits cannot wait for each other.
+  const SqlResult result = query(
+      std::format("SELECT * FROM iceberg_tables WHERE catalog_name = $1 {} ORDER BY "
+                  "table_namespace, table_name {}",
+                  only.empty() ? ""
+                               : std::format("AND (table_namespace, table_name) IN (VALUES {})",
+                                             join(pairs)),
+                  locking_clause),
+      parameters);
+  const auto column = [&](std::string_view name) {
+    return std::ranges::find(result.columns, name, lower) - result.columns.begin();
+  };
+  const std::array at{column("table_namespace"), column("table_name"), column("metadata_location"),
+                      column("iceberg_type")};
+  const bool typed = at[3] < std::ssize(result.columns);
+  has_type_column_ = typed;
+  Pointers found;
+  for (const Strings& row : result.rows) {
+    if (!typed || row[at[3]].empty() || row[at[3]] == "TABLE")
+      found[{row.at(at[0]), row.at(at[1])}] = row.at(at[2]);
+  }
+  return found;
 }
 
 std::vector<TableName> SqlCatalog::list_tables() {
   const std::scoped_lock lock(mutex_);
-  return pointers(nullptr) | std::views::keys | std::ranges::to<std::vector>();
+  return pointers({}) | std::views::keys | std::ranges::to<std::vector>();
+}
+
+Listing SqlCatalog::list_around(const std::string& /*space*/) {
+  const std::scoped_lock lock(mutex_);
+  const Pointers all = pointers({});
+  cache_.keep_listing("", all);
+  return {all | std::views::keys | std::ranges::to<std::vector>(), true};
 }
 
 std::vector<TablePtr> SqlCatalog::load_tables(std::span<const TableName> names) {
-  const std::scoped_lock lock(mutex_);
-  return load_locked(names);
-}
-
-std::vector<TablePtr> SqlCatalog::load_locked(std::span<const TableName> names) {
+  if (names.empty()) return {};
+  std::unique_lock lock(mutex_);
   // One query for many tables sees them all at one moment, never half of a promote.
-  const auto locations = pointers(names.size() == 1 ? names.data() : nullptr);
-  std::vector<TablePtr> tables(names.size());
-  std::vector<size_t> moved;
-  for (size_t i = 0; i < names.size(); ++i) {
-    const auto location = locations.find(names[i]);
-    if (location == locations.end()) continue;
-    tables[i] = last_loaded_[names[i]];
-    if (!tables[i] || tables[i]->metadata_location != location->second) moved.push_back(i);
-  }
-  parallel_for(moved.size(), [&](size_t at) {
-    const TableName& name = names[moved[at]];
-    tables[moved[at]] = read_table(storage_, name, locations.at(name));
-  });
-  for (const size_t i : moved) last_loaded_[names[i]] = tables[i];
-  return tables;
+  std::optional<Pointers> found = names.size() > 1 ? cache_.take_listing("") : std::nullopt;
+  if (!found) found = pointers(names.size() > kMaxNamedTables ? names.first(0) : names);
+  lock.unlock();
+  return cache_.tables(names, *found);
 }
 
 void SqlCatalog::move_pointer(const TablePtr& from, const Table& to) {
   const auto& [space, name] = to.name;
   if (from) {
-    database_.query(std::format("UPDATE iceberg_tables SET metadata_location = ?, "
-                                "previous_metadata_location = ? WHERE {}",
-                                kOneTable),
-                    {to.metadata_location, from->metadata_location, options_.name, space, name});
+    query(
+        "UPDATE iceberg_tables SET metadata_location = $1, previous_metadata_location = $2 "
+        "WHERE catalog_name = $3 AND table_namespace = $4 AND table_name = $5",
+        {to.metadata_location, from->metadata_location, options_.name, space, name});
     return;
   }
-  database_.query(
-      std::format("INSERT INTO iceberg_tables (catalog_name, table_namespace, "
-                  "table_name, metadata_location{}) VALUES (?, ?, ?, ?{})",
-                  has_type_column_ ? ", iceberg_type" : "", has_type_column_ ? ", 'TABLE'" : ""),
-      {options_.name, space, name, to.metadata_location});
+  const bool typed = has_type_column_.value_or(false);
+  query(std::format("INSERT INTO iceberg_tables (catalog_name, table_namespace, table_name, "
+                    "metadata_location{}) VALUES ($1, $2, $3, $4{})",
+                    typed ? ", iceberg_type" : "", typed ? ", 'TABLE'" : ""),
+        {options_.name, space, name, to.metadata_location});
 }
 
 CommitResult SqlCatalog::commit(const Changes& changes) {
   const std::scoped_lock lock(mutex_);
   const auto names = changes | std::views::keys | std::ranges::to<std::vector>();
+  if (!has_type_column_)
+    pointers(names);  // Makes the catalog's tables, which a transaction could not.
   std::vector<NextMetadata> next(names.size());
+  const auto abandon = [&] {
+    database_->roll_back();
+    for (const NextMetadata& written : next) {
+      if (written.table) storage_.remove(written.table->metadata_location);
+    }
+  };
   try {
-    // With the write lock held from the load on, a busy table cannot starve a commit.
-    database_.query("BEGIN IMMEDIATE");
-    std::vector<TablePtr> bases;
-    for (const auto& [name, change] : changes) {
-      const TablePtr& base = bases.emplace_back(load_locked({&name, 1}).front());
-      if (const auto conflict = find_conflict(base ? &base->metadata : nullptr, change)) {
-        database_.roll_back();
+    // With the locks held from the load on, a busy table cannot starve a commit.
+    database_->begin();
+    const auto bases = cache_.tables(names, pointers(names, database_->locking_clause()));
+    for (const auto& [name, base] : std::views::zip(names, bases)) {
+      if (const auto conflict = find_conflict(base ? &base->metadata : nullptr, changes.at(name))) {
+        abandon();
         return {CommitResult::Outcome::Conflict, std::format("{}: {}", name.text(), *conflict)};
       }
     }
     const int64_t now = clock_();
-    parallel_for(names.size(), [&](size_t i) {
-      const auto& updates = changes.at(names[i]).updates;
-      if (!updates.empty())
-        next[i] = write_next_metadata(storage_, names[i], bases[i], updates, now);
-    });
+    parallel_for(
+        names.size(),
+        [&](size_t i) {
+          const auto& updates = changes.at(names[i]).updates;
+          if (!updates.empty())
+            next[i] = write_next_metadata(storage_, names[i], bases[i], updates, now);
+        },
+        storage_.parallel_reads(options_.warehouse));
     for (const auto& [base, written] : std::views::zip(bases, next)) {
       if (written.table) move_pointer(base, *written.table);
     }
+  } catch (const SqlFailure& failure) {
+    abandon();
+    if (failure.cause() != SqlFailure::Cause::Contention) throw;
+    return {CommitResult::Outcome::Conflict, failure.what()};
   } catch (...) {
-    database_.roll_back();
-    for (const NextMetadata& written : next) {
-      if (written.table) storage_.remove(written.table->metadata_location);
-    }
+    abandon();
     throw;
   }
   try {
-    database_.query("COMMIT");
+    database_->query("COMMIT", {});
   } catch (const Error& error) {
-    database_.roll_back();
+    database_->roll_back();
     return {CommitResult::Outcome::Unknown, error.what()};
   }
   for (const auto& [table, obsolete] : next) {
-    if (table) last_loaded_[table->name] = table;
+    if (table) cache_.keep(table);
     for (const std::string& location : obsolete) storage_.remove(location);
   }
   return {};
@@ -147,55 +188,49 @@ CommitResult SqlCatalog::commit(const Changes& changes) {
 
 bool SqlCatalog::drop_table(const Table& table) {
   const std::scoped_lock lock(mutex_);
-  database_.query(
-      std::format("DELETE FROM iceberg_tables WHERE {} AND metadata_location = ?", kOneTable),
-      {options_.name, table.name.space, table.name.name, table.metadata_location});
-  return database_.changed_rows() == 1;
+  return query(std::format("DELETE FROM iceberg_tables WHERE {} AND metadata_location = $4",
+                           kOneTable),
+               {options_.name, table.name.space, table.name.name, table.metadata_location})
+             .changed_rows == 1;
 }
 
 void SqlCatalog::rename_table(const TableName& from, const TableName& to) {
   const std::scoped_lock lock(mutex_);
-  database_.query(
-      std::format("UPDATE iceberg_tables SET table_namespace = ?, table_name = ? WHERE {}",
-                  kOneTable),
+  query(
+      "UPDATE iceberg_tables SET table_namespace = $1, table_name = $2 WHERE catalog_name = $3 AND "
+      "table_namespace = $4 AND table_name = $5",
       {to.space, to.name, options_.name, from.space, from.name});
 }
 
 void SqlCatalog::register_table(const TableName& name, const std::string& metadata_location) {
   const std::scoped_lock lock(mutex_);
+  if (!has_type_column_) pointers({&name, 1});
   move_pointer(nullptr, {name, metadata_location});
 }
 
 void SqlCatalog::ensure_namespace(const std::string& space) {
   const std::scoped_lock lock(mutex_);
   const Strings key{options_.name, space};
-  if (database_
-          .query("SELECT 1 FROM iceberg_namespace_properties "
-                 "WHERE catalog_name = ? AND namespace = ?",
-                 key)
-          .empty()) {
-    database_.query(
-        "INSERT OR IGNORE INTO iceberg_namespace_properties (catalog_name, namespace, "
-        "property_key, property_value) VALUES (?, ?, 'exists', 'true')",
-        key);
-  }
+  if (!query(
+           "SELECT 1 FROM iceberg_namespace_properties WHERE catalog_name = $1 AND namespace = $2",
+           key)
+           .rows.empty())
+    return;
+  query(
+      "INSERT INTO iceberg_namespace_properties (catalog_name, namespace, property_key, "
+      "property_value) "
+      "VALUES ($1, $2, 'exists', 'true') ON CONFLICT DO NOTHING",
+      key);
 }
 
 std::string SqlCatalog::location_for(const TableName& name) {
   const std::scoped_lock lock(mutex_);
-  const auto own = database_.query(
-      "SELECT property_value FROM iceberg_namespace_properties "
-      "WHERE catalog_name = ? AND namespace = ? AND property_key = 'location'",
-      {options_.name, name.space});
-  if (own.empty() && options_.warehouse.empty()) {
-    throw Error(Exit::Usage, std::format("there is no place for the new table {}", name.text()),
-                "set warehouse.catalog.warehouse in reble.yml");
-  }
-  std::string folder = own.empty() ? options_.warehouse : own[0][0];
-  while (folder.ends_with('/')) folder.pop_back();
-  // Other readers take '#', '?' and '%' in a location for parts of a URL.
-  if (own.empty()) folder += "/" + underscored(name.space, "-.");
-  return folder + "/" + underscored(name.name, "-");
+  const auto own = query(
+                       "SELECT property_value FROM iceberg_namespace_properties "
+                       "WHERE catalog_name = $1 AND namespace = $2 AND property_key = 'location'",
+                       {options_.name, name.space})
+                       .rows;
+  return table_folder(name, own.empty() ? "" : own[0][0], options_.warehouse, "");
 }
 
 }  // namespace reble

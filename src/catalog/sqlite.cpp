@@ -1,11 +1,9 @@
-#include "catalog/sqlite.h"
-
 #include <sqlite3.h>
 
 #include <format>
 
-#include "base/error.h"
 #include "base/threads.h"
+#include "catalog/sql_database.h"
 
 namespace reble {
 namespace {
@@ -19,47 +17,63 @@ int wait_for_lock(void* /*context*/, int tries) {
   return 1;
 }
 
+class Sqlite : public SqlDatabase {
+ public:
+  explicit Sqlite(std::string path) : path_(std::move(path)), handle_(nullptr, sqlite3_close) {
+    if (sqlite3_open(path_.c_str(), std::out_ptr(handle_)) != SQLITE_OK) fail();
+    sqlite3_busy_handler(handle_.get(), wait_for_lock, nullptr);
+  }
+
+  SqlResult query(const std::string& sql, const Strings& parameters) override {
+    std::unique_ptr<sqlite3_stmt, int (*)(sqlite3_stmt*)> statement(nullptr, sqlite3_finalize);
+    if (sqlite3_prepare_v2(handle_.get(), sql.c_str(), -1, std::out_ptr(statement), nullptr) !=
+        SQLITE_OK)
+      fail();
+    int position = 0;
+    for (const std::string& parameter : parameters)
+      sqlite3_bind_text(statement.get(), ++position, parameter.data(),
+                        static_cast<int>(parameter.size()), nullptr);
+    SqlResult result;
+    for (int status = 0; (status = sqlite3_step(statement.get())) != SQLITE_DONE;) {
+      if (status != SQLITE_ROW) fail();
+      Strings& row = result.rows.emplace_back();
+      for (int column = 0; column < sqlite3_column_count(statement.get()); ++column) {
+        const auto* text =
+            reinterpret_cast<const char*>(sqlite3_column_text(statement.get(), column));
+        row.emplace_back(text == nullptr ? "" : text);
+      }
+    }
+    for (int column = 0; column < sqlite3_column_count(statement.get()); ++column)
+      result.columns.emplace_back(sqlite3_column_name(statement.get(), column));
+    result.changed_rows = sqlite3_changes(handle_.get());
+    return result;
+  }
+
+  // This takes the one write lock, so no row needs one of its own.
+  void begin() override { query("BEGIN IMMEDIATE", {}); }
+  [[nodiscard]] std::string_view locking_clause() const override { return {}; }
+  void roll_back() noexcept override {
+    sqlite3_exec(handle_.get(), "ROLLBACK", nullptr, nullptr, nullptr);
+  }
+
+ private:
+  [[noreturn]] void fail() const {
+    throw_if_interrupted();
+    const std::string reason = sqlite3_errmsg(handle_.get());
+    throw SqlFailure(reason.starts_with("no such table") ? SqlFailure::Cause::NoSuchTable
+                                                         : SqlFailure::Cause::Other,
+                     std::format("catalog {}: {}", path_, reason),
+                     "check warehouse.catalog.uri in reble.yml, and the file's permissions");
+  }
+
+  std::string path_;
+  std::unique_ptr<sqlite3, int (*)(sqlite3*)> handle_;
+};
+
 }  // namespace
 
-Sqlite::Sqlite(std::string path) : path_(std::move(path)), handle_(nullptr, sqlite3_close) {
-  if (sqlite3_open(path_.c_str(), std::out_ptr(handle_)) != SQLITE_OK) fail();
-  sqlite3_busy_handler(handle_.get(), wait_for_lock, nullptr);
-}
-
-std::vector<Strings> Sqlite::query(const std::string& sql, const Strings& parameters) {
-  std::unique_ptr<sqlite3_stmt, int (*)(sqlite3_stmt*)> statement(nullptr, sqlite3_finalize);
-  if (sqlite3_prepare_v2(handle_.get(), sql.c_str(), -1, std::out_ptr(statement), nullptr) !=
-      SQLITE_OK) {
-    fail();
-  }
-  int position = 0;
-  for (const std::string& parameter : parameters) {
-    sqlite3_bind_text(statement.get(), ++position, parameter.data(),
-                      static_cast<int>(parameter.size()), nullptr);
-  }
-  std::vector<Strings> rows;
-  for (int status = 0; (status = sqlite3_step(statement.get())) != SQLITE_DONE;) {
-    if (status != SQLITE_ROW) fail();
-    Strings& row = rows.emplace_back();
-    for (int column = 0; column < sqlite3_column_count(statement.get()); ++column) {
-      const auto* text =
-          reinterpret_cast<const char*>(sqlite3_column_text(statement.get(), column));
-      row.emplace_back(text == nullptr ? "" : text);
-    }
-  }
-  return rows;
-}
-
-int Sqlite::changed_rows() const { return sqlite3_changes(handle_.get()); }
-
-void Sqlite::roll_back() noexcept {
-  sqlite3_exec(handle_.get(), "ROLLBACK", nullptr, nullptr, nullptr);
-}
-
-void Sqlite::fail() const {
-  throw_if_interrupted();
-  throw Error(Exit::Usage, std::format("catalog {}: {}", path_, sqlite3_errmsg(handle_.get())),
-              "check warehouse.catalog.uri in reble.yml, and the file's permissions");
+std::unique_ptr<SqlDatabase> open_sqlite(const std::string& path) {
+  return std::make_unique<Sqlite>(path);
 }
 
 }  // namespace reble

@@ -6,6 +6,7 @@
 
 #include "base/ids.h"
 #include "base/threads.h"
+#include "catalog/commit_outcome.h"
 
 namespace reble {
 namespace {
@@ -22,18 +23,19 @@ void back_off(int attempt) {
 
 std::vector<Update> creating_updates(const Warehouse& warehouse, const TableName& name,
                                      const TableDefinition& definition) {
-  return {AssignUuid{random_uuid()},
-          SetFormatVersion{
-              std::max(definition.format_version, lowest_format_version(definition.schema.fields))},
-          SetLocation{definition.location.empty() ? warehouse.catalog.location_for(name)
-                                                  : definition.location},
-          AddSchema{definition.schema},
-          SetCurrentSchema{kLastAdded},
-          AddSpec{definition.spec},
-          SetDefaultSpec{kLastAdded},
-          AddSortOrder{definition.order},
-          SetDefaultSortOrder{kLastAdded},
-          SetProperties{definition.properties}};
+  return {
+      AssignUuid{definition.location.empty() ? warehouse.catalog.uuid_for(name) : random_uuid()},
+      SetFormatVersion{
+          std::max(definition.format_version, lowest_format_version(definition.schema.fields))},
+      SetLocation{definition.location.empty() ? warehouse.catalog.location_for(name)
+                                              : definition.location},
+      AddSchema{definition.schema},
+      SetCurrentSchema{kLastAdded},
+      AddSpec{definition.spec},
+      SetDefaultSpec{kLastAdded},
+      AddSortOrder{definition.order},
+      SetDefaultSortOrder{kLastAdded},
+      SetProperties{definition.properties}};
 }
 
 TableMetadata define_table(const Warehouse& warehouse, const TableName& name,
@@ -87,23 +89,51 @@ void Transaction::own_file(const TableName& name, const std::string& location) {
   written_[name].push_back(location);
 }
 
+void Transaction::commit_first(const TableName& name) {
+  std::ranges::stable_partition(order_, [&](const TableName& other) { return other == name; });
+}
+
+CommitResult Transaction::commit_together(const Changes& changes) {
+  const auto [result, landed] = commit_and_settle(warehouse_.catalog, changes);
+  for (const auto& [name, change] : changes) {
+    if (result.outcome == CommitResult::Outcome::Committed || landed.contains(name))
+      written_.erase(name);
+  }
+  return result;
+}
+
+std::optional<std::string> Transaction::check_ahead(const std::vector<TableName>& names) {
+  for (const auto& [name, table] : std::views::zip(names, warehouse_.catalog.load_tables(names))) {
+    if (const auto conflict = find_conflict(table ? &table->metadata : nullptr, changes_[name]))
+      return std::format("{}: {}", name.text(), *conflict);
+  }
+  return std::nullopt;
+}
+
 CommitResult Transaction::commit() {
   Catalog& catalog = warehouse_.catalog;
   if (changes_.empty()) return {};
-  if (catalog.has_transactions()) return catalog.commit(changes_);
-  // Everything is checked first, so that a conflict seldom comes halfway.
-  if (changes_.size() > 1 || changes_.begin()->second.updates.empty()) {
-    const auto tables = catalog.load_tables(order_);
-    for (const auto& [name, table] : std::views::zip(order_, tables)) {
-      if (const auto conflict = find_conflict(table ? &table->metadata : nullptr, changes_[name]))
-        return {CommitResult::Outcome::Conflict, std::format("{}: {}", name.text(), *conflict)};
-    }
-  }
+  for (const auto& [position, name] : std::views::enumerate(order_))
+    changes_[name].position = position;
+  // No server creates a table within a transaction.
+  if (catalog.is_exact() ||
+      (catalog.has_transactions() && std::ranges::none_of(changes_ | std::views::values, creates)))
+    return commit_together(changes_);
+
+  std::vector<TableName> only_asserted = order_;
+  std::erase_if(only_asserted,
+                [&](const TableName& name) { return !changes_[name].updates.empty(); });
+  // Everything is checked first, so that a conflict seldom comes halfway; and what is only
+  // asserted, such as a lease, again before each later commit.
+  std::vector<TableName> checked =
+      order_.size() - only_asserted.size() > 1 ? order_ : only_asserted;
   for (const TableName& name : order_) {
     if (changes_[name].updates.empty()) continue;
-    CommitResult result = catalog.commit({{name, changes_[name]}});
-    if (result.outcome != CommitResult::Outcome::Committed) return result;
-    written_.erase(name);
+    if (const auto conflict = check_ahead(std::exchange(checked, only_asserted)))
+      return {CommitResult::Outcome::Conflict, *conflict};
+    if (CommitResult result = commit_together({{name, changes_[name]}});
+        result.outcome != CommitResult::Outcome::Committed)
+      return result;
   }
   return {};
 }
@@ -136,7 +166,7 @@ void commit_with_retry(const Warehouse& warehouse,
     if (attempt == kMaxAttempts) {
       throw Error(
           std::format("gave up after {} conflicts with other writers ({})", attempt, result.reason),
-          "nothing was changed; try again");
+          "try again");
     }
     back_off(attempt);
   }

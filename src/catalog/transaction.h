@@ -50,14 +50,18 @@ class Transaction {
   // Has a file deleted if the table's change is refused.
   void own_file(const TableName& name, const std::string& location);
 
-  // Without catalog transactions, tables are committed in the order in which they were first
-  // changed, and those before a conflict stay committed.
+  // Without a transaction in the catalog, tables are committed in the order in which they were
+  // first changed, and those before a conflict stay committed.
   CommitResult commit();
+  // Puts a table before all the others in that order.
+  void commit_first(const TableName& name);
   // Deletes the files written for what was not committed.
   void clean_up();
 
  private:
   Change& entry(const TableName& name);
+  CommitResult commit_together(const Changes& changes);
+  std::optional<std::string> check_ahead(const std::vector<TableName>& names);
 
   const Warehouse& warehouse_;
   Changes changes_;

@@ -78,6 +78,13 @@ class Renderer {
   void init() {
     line("wrote {}", field("config"));
     for (const Json& assumption : data_.at("assumptions")) line("  {}", shown(assumption));
+    if (const Json& found = member(data_, "capabilities"); !found.is_null()) {
+      line("  the catalog keeps branches and tags, and {}",
+           found.at("transactions") == true
+               ? "commits several tables in one transaction"
+               : "has no multi-table commit, so promote is journalled");
+      line("  {} can be written to", shown(found.at("location")));
+    }
     next(data_.at("detected").empty()
              ? "load TABLE FILE, then write a model in models/ and reble run"
              : "run");
@@ -152,6 +159,12 @@ class Renderer {
     for (const auto& [name, result] : data_.at("results").items()) {
       line("{}: {}{}", printable(name), style_.green(shown(result.at("status"))),
            result.contains("reason") ? " - " + shown(result.at("reason")) : "");
+    }
+    if (data_.contains("aborted")) {
+      line("{}", data_.at("aborted") == true
+                     ? std::format("the promote is aborted; the branch {} is still open", branch())
+                     : "nothing to abort");
+      return;
     }
     line("{}", data_.at("results").empty()
                    ? "nothing to promote"

@@ -1,8 +1,11 @@
 #include <format>
 
+#include "catalog/glue_catalog.h"
 #include "catalog/pyiceberg_catalog.h"
+#include "catalog/rest_catalog.h"
 #include "catalog/sql_catalog.h"
 #include "commands/config.h"
+#include "storage/any_storage.h"
 #include "storage/local_storage.h"
 
 namespace reble {
@@ -66,13 +69,33 @@ Json catalog_address(const Config& config) {
   return {{"name", config.catalog_name}, {"properties", config.catalog}};
 }
 
-std::unique_ptr<Catalog> open_catalog(const Config& config, Storage& storage, Clock clock,
-                                      const PythonSource& python) {
-  const fs::path file = sqlite_file(config.catalog);
-  if (file.empty()) return std::make_unique<PyIcebergCatalog>(python(), catalog_address(config));
-  return std::make_unique<SqlCatalog>(
-      SqlCatalog::Options{config.catalog_name, file, property(config.catalog, "warehouse")},
-      storage, std::move(clock));
+std::unique_ptr<Catalog> open_catalog(const Config& config, const Environment& environment,
+                                      AnyStorage& storage, const PythonSource& python) {
+  const Properties& properties = config.catalog;
+  const std::string type = property(properties, "type");
+  const std::string uri = property(properties, "uri");
+  if (type == "rest")
+    return std::make_unique<RestCatalog>(properties, environment, storage.object_store());
+  storage.object_store().configure(properties);
+  if (type == "glue")
+    return std::make_unique<GlueCatalog>(properties, environment, storage, system_now_ms);
+  const bool is_postgres = type == "sql" && uri.starts_with("postgres") && uri.contains("://");
+  if (const std::string database = is_postgres ? uri : sqlite_file(properties).string();
+      !database.empty())
+    return std::make_unique<SqlCatalog>(
+        SqlCatalog::Options{config.catalog_name, database, property(properties, "warehouse")},
+        storage, system_now_ms);
+  if (type.empty() && !config.catalog_name.empty() && !properties.contains("py-catalog-impl")) {
+    throw Error(
+        Exit::Usage,
+        std::format("the catalog {} has neither a type nor a uri", config.catalog_name),
+        std::format(
+            "set them under catalog.{} in .pyiceberg.yaml, or in PYICEBERG_CATALOG__<NAME>__URI",
+            config.catalog_name));
+  }
+  auto adapter = std::make_unique<PyIcebergCatalog>(python(), catalog_address(config));
+  storage.object_store().configure(adapter->storage_properties());
+  return adapter;
 }
 
 }  // namespace reble

@@ -68,6 +68,7 @@ std::vector<Command> loop_commands() {
             {"dry_run", "--dry-run", Flag,
              "Show the scope and check each query's tables and columns. Reads no rows and writes "
              "nothing."},
+            lease_wait(),
             engine()}),
        .effect = Effect::Idempotent,
        .handler = handlers::run,
@@ -104,7 +105,8 @@ std::vector<Command> loop_commands() {
       {.name = "promote",
        .summary = "Publish the branch to main, and end it",
        .manual = "Changes production. Moves main to exactly the snapshots that the branch built, "
-                 "schemas included, in one transaction; it never merges. "
+                 "schemas included, and never merges. That is one transaction where the catalog "
+                 "has them; elsewhere it is journalled, and promoting again finishes it. "
                  "On drift it first re-pins, rebuilds and returns the new diff as promote_diff, so "
                  "what is published can differ from the diff last seen; "
                  "ff_only refuses instead. Exit code 4, with main untouched, means un-run edits, a "
@@ -114,6 +116,9 @@ std::vector<Command> loop_commands() {
            {{"ff_only", "--ff-only", Flag,
              "Refuse on drift, so that only reviewed rows are published."},
             {"dry_run", "--dry-run", Flag, "Say what would happen, and change nothing."},
+            {"abort", "--abort", Flag,
+             "Take back what a promote that was cut off has published. The branch stays open."},
+            lease_wait(),
             yes("Accepted for scripts; promote never asks.")}),
        .effect = Effect::Destructive,
        .handler = handlers::promote},
@@ -237,15 +242,18 @@ const std::vector<Command>& commands() {
         {.name = "init",
          .summary = "Write reble.yml and check the catalog",
          .manual = "Uses your PyIceberg catalog if one is configured, and otherwise makes a local "
-                   "SQLite catalog. Adds the local files to .gitignore.",
-         .parameters = {{"catalog", "--catalog", Text,
-                         "The catalog's type. 'sql' makes a local SQLite one."},
-                        engine(),
-                        {"namespace", "--namespace", Text,
-                         "The namespace of models and unqualified inputs. Default: default."},
-                        {"example", "--example", Flag,
-                         "Also write three models, and load data for them into a local catalog."},
-                        yes("Write over existing files.")},
+                   "SQLite catalog. Tries refs, transactions and storage, and says what it found. "
+                   "Adds the local files to .gitignore.",
+         .parameters =
+             {{"catalog", "--catalog", Text,
+               "The catalog's type. 'sql' makes a local SQLite one; any other is set up in "
+               ".pyiceberg.yaml, PYICEBERG_CATALOG__* or REBLE_WAREHOUSE__CATALOG__*."},
+              engine(),
+              {"namespace", "--namespace", Text,
+               "The namespace of models and unqualified inputs. Default: default."},
+              {"example", "--example", Flag,
+               "Also write three models, and load data for them into a local catalog."},
+              yes("Write over existing files.")},
          .effect = Effect::Additive,
          .handler = handlers::init,
          .cli_only = true}};

@@ -38,6 +38,20 @@ void read_catalog(ConfigTree& tree, const Environment& environment, Config& conf
   make_paths_absolute(config.catalog, config.root);
 }
 
+// The Python tool's projects give DuckDB its own S3 settings, which now serve all access.
+void adopt_duckdb_s3_settings(Config& config) {
+  const Properties& settings = config.engine.settings;
+  for (const std::string name :
+       {"access-key-id", "secret-access-key", "session-token", "region", "endpoint"}) {
+    std::string value = property(settings, "s3_" + replace_all(name, "-", "_"));
+    if (value.empty()) continue;
+    if (name == "endpoint" && !value.contains("://") &&
+        same_name(property(settings, "s3_use_ssl"), "false"))
+      value.insert(0, "http://");
+    config.catalog.try_emplace("s3." + name, value);
+  }
+}
+
 LeaseSettings read_leases(ConfigTree& tree) {
   const auto millis = [&](const std::string& key, int64_t fallback) {
     return static_cast<int64_t>(tree.number(key, static_cast<double>(fallback) / 1000) * 1000);
@@ -137,6 +151,8 @@ Config load_config(const fs::path& file, const std::string& profile, const Envir
       .contracts_folder =
           (config.root / tree.text("migrations.contracts_path", "contracts")).lexically_normal()};
   config.leases = read_leases(tree);
+  config.metadata_cache = config.cache_folder() / "cache/metadata";
+  adopt_duckdb_s3_settings(config);
   config.settings = tree.root();
   // Accepted for the Python tool's projects: state lives in the catalog, and reads always stream.
   for (const char* unused : {"state", "engines.spark", "engines.duckdb.read_mode"})

@@ -20,7 +20,8 @@ struct Config {
   EngineOptions engine;
   MigrationSettings migrations;
   LeaseSettings leases;
-  Json settings;  // The whole file, as the profile and the environment leave it.
+  fs::path metadata_cache;  // Empty: there is none.
+  Json settings;            // The whole file, as the profile and the environment leave it.
 
   [[nodiscard]] fs::path cache_folder() const { return root / ".reble"; }
 };
@@ -49,10 +50,11 @@ void make_paths_absolute(Properties& catalog, const fs::path& root);
 // How Python opens the same catalog.
 Json catalog_address(const Config& config);
 
+class AnyStorage;
 using PythonSource = std::function<std::shared_ptr<PythonHost>()>;
 
 // `python` is asked only for a kind of catalog that PyIceberg must serve.
-std::unique_ptr<Catalog> open_catalog(const Config& config, Storage& storage, Clock clock,
-                                      const PythonSource& python);
+std::unique_ptr<Catalog> open_catalog(const Config& config, const Environment& environment,
+                                      AnyStorage& storage, const PythonSource& python);
 
 }  // namespace reble

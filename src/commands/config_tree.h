@@ -7,8 +7,6 @@
 
 namespace reble {
 
-using Environment = Properties;
-
 // reble.yml with ${VAR}, the profile and REBLE_* applied. Keys are dotted paths, in any case.
 // A value of the wrong form throws Error with Exit::Usage, naming where it came from.
 class ConfigTree {

@@ -2,15 +2,16 @@
 
 #include <format>
 
-#include "storage/local_storage.h"
+#include "storage/any_storage.h"
 
 namespace reble {
 
 struct Context::Lake {
-  Lake(const Config& config, const PythonSource& python)
-      : catalog(open_catalog(config, storage, system_now_ms, python)) {}
+  Lake(const Config& config, const Environment& environment, const PythonSource& python)
+      : storage(environment, config.metadata_cache),
+        catalog(open_catalog(config, environment, storage, python)) {}
 
-  LocalStorage storage;
+  AnyStorage storage;
   std::unique_ptr<Catalog> catalog;
   Warehouse warehouse{*catalog, storage, system_now_ms};
 };
@@ -30,7 +31,8 @@ struct Context::Parts {
                   .git = baseline,
                   .report = context.report(),
                   .settings = config.branching,
-                  .user = context.user()} {}
+                  .user = context.user(),
+                  .leases = config.leases} {}
 
   ModelReader reader;
   GitBaseline baseline;
@@ -72,7 +74,7 @@ const Warehouse& Context::warehouse() {
   if (lake_) return lake_->warehouse;
   const fs::path file = sqlite_file(config().catalog);
   const bool is_new = !file.empty() && !fs::exists(file);
-  lake_ = std::make_unique<Lake>(config(), [&] { return start_python(); });
+  lake_ = std::make_unique<Lake>(config(), caller_.environment, [&] { return start_python(); });
   if (is_new && !expects_new_catalog_ && !caller_.read_config)
     report_.warn(
         std::format("there was no catalog at {}, so an empty one was made", file.string()));
@@ -85,17 +87,18 @@ Engine& Context::engine() {
 }
 
 const Workspace& Context::workspace() {
-  if (!warehouse().catalog.has_transactions())
-    throw Error(Exit::Usage, "branches need a SQLite catalog",
-                "this catalog serves the schema commands");
   if (!parts_) parts_ = std::make_unique<Parts>(*this, config());
   return parts_->workspace;
 }
 
-Migrator Context::migrator(const Arguments& arguments) {
-  LeaseSettings lease = config().leases;
+LeaseSettings Context::leases(const Arguments& arguments) {
+  LeaseSettings settings = config().leases;
   if (const auto seconds = arguments.count("lease_wait"))
-    lease.wait_ms = std::min<int64_t>(*seconds, INT32_MAX) * 1000;
+    settings.wait_ms = std::min<int64_t>(*seconds, INT32_MAX) * 1000;
+  return settings;
+}
+
+Migrator Context::migrator(const Arguments& arguments) {
   return {
       .warehouse = warehouse(),
       .engine = engine(),
@@ -104,7 +107,7 @@ Migrator Context::migrator(const Arguments& arguments) {
       .space = arguments.text("namespace", config().branching.space),
       .root = config().root,
       .settings = config().migrations,
-      .lease = lease,
+      .lease = leases(arguments),
       .user = user(),
       .python = [this]() -> PythonHost& { return *(python_ ? python_ : python_ = start_python()); },
       .catalog_address = catalog_address(config())};
@@ -126,8 +129,7 @@ const GitCheckout* Context::git() {
 }
 
 TableNames Context::table_names() {
-  return {config().catalog_name, config().branching.space,
-          workspace().warehouse.catalog.list_tables()};
+  return {config().catalog_name, config().branching.space, warehouse().catalog};
 }
 
 const Project& Context::project() {

@@ -24,6 +24,7 @@ class Context {
   Engine& engine();
   const Workspace& workspace();
   Migrator migrator(const Arguments& arguments);
+  LeaseSettings leases(const Arguments& arguments);
   // A file that the caller named. An agent may name only those within the project.
   fs::path input_path(const std::string& given);
   // Null outside git, and when git_sync is off.

@@ -31,7 +31,8 @@ BranchRecord record_to_read(CatalogView& catalog, const Target& target,
 
 // SHOW TABLES names no table, so it is given them all, without their rows.
 void bind_for_listing(const Workspace& workspace, const BranchView& view, Session& session) {
-  for (const TableName& table : workspace.warehouse.catalog.list_tables()) {
+  for (const TableName& table :
+       workspace.warehouse.catalog.list_around(workspace.settings.space).tables) {
     if (table.space != workspace.settings.space || table.name == kStateTable) continue;
     if (const TableState state = view.read(table); state.table)
       session.bind_empty({table.name}, state.schema().fields);
@@ -116,6 +117,7 @@ void load(Context& context, const Arguments& arguments, Reply& reply) {
   }
   for (const std::string& file : arguments.list("files"))
     request.files.emplace_back(context.input_path(file), file);
+  request.receipts = context.config().cache_folder() / "loads";
   const LoadResult result =
       load_files(workspace.warehouse, workspace.engine, request, workspace.report);
   reply.data = {{"table", request.table.text()},

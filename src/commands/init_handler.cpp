@@ -4,6 +4,7 @@
 #include "commands/example.h"
 #include "commands/handlers.h"
 #include "ingest/load.h"
+#include "publish/probe.h"
 
 namespace reble::handlers {
 namespace {
@@ -17,15 +18,18 @@ std::string yaml_text(const std::string& text) {
 
 // Only the name and type are written, so that no secret is copied into the project.
 std::string pyiceberg_catalog(const fs::path& root, const Environment& environment,
-                              Strings& assumptions) {
-  const PyIcebergCatalogs known = read_pyiceberg_catalogs(root, environment);
+                              const std::string& wanted_type, Strings& assumptions) {
+  PyIcebergCatalogs known = read_pyiceberg_catalogs(root, environment);
+  std::erase_if(known.by_name, [&](const auto& entry) {
+    return !wanted_type.empty() &&
+           catalog_type(entry.second) != catalog_type({{"type", wanted_type}});
+  });
   if (known.by_name.empty()) return {};
   auto chosen = known.by_name.find(lower(known.default_name));
   if (chosen == known.by_name.end()) chosen = known.by_name.find("reble");
   if (chosen == known.by_name.end()) chosen = known.by_name.begin();
-  const std::string uri = property(chosen->second, "uri");
   const std::string type =
-      property(chosen->second, "type", uri.starts_with("http") ? "rest" : "sql");
+      catalog_type(chosen->second).empty() ? "sql" : catalog_type(chosen->second);
   assumptions.push_back(std::format(
       "uses the PyIceberg catalog {}; --catalog sql makes a local one instead", chosen->first));
   return std::format("    type: {}\n    name: {}\n", yaml_text(type), yaml_text(chosen->first));
@@ -56,21 +60,6 @@ void add_to_gitignore(const fs::path& root, const Strings& patterns) {
   write_file(file, text);
 }
 
-void probe(const Workspace& workspace) {
-  const Warehouse& warehouse = workspace.warehouse;
-  warehouse.catalog.ensure_namespace(workspace.settings.space);
-  const std::string folder =
-      warehouse.catalog.location_for({workspace.settings.space, kStateTable});
-  const std::string file =
-      std::format("{}/.probe-{}", folder.substr(0, folder.rfind('/')), random_hex(12));
-  try {
-    warehouse.storage.write(file, "");
-  } catch (const Error& error) {
-    throw Error(Exit::Usage, error.what(), "check warehouse.catalog.warehouse in reble.yml");
-  }
-  warehouse.storage.remove(file);
-}
-
 void load_example_data(const Workspace& workspace, const fs::path& root) {
   for (const std::string name : {"customers", "orders"}) {
     const std::string file = std::format("data/{}.csv", name);
@@ -95,10 +84,15 @@ void init(Context& context, const Arguments& arguments, Reply& reply) {
   const bool example = arguments.flag("example");
   require_duckdb(arguments.text("engine", "duckdb"));
   const std::string type = arguments.text("catalog");
-  if (!type.empty() && type != "sql" && type != "sqlite") {
+  const bool is_local = example || type == "sql" || type == "sqlite";
+  const Strings types{"",      "sql",  "sqlite", "rest",      "polaris",  "nessie",
+                      "reble", "glue", "hive",   "in-memory", "dynamodb", "bigquery"};
+  if (!std::ranges::contains(types, type))
     throw Error(Exit::Usage, std::format("the catalog type {} is not supported", type),
-                "use --catalog sql");
-  }
+                "use sql, rest, glue or hive");
+  // The example never goes into a catalog that may be production.
+  if (example && !type.empty() && !type.starts_with("sql"))
+    throw Error(Exit::Usage, "--example makes a local catalog", "leave --catalog out");
   auto files = example ? example_files() : Properties();
   files[file.filename()] = "";
   for (const auto& [name, content] : files) {
@@ -108,9 +102,9 @@ void init(Context& context, const Arguments& arguments, Reply& reply) {
 
   Strings assumptions;
   Strings ignored{".reble/"};
-  // The example never goes into a catalog that may be production.
   std::string catalog =
-      type.empty() && !example ? pyiceberg_catalog(root, caller.environment, assumptions) : "";
+      is_local ? "" : pyiceberg_catalog(root, caller.environment, type, assumptions);
+  if (catalog.empty() && !is_local && !type.empty()) catalog = std::format("    type: {}\n", type);
   if (catalog.empty()) catalog = local_catalog(root, assumptions, ignored);
   const bool in_git = GitCheckout::open(root) != nullptr;
   if (!in_git)
@@ -128,7 +122,11 @@ void init(Context& context, const Arguments& arguments, Reply& reply) {
   make_folder(root / "models");
   reply.data = {{"config", file.string()}, {"detected", detected}, {"assumptions", assumptions}};
   context.expect_new_catalog();
-  probe(context.workspace());
+  const Capabilities found = probe(context.warehouse(), context.config().branching.space);
+  reply.data["capabilities"] = {{"refs", true},
+                                {"transactions", found.transactions},
+                                {"storage_write", true},
+                                {"location", found.location}};
   if (example) load_example_data(context.workspace(), root);
 }
 

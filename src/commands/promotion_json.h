@@ -4,7 +4,7 @@
 
 namespace reble {
 
-inline Json to_json(const Promotion& promotion) {
+inline Json to_json(const Promotion& promotion, Catalog& catalog) {
   Json results = Json::object();
   for (const auto& [table, status, snapshot_id, reason] : promotion.tables) {
     Json& result = results[table.text()] = {{"status", status}};
@@ -17,7 +17,7 @@ inline Json to_json(const Promotion& promotion) {
     diffs[table.text()] = {{"error", problem}};
   return {{"results", results},
           {"promote_diff", diffs},
-          {"atomicity", kAtomicity},
+          {"atomicity", atomicity_of(catalog)},
           {"left_stale", promotion.left_stale}};
 }
 

@@ -4,6 +4,7 @@
 #include "branching/lifecycle.h"
 #include "commands/handlers.h"
 #include "commands/promotion_json.h"
+#include "publish/journal.h"
 
 namespace reble::handlers {
 namespace {
@@ -149,6 +150,14 @@ void status(Context& context, const Arguments& arguments, Reply& reply) {
     return;
   }
   Json data = describe_branch(workspace, view);
+  if (target.record.journal.is_open()) {
+    data["promote_in_progress"] = {
+        {"published",
+         short_names(workspace, published_tables(workspace.warehouse.catalog, target.record))}};
+    workspace.report.warn(
+        "a promote has begun and not finished; unless it is still running, reble promote finishes "
+        "it, and with --abort takes it back");
+  }
   Strings moved;
   for (const Drift& drift : check_drift(workspace.project(), view)) {
     if (!drift.moved) continue;
@@ -167,20 +176,30 @@ void status(Context& context, const Arguments& arguments, Reply& reply) {
 }
 
 void promote(Context& context, const Arguments& arguments, Reply& reply) {
-  const Workspace& workspace = context.workspace();
+  if (arguments.flag("abort") && (arguments.flag("dry_run") || arguments.flag("ff_only")))
+    throw Error(Exit::Usage, "--abort cannot be used with --dry-run or --ff-only");
+  Workspace workspace = context.workspace();
+  workspace.leases = context.leases(arguments);
   CatalogView catalog = workspace.look();
   const Target target = find_target(context, catalog, arguments, reply);
   require_known(context, catalog, target);
   const PromoteOptions options{.changeset = target.binding.changeset,
                                .fast_forward_only = arguments.flag("ff_only")};
   if (!arguments.flag("dry_run")) {
-    reply.data =
-        to_json(target.exists ? reble::promote(workspace, target.record, options) : Promotion());
+    Promotion promotion;
+    if (target.exists)
+      promotion = arguments.flag("abort") ? abort_promote(workspace, target.record)
+                                          : reble::promote(workspace, target.record, options);
+    reply.data = to_json(promotion, workspace.warehouse.catalog);
+    if (arguments.flag("abort")) reply.data["aborted"] = target.record.journal.is_open();
     return;
   }
+  const bool resumes = target.record.journal.is_open();
   const Review review =
-      target.exists ? review_for_promote(workspace, BranchView(catalog, target.record), options)
-                    : Review();
+      target.exists && !resumes
+          ? review_for_promote(workspace, BranchView(catalog, target.record), options)
+          : Review();
+  const char* would = review.needs_rebuild ? "re-run + fresh diff + fast-forward" : "fast-forward";
   Json tables = Json::array();
   for (const Drift& drift : review.anchors) {
     tables.push_back({{"table", drift.table.text()},
@@ -189,11 +208,10 @@ void promote(Context& context, const Arguments& arguments, Reply& reply) {
                       {"current_main", or_null(drift.current)},
                       {"drifted", drift.moved}});
   }
-  reply.data = {
-      {"dry_run", true},
-      {"preflight", tables},
-      {"would", review.needs_rebuild ? "re-run + fresh diff + fast-forward" : "fast-forward"},
-      {"atomicity", kAtomicity}};
+  reply.data = {{"dry_run", true},
+                {"preflight", tables},
+                {"would", resumes ? "finish the promote that was cut off" : would},
+                {"atomicity", atomicity_of(workspace.warehouse.catalog)}};
 }
 
 }  // namespace reble::handlers

@@ -106,7 +106,7 @@ std::vector<Edit> baseline(Context& context, const Arguments& arguments) {
   if (const std::string only = arguments.text("target_table"); !only.empty()) {
     add(*live.existing(split(only, '.')).before(), split(only, '.'));
   } else {
-    for (const TableName& name : migrator.warehouse.catalog.list_tables()) {
+    for (const TableName& name : migrator.warehouse.catalog.list_around(migrator.space).tables) {
       const TablePtr table = name.space == migrator.space && name.name != kStateTable
                                  ? migrator.warehouse.catalog.load_table(name)
                                  : nullptr;

@@ -99,20 +99,24 @@ void run(Context& context, const Arguments& arguments, Reply& reply) {
   const Selection selection = selection_from(arguments);
   require_duckdb(arguments.text("engine", context.config().engine_name));
   const ChangeSet changeset = context.change_set(arguments);
-  const Workspace& workspace = with_models(context);
-  const RunPlan plan(workspace, changeset, selection);
-  const Scope& scope = plan.scope;
-  reply.branch = context.describe(changeset, plan.target.record.name);
+  Workspace workspace = with_models(context);
+  workspace.leases = context.leases(arguments);
+  auto current = std::make_unique<const RunPlan>(workspace, changeset, selection);
+  reply.branch = context.describe(changeset, current->target.record.name);
 
   if (arguments.flag("dry_run")) {
-    reply.data = {{"dry_run", true}, {"preflight", preflight(workspace, plan)}};
-    for (const BindFailure& failure : bind_models(workspace, plan.view, scope.models))
+    reply.data = {{"dry_run", true}, {"preflight", preflight(workspace, *current)}};
+    for (const BindFailure& failure : bind_models(workspace, current->view, current->scope.models))
       reply.errors.push_back(failure.error);
-    if (!scope.left_out.empty())
-      workspace.report.warn("new or edited, so left out: " + join(names_of(scope.left_out)));
+    if (!current->scope.left_out.empty())
+      workspace.report.warn("new or edited, so left out: " +
+                            join(names_of(current->scope.left_out)));
     return;
   }
-  const RunOutcome outcome = reble::run(workspace, plan);
+  const RunOutcome outcome = reble::run(workspace, current);
+  const RunPlan& plan = *current;
+  const Scope& scope = plan.scope;
+  reply.branch["data"] = plan.target.record.name;
   reply.errors = outcome.errors;
   if (scope.models.empty()) {
     reply.data = {{"status", selection.refresh ? "empty scope: nothing is stale"
@@ -131,7 +135,8 @@ void run(Context& context, const Arguments& arguments, Reply& reply) {
                   {"pinned_inputs", short_names(workspace, scope.pinned)}}},
                 {"results", results},
                 {"duration_ms", stopwatch.elapsed_ms()}};
-  if (outcome.promotion) reply.data["published"] = reble::to_json(*outcome.promotion);
+  if (outcome.promotion)
+    reply.data["published"] = reble::to_json(*outcome.promotion, workspace.warehouse.catalog);
   save_manifest(context, reply.data);
   reply.data["preflight"] = preflight(workspace, plan);
 }

@@ -105,7 +105,7 @@ class Writer {
   // The files come with the partition's number, for a partitioned write, in place of its values.
   std::vector<DataFile> copy(const std::string& select, const std::string& destination,
                              const std::string& options) {
-    const std::string root = duck::engine_path(storage_, folder_);
+    const std::string root = duck::engine_path(session_.connection(), storage_, folder_);
     std::vector<DataFile> files;
     for (const Json& row : session_.rows(std::format(
              "COPY ({}) TO {} (FORMAT parquet, {}, FIELD_IDS {{{}}}, RETURN_STATS{})", select,
@@ -135,7 +135,7 @@ class Writer {
     Strings paths;
     Strings names;
     for (const DataFile& file : files)
-      paths.push_back(sql::path(duck::engine_path(storage_, file.path)));
+      paths.push_back(sql::path(duck::engine_path(session_.connection(), storage_, file.path)));
     for (const Field& column : target_.schema.fields)
       names.push_back(std::format("f.c{} AS {}", names.size(), sql::name(column.name)));
     return std::format("SELECT {} FROM read_parquet([{}], hive_partitioning = false) AS f({})",

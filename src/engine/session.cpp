@@ -76,7 +76,7 @@ void Session::create_view(const Strings& name, const std::string& select) {
 void Session::bind(const Strings& name, const Scan& scan, std::string_view file_column) {
   create_view(name, duck::scan_sql(*connection_, storage_, scan, file_column));
   for (const ScanTask& task : scan.tasks)
-    data_paths_.push_back(duck::engine_path(storage_, task.file.path));
+    data_paths_.push_back(duck::engine_path(*connection_, storage_, task.file.path));
 }
 
 int64_t Session::bind_table(const Strings& name, const TableState& state, const Filter& filter) {
@@ -92,6 +92,7 @@ void Session::bind_empty(const Strings& name, const Fields& columns) {
 }
 
 void Session::confine() {
+  is_confined_ = true;
   Strings allowed;
   for (const std::string& path : data_paths_)
     allowed.insert(allowed.end(), {sql::text(path), sql::path(path)});
@@ -117,6 +118,9 @@ auto Session::locating_errors(size_t query_offset, Work work) {
 
 Relation Session::stage(const UserQuery& query) {
   staged_ = query;
+  // A query may also read files of its own there.
+  if (!is_confined_ && (query.sql.contains("'s3://") || query.sql.contains("'gs://")))
+    connection_->reach_object_stores(storage_);
   Relation relation;
   if (query.columns_vary) {
     // DuckDB allows such a PIVOT in neither a view nor a prepared statement.

@@ -67,6 +67,7 @@ class Session {
   std::string own_database_;
   Strings attached_;
   Strings data_paths_;
+  bool is_confined_ = false;
   UserQuery staged_;
   Fields staged_columns_;
 };

@@ -14,12 +14,12 @@ namespace {
 constexpr std::string_view kMagic = "Obj\1";
 constexpr size_t kSyncSize = 16;
 constexpr size_t kBlockSize = size_t{1} << 20;
-constexpr int kMaxNesting = 32;
+constexpr int kMaxAvroNesting = 32;
 
 class SchemaParser {
  public:
   NodePtr parse(const Json& json, int depth = 0) {
-    if (depth > kMaxNesting) throw Error("its Avro schema is nested too deeply");
+    if (depth > kMaxAvroNesting) throw Error("its Avro schema is nested too deeply");
     if (json.is_string()) return named(json.get<std::string>(), "");
     Node node;
     if (json.is_array()) {

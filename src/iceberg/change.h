@@ -53,6 +53,7 @@ using Update =
 struct Change {
   std::vector<Requirement> requirements;
   std::vector<Update> updates;
+  size_t position = 0;  // Among the tables of one commit, for a catalog that takes them in turn.
 };
 
 bool creates(const Change& change);

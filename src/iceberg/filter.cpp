@@ -7,7 +7,6 @@
 namespace reble {
 namespace {
 
-using Op = Filter::Op;
 using Test = Pruner::Test;
 
 // What some rows may hold of one column or partition field. A null bound is unknown.
@@ -46,8 +45,8 @@ Value literal_for(const Filter& filter, const Type& column) {
 }
 
 bool overlaps(const Test& test, const Domain& domain) {
-  if (test.op == Op::IsNull) return domain.nulls;
-  if (test.op == Op::NotNull) return domain.nans || domain.others;
+  if (test.op == Filter::Op::IsNull) return domain.nulls;
+  if (test.op == Filter::Op::NotNull) return domain.nans || domain.others;
   if (domain.nans && is_null(test.high)) return true;  // DuckDB ranks NaN above every number.
   const auto below = [&](const Value& a, const Value& b) {
     return !is_null(a) && a.index() == b.index() && (test.strict ? a <= b : a < b);
@@ -62,8 +61,9 @@ bool overlaps_partition(const Test& test, const Transform& transform, Domain dom
   if (transform.op == TransformOp::Void || !transform.accepts(type)) return true;
   domain.nans = domain.nans && type.floating();
   if (transform.op == TransformOp::Identity) return overlaps(test, domain);
-  const bool compares = test.op != Op::IsNull && test.op != Op::NotNull;
-  if (transform.op == TransformOp::Bucket && compares && test.op != Op::Equal) return domain.others;
+  const bool compares = test.op != Filter::Op::IsNull && test.op != Filter::Op::NotNull;
+  if (transform.op == TransformOp::Bucket && compares && test.op != Filter::Op::Equal)
+    return domain.others;
 
   Test mapped{.op = test.op,
               .low = apply_transform(transform, type, test.low),
@@ -107,8 +107,8 @@ Domain summary_domain(const Type& type, const PartitionSummary& summary) {
 template <typename Leaf>
 bool evaluate(const Test& test, const Leaf& leaf) {
   const auto holds = [&](const Test& part) { return evaluate(part, leaf); };
-  if (test.op == Op::All) return std::ranges::all_of(test.parts, holds);
-  return test.op == Op::Any ? std::ranges::any_of(test.parts, holds) : leaf(test);
+  if (test.op == Filter::Op::All) return std::ranges::all_of(test.parts, holds);
+  return test.op == Filter::Op::Any ? std::ranges::any_of(test.parts, holds) : leaf(test);
 }
 
 }  // namespace
@@ -119,16 +119,16 @@ Pruner::Pruner(const Filter& filter, const Schema& schema, const TableMetadata& 
 Test Pruner::bind(const Filter& filter, const Schema& schema) {
   Test test{.op = filter.op, .field = find_named(schema.fields, filter.column)};
   for (const Filter& part : filter.parts) test.parts.push_back(bind(part, schema));
-  if (filter.op == Op::Between) {
-    test.op = Op::All;
-    return std::ranges::contains(test.parts, Op::All, &Test::op) ? Test() : test;
+  if (filter.op == Filter::Op::Between) {
+    test.op = Filter::Op::All;
+    return std::ranges::contains(test.parts, Filter::Op::All, &Test::op) ? Test() : test;
   }
-  if (filter.op == Op::All || filter.op == Op::Any) return test;
+  if (filter.op == Filter::Op::All || filter.op == Filter::Op::Any) return test;
   if (test.field == nullptr || test.field->type.kind > Kind::Binary) return {};
-  if (filter.op != Op::IsNull && filter.op != Op::NotNull) {
+  if (filter.op != Filter::Op::IsNull && filter.op != Filter::Op::NotNull) {
     test.low = test.high = literal_for(filter, test.field->type);
     if (is_null(test.low)) return {};
-    test.strict = filter.op == Op::Less || filter.op == Op::Greater;
+    test.strict = filter.op == Filter::Op::Less || filter.op == Filter::Op::Greater;
     if (const auto* real = std::get_if<double>(&test.low)) {
       // The engine may round the literal to a float, so the range is widened by more than that.
       const double number = *real;
@@ -137,8 +137,8 @@ Test Pruner::bind(const Filter& filter, const Schema& schema) {
       test.low = number - slack;
       test.high = number + slack;
     }
-    if (filter.op == Op::Less || filter.op == Op::LessOrEqual) test.low = {};
-    if (filter.op == Op::Greater || filter.op == Op::GreaterOrEqual) test.high = {};
+    if (filter.op == Filter::Op::Less || filter.op == Filter::Op::LessOrEqual) test.low = {};
+    if (filter.op == Filter::Op::Greater || filter.op == Filter::Op::GreaterOrEqual) test.high = {};
   }
   field_ids_.push_back(test.field->id);
   return test;

@@ -23,16 +23,6 @@ std::string without_trailing_slash(std::string location) {
 
 }  // namespace
 
-std::string property(const Properties& properties, std::string_view key,
-                     std::string_view fallback) {
-  const auto found = properties.find(key);
-  return found == properties.end() ? std::string(fallback) : found->second;
-}
-
-int64_t number_property(const Properties& properties, std::string_view key, int64_t fallback) {
-  return parse_number<int64_t>(property(properties, key)).value_or(fallback);
-}
-
 const Schema& TableMetadata::schema(int id) const { return with_id(schemas, id, "schema"); }
 
 const PartitionSpec& TableMetadata::spec(int id) const {

@@ -6,20 +6,15 @@
 #include <string>
 #include <vector>
 
-#include "base/text.h"
+#include "base/properties.h"
 #include "iceberg/layout.h"
 #include "iceberg/schema.h"
 
 namespace reble {
 
-using Properties = std::map<std::string, std::string, std::less<>>;
 using SnapshotId = std::optional<int64_t>;
 
 inline constexpr const char* kMain = "main";
-
-std::string property(const Properties& properties, std::string_view key,
-                     std::string_view fallback = {});
-int64_t number_property(const Properties& properties, std::string_view key, int64_t fallback);
 
 struct Snapshot {
   int64_t id = 0;

@@ -29,16 +29,19 @@ Scan plan(Storage& storage, const TableState& state, const Snapshot& snapshot,
   });
   const std::vector<int> delete_stats{kDeletePathFieldId};
   std::vector<std::vector<ManifestEntry>> entries(manifests.size());
-  parallel_for(manifests.size(), [&](size_t i) {
-    throw_if_interrupted();
-    const bool deletes = manifests[i].holds_deletes;
-    entries[i] =
-        read_manifest(storage, manifests[i], table, deletes ? &delete_stats : &pruner.field_ids());
-    if (!deletes)
-      std::erase_if(entries[i],
-                    [&](const ManifestEntry& entry) { return !pruner.may_match(entry.file); });
-    for (const ManifestEntry& entry : entries[i]) check_readable(entry.file);
-  });
+  parallel_for(
+      manifests.size(),
+      [&](size_t i) {
+        throw_if_interrupted();
+        const bool deletes = manifests[i].holds_deletes;
+        entries[i] = read_manifest(storage, manifests[i], table,
+                                   deletes ? &delete_stats : &pruner.field_ids());
+        if (!deletes)
+          std::erase_if(entries[i],
+                        [&](const ManifestEntry& entry) { return !pruner.may_match(entry.file); });
+        for (const ManifestEntry& entry : entries[i]) check_readable(entry.file);
+      },
+      storage.parallel_reads(table.location));
 
   // Pointers are sorted, because the entries are large.
   std::vector<ManifestEntry*> ordered;

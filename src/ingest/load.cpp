@@ -7,6 +7,7 @@
 #include "engine/duckdb/sql_text.h"
 #include "iceberg/schema_evolution.h"
 #include "ingest/conversion.h"
+#include "ingest/load_receipt.h"
 #include "publish/table_setup.h"
 
 namespace reble {
@@ -54,13 +55,11 @@ std::string select_from(const SourceFile& file, const Fields& columns, Report& r
   return std::format("SELECT {} FROM {}", join(values), file.from);
 }
 
-}  // namespace
-
-LoadResult load_files(const Warehouse& warehouse, Engine& engine, const LoadRequest& request,
-                      Report& report) {
+LoadResult load(const Warehouse& warehouse, Engine& engine, const LoadRequest& request,
+                const TablePtr& existing, const LoadReceipt& receipt, Report& report) {
   Session session(engine, warehouse.storage);
   SourceReader reader(session, report);
-  const TablePtr existing = warehouse.catalog.load_table(request.table);
+
   std::vector<SourceFile> sources;
   for (const auto& [path, name] : request.files) {
     sources.push_back(reader.open(path, name));
@@ -90,6 +89,9 @@ LoadResult load_files(const Warehouse& warehouse, Engine& engine, const LoadRequ
   for (const DataFile& file : files) result.rows += file.record_count;
   commit_or_remove(warehouse, files, [&](Transaction& transaction) {
     const TablePtr now = warehouse.catalog.load_table(request.table);
+    if (receipt.find_earlier(now) != nullptr)
+      throw Error("an earlier load of these files has landed in the meantime",
+                  "look at the table before you load again");
     const bool same_table =
         now && (existing ? now->metadata.uuid == metadata.uuid
                          : now->metadata.location == metadata.location &&
@@ -106,11 +108,32 @@ LoadResult load_files(const Warehouse& warehouse, Engine& engine, const LoadRequ
                              .add_snapshot(table, {.parent_id = table.metadata.head(kMain),
                                                    .mode = request.mode,
                                                    .files = files,
-                                                   .schema_id = schema_id})
+                                                   .schema_id = schema_id,
+                                                   .summary = receipt.summary()})
                              .id;
     transaction.move_branch(table, kMain, result.snapshot_id);
   });
   return result;
+}
+
+}  // namespace
+
+LoadResult load_files(const Warehouse& warehouse, Engine& engine, const LoadRequest& request,
+                      Report& report) {
+  const TablePtr existing = warehouse.catalog.load_table(request.table);
+  LoadReceipt receipt(request.receipts, request);
+  if (const Snapshot* earlier = receipt.find_earlier(existing)) {
+    report.warn(
+        "an earlier load of these files was cut off after its commit, so nothing more was written");
+    return {.rows = number_property(earlier->summary, "added-records", 0),
+            .snapshot_id = earlier->id};
+  }
+  try {
+    return load(warehouse, engine, request, existing, receipt, report);
+  } catch (const UnknownOutcome&) {
+    receipt.leave();
+    throw;
+  }
 }
 
 }  // namespace reble

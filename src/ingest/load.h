@@ -13,6 +13,7 @@ struct LoadRequest {
   std::vector<std::pair<fs::path, std::string>> files;  // Each with its name for messages.
   WriteMode mode = WriteMode::Append;
   std::optional<LayoutTerms> partition_by;
+  fs::path receipts;  // The folder for LoadReceipt. Empty: none is kept.
 };
 
 struct LoadResult {

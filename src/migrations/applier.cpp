@@ -212,8 +212,7 @@ void Applier::commit(const Step& step, OpenAttempt& open, Draft& draft,
   check_steps(draft, how);
   open.undo = undo_records(draft, open.undo);
   open.shapes = carried_forward(Records::load(migrator_, history_).ledger.shapes(expected_), draft);
-  if (migrator_.warehouse.catalog.has_transactions() && table_moves(draft).empty() &&
-      !progress.any) {
+  if (migrator_.warehouse.catalog.is_exact() && table_moves(draft).empty() && !progress.any) {
     keeping_files(tables, [&] {
       edit([&](Transaction& transaction, Records& records) {
         add_changes(transaction, draft, how.marker);

@@ -22,7 +22,7 @@ std::string identifier_text(const Schema& schema) {
   return names.empty() ? "none" : join(names);
 }
 
-std::string definition(const Field& field) {
+std::string described(const Field& field) {
   return field.type.text() + (field.required ? " not null" : "");
 }
 
@@ -71,7 +71,7 @@ void describe_columns(const TableMetadata& table, const Schema& after, Notes& no
     if (alone_missing(was, id, column))
       notes.push_back(
           {std::format("{} column {} {}", id > table.last_column_id ? "add" : "bring back",
-                       column.name, definition(*column.field))});
+                       column.name, described(*column.field))});
   }
   describe_order(before.fields, after.fields, notes);
 }
@@ -122,7 +122,7 @@ std::vector<ChangeNote> describe_changes(DraftTable& table) {
     describe_settings(before->metadata, table, notes);
     describe_new_partitions(before->metadata, table, notes);
   } else {
-    const auto column = [](const Field& field) { return field.name + " " + definition(field); };
+    const auto column = [](const Field& field) { return field.name + " " + described(field); };
     notes.push_back({std::format("create table ({})",
                                  join(table.schema().fields | std::views::transform(column)))});
     TableMetadata blank{.format_version = table.metadata().format_version};

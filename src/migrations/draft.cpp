@@ -99,7 +99,7 @@ DraftTable* Draft::resolve(const Strings& parts) { return find_alike(qualified(p
 DraftTable* Draft::find_alike(const TableName& name) {
   if (DraftTable* table = find(name); table != nullptr || options_.exact_names) return table;
   std::vector<TableName> known;
-  if (!options_.from_nothing) known = warehouse_.catalog.list_tables();
+  if (!options_.from_nothing) known = warehouse_.catalog.list_around(name.space).tables;
   known.append_range(overlay_ | std::views::keys);
   known.append_range(by_name_ | std::views::keys);
   std::erase_if(known, [&](const TableName& other) {

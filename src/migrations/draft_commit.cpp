@@ -146,7 +146,7 @@ void check_steps(Draft& draft, const StepwiseCommit& how) {
 void commit_in_steps(Draft& draft, const StepwiseCommit& how) {
   Catalog& catalog = draft.warehouse().catalog;
   const Tables changed = changed_tables(draft);
-  const ptrdiff_t together = catalog.has_transactions() ? PTRDIFF_MAX : 1;
+  const ptrdiff_t together = catalog.is_exact() ? PTRDIFF_MAX : 1;
   for (const auto batch : changed | std::views::chunk(together)) {
     keeping_files({batch.begin(), batch.end()}, [&] {
       commit_with_retry(draft.warehouse(), [&](Transaction& transaction) {

@@ -1,9 +1,10 @@
 #pragma once
 
 #include <map>
+#include <set>
 #include <span>
 
-#include "iceberg/table.h"
+#include "catalog/catalog.h"
 
 namespace reble {
 
@@ -11,6 +12,8 @@ namespace reble {
 class TableNames {
  public:
   TableNames(std::string catalog_name, std::string default_space, std::span<const TableName> known);
+  // Lists each namespace when a name in it first comes up. So `resolve` is not thread-safe.
+  TableNames(std::string catalog_name, std::string default_space, Catalog& catalog);
 
   // The known table of that name in any case, else the name as it is spelt.
   [[nodiscard]] TableName resolve(const Strings& parts) const;
@@ -18,9 +21,14 @@ class TableNames {
   [[nodiscard]] const std::string& default_space() const { return default_space_; }
 
  private:
+  void list(const std::string& space) const;
+  void remember(const TableName& name) const;
+
   std::string catalog_name_;
   std::string default_space_;
-  std::multimap<TableName, TableName> by_folded_name_;
+  mutable Catalog* catalog_ = nullptr;  // Null once there is nothing left to list.
+  mutable std::set<std::string> listed_;
+  mutable std::multimap<TableName, TableName> by_folded_name_;
 };
 
 }  // namespace reble

@@ -27,8 +27,7 @@ Snapshot on_top_of(Transaction& transaction, Storage& storage, const TableState&
 
 }  // namespace
 
-int64_t fast_forward(Transaction& transaction, Storage& storage, const TableState& built,
-                     const std::string& base_ref, const std::optional<ModelVersion>& replaced) {
+Provenance check_publishable(const TableState& built, const std::string& base_ref) {
   const Table& table = *built.table;
   const TableMetadata& metadata = table.metadata;
   if (const auto ref = metadata.refs.find(base_ref);
@@ -44,6 +43,14 @@ int64_t fast_forward(Transaction& transaction, Storage& storage, const TableStat
 
   // Another branch may have added a spec since the build.
   check_partition_names(metadata.specs, built.schema());
+  return *provenance;
+}
+
+int64_t fast_forward(Transaction& transaction, Storage& storage, const TableState& built,
+                     const std::string& base_ref, const std::optional<ModelVersion>& replaced) {
+  const Table& table = *built.table;
+  const TableMetadata& metadata = table.metadata;
+  const Provenance provenance = check_publishable(built, base_ref);
   const Snapshot head =
       on_top_of(transaction, storage, built, TableState::at_ref(built.table, base_ref).snapshot_id);
   transaction.move_branch(table, base_ref, head.id);
@@ -57,8 +64,8 @@ int64_t fast_forward(Transaction& transaction, Storage& storage, const TableStat
       {AssertCurrentSchema{metadata.current_schema_id}, AssertDefaultSpec{metadata.default_spec_id},
        AssertDefaultSortOrder{metadata.default_sort_order_id}});
   change.updates.insert(change.updates.end(),
-                        {SetCurrentSchema{built.schema_id}, SetDefaultSpec{provenance->spec_id},
-                         SetDefaultSortOrder{provenance->sort_order_id}});
+                        {SetCurrentSchema{built.schema_id}, SetDefaultSpec{provenance.spec_id},
+                         SetDefaultSortOrder{provenance.sort_order_id}});
   return head.id;
 }
 

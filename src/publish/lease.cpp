@@ -2,6 +2,7 @@
 
 #include <condition_variable>
 #include <format>
+#include <set>
 
 #include "base/ids.h"
 #include "base/process.h"
@@ -13,7 +14,21 @@ namespace {
 constexpr std::string_view kPrefix = "reble.lease.";
 constexpr int64_t kLongestPollMs = 1000;
 
+// Empty if the lease's record has none of them.
+std::string shared_name(const Json& record, const Strings& names) {
+  const auto held = record.at("names").get<std::set<std::string>>();
+  const auto found =
+      std::ranges::find_if(names, [&](const std::string& name) { return held.contains(name); });
+  return found == names.end() ? "" : *found;
+}
+
 }  // namespace
+
+bool Lease::is_taken(const StateTable& state, const Strings& names) {
+  return std::ranges::any_of(state.under(kPrefix), [&](const auto& entry) {
+    return !shared_name(state.json(std::string(kPrefix) + entry.first), names).empty();
+  });
+}
 
 Lease::Lease(const Warehouse& warehouse, std::string space, Strings names, const std::string& user,
              const LeaseSettings& settings, Report& report)
@@ -36,12 +51,11 @@ Lease::Lease(const Warehouse& warehouse, std::string space, Strings names, const
     if (rival.is_null()) break;
     const std::string holder = rival.at("holder");
     if (waiting.elapsed_ms() >= settings.wait_ms) {
-      throw Error(
-          std::format("{} holds the lease on {}", holder, join(rival.at("names").get<Strings>())),
-          "try again when it is done, or wait longer with --lease-wait SECONDS")
+      throw Error(std::format("{} holds the lease on {}", holder, shared_name(rival, names_)),
+                  "try again when it is done, or wait longer with --lease-wait SECONDS")
           .as(kConcurrentError);
     }
-    if (watched.is_null()) report.event("lease.wait", {{"holder", holder}});
+    if (!std::exchange(had_to_wait_, true)) report.event("lease.wait", {{"holder", holder}});
     if (rival != watched) unrenewed = Stopwatch();
     watched = rival;
     pause_for(std::clamp<int64_t>(waiting.elapsed_ms() / 8, 10, kLongestPollMs));
@@ -67,7 +81,7 @@ Lease::~Lease() {
 
 void Lease::check(const StateTable& state) const {
   if (state.values().contains(key_)) return;
-  throw Error(std::format("the lease on {} expired, and another command took it", join(names_)),
+  throw Error(std::format("the lease on {} expired, and another command took it", names_.front()),
               "run the command again; leases.ttl_seconds sets how long a lease lasts unrenewed")
       .as(kConcurrentError);
 }
@@ -80,10 +94,7 @@ Json Lease::try_to_take(const Json& outwaited) {
     for (const auto& [id, text] : state.under(kPrefix)) {
       const std::string key = std::string(kPrefix) + id;
       const Json other = state.json(key);
-      const bool overlaps =
-          key != key_ && std::ranges::any_of(names_, [&](const std::string& name) {
-            return std::ranges::contains(other.at("names"), Json(name));
-          });
+      const bool overlaps = key != key_ && !shared_name(other, names_).empty();
       const int64_t overdue_ms = warehouse_.clock() - other.at("expires_ms").get<int64_t>();
       // A lease on other names is left alone until its holder is surely gone.
       if (has_ended(other.at("process")) || other == outwaited ||

@@ -23,6 +23,9 @@ class Lease {
   Lease& operator=(const Lease&) = delete;
   ~Lease();
 
+  // Whether anyone has, or had and never gave back, one of the names.
+  static bool is_taken(const StateTable& state, const Strings& names);
+  [[nodiscard]] bool had_to_wait() const { return had_to_wait_; }
   // Throws Error if it was lost. A transaction that asserts this state asserts the lease too.
   void check(const StateTable& state) const;
 
@@ -38,6 +41,7 @@ class Lease {
   LeaseSettings settings_;
   std::string key_;
   Json record_;
+  bool had_to_wait_ = false;
   std::jthread renewer_;
 };
 

@@ -24,9 +24,13 @@ static void from_json(const nlohmann::json& json, Anchor& anchor) {
   if (json.contains("snapshot_id")) anchor.snapshot_id = json.at("snapshot_id").get<int64_t>();
 }
 
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE_WITH_DEFAULT(JournalEntry, table, uuid, snapshot_id, rows,
+                                                schema_id, run_id, base_token, replaced_fingerprint,
+                                                replaced_source_hash, undo)
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE_WITH_DEFAULT(Journal, entries, run_id, is_aborting)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE_WITH_DEFAULT(BranchRecord, name, epoch, base_ref, author,
                                                 created_ms, last_run_id, bindings, scope, deferred,
-                                                named, anchors, repinned)
+                                                named, anchors, repinned, transient, journal)
 
 namespace {
 

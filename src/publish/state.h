@@ -30,6 +30,32 @@ struct Binding {
   bool operator==(const Binding&) const = default;
 };
 
+// One table's part in a promote.
+struct JournalEntry {
+  TableName table;
+  std::string uuid;
+  int64_t snapshot_id = 0;  // The build.
+  int64_t rows = 0;         // Its rows_version.
+  int schema_id = 0;
+  std::string run_id;
+  std::string base_token;  // Of the state that it replaces.
+  std::string replaced_fingerprint;
+  std::string replaced_source_hash;
+  std::string undo;  // A commit request's JSON.
+
+  bool operator==(const JournalEntry&) const = default;
+};
+
+// A promote that has begun to move the base.
+struct Journal {
+  std::vector<JournalEntry> entries;
+  std::string run_id;  // The branch's last run at the time.
+  bool is_aborting = false;
+
+  [[nodiscard]] bool is_open() const { return !entries.empty(); }
+  bool operator==(const Journal&) const = default;
+};
+
 struct BranchRecord {
   std::string name;
   std::string epoch;  // Tells it from an earlier branch of the same name.
@@ -44,7 +70,9 @@ struct BranchRecord {
   // The models that --models named, each with the fingerprint that the base had at the time.
   std::map<TableName, std::string> named;
   std::map<TableName, Anchor> anchors;
-  bool repinned = false;  // A promote moved the pins and has not finished.
+  bool repinned = false;   // A promote moved the pins and has not finished.
+  bool transient = false;  // A run for the base made it, and means to publish it at once.
+  Journal journal;
 
   bool operator==(const BranchRecord&) const = default;
 };

@@ -8,6 +8,7 @@ namespace reble {
 namespace {
 
 constexpr int kStateVersion = 1;
+constexpr int kKeptSnapshots = 32;
 constexpr const char* kVersionKey = "reble.state.version";
 
 TableDefinition table_definition() {
@@ -21,7 +22,8 @@ TableDefinition table_definition() {
 }
 
 // Catalogs cannot assert properties, so each change moves main to a new, empty snapshot.
-// They all share the first one's manifest list, and only the newest is kept.
+// They all share the first one's manifest list, and the newest few are kept, by which a writer
+// whose answer was lost can tell that its change landed.
 void replace_snapshot(Transaction& transaction, const Table& table) {
   const TableMetadata& metadata = table.metadata;
   Snapshot next;
@@ -37,7 +39,10 @@ void replace_snapshot(Transaction& transaction, const Table& table) {
   }
   transaction.move_branch(table, kMain, next.id);
   RemoveSnapshots earlier;
-  for (const Snapshot& snapshot : metadata.snapshots) earlier.ids.push_back(snapshot.id);
+  for (const Snapshot& snapshot : metadata.snapshots) {
+    if (snapshot.sequence_number + kKeptSnapshots <= next.sequence_number)
+      earlier.ids.push_back(snapshot.id);
+  }
   transaction.change(table).updates.emplace_back(earlier);
 }
 

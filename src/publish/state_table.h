@@ -13,6 +13,7 @@ class StateTable {
   StateTable(TableName name, TablePtr table);
   static StateTable load(Catalog& catalog, const std::string& space);
 
+  [[nodiscard]] const TableName& name() const { return name_; }
   [[nodiscard]] const Properties& values() const { return values_; }
   // Those whose keys start with the prefix, without it.
   [[nodiscard]] Properties under(std::string_view prefix) const;

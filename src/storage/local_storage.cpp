@@ -25,7 +25,9 @@ std::string local_path(const std::string& location) {
   if (location.starts_with("file://")) return location.substr(7);
   if (location.starts_with("file:")) return location.substr(5);
   if (!location.starts_with('/') && location.contains("://")) {
-    throw Error(std::format("cannot open {}: only local files are supported", location));
+    throw Error(Exit::Usage,
+                std::format("cannot open {}: this kind of storage is not supported", location),
+                "use local files, S3 or GCS");
   }
   return location;
 }

@@ -1,10 +1,31 @@
 #pragma once
 
 #include <cstdint>
+#include <optional>
+#include <span>
 #include <string>
 #include <string_view>
 
+#include "base/error.h"
+#include "base/threads.h"
+
 namespace reble {
+
+struct SizedFile {
+  std::string location;
+  int64_t size = 0;
+};
+
+// The S3 endpoint, on this machine, through which an engine reaches every object store.
+struct EngineAccess {
+  std::string endpoint;
+  std::string s3_key;
+  std::string gcs_key;
+  std::function<std::optional<Error>()> last_failure;
+};
+
+// The HTTP status with which that endpoint says to look at `last_failure`.
+inline constexpr int kGatewayFailure = 424;
 
 // Where table files live, addressed by the locations that Iceberg metadata records.
 // Thread-safe. Every failure is an Error that names the location.
@@ -21,11 +42,17 @@ class Storage {
   // The same for a folder that the caller made, with all that is in it.
   virtual void remove_folder(const std::string& location) = 0;
 
+  // How many files like this one are best read at once.
+  virtual size_t parallel_reads(const std::string& /*location*/) { return core_count(); }
+
   // The spelling under which an engine opens the location.
   virtual std::string engine_path(const std::string& location) = 0;
   // Called before an engine writes into a folder, and for each file that it then wrote.
   virtual void prepare_folder(const std::string& location) = 0;
   virtual void make_durable(const std::string& location) = 0;
+  // Only for a storage whose engine paths can be URLs.
+  virtual EngineAccess engine_access() { return {}; }
+  virtual void expect_engine_reads(std::span<const SizedFile> /*files*/) {}
 };
 
 }  // namespace reble

@@ -169,7 +169,6 @@ def test_migrations_on_a_hosted_catalog(project, in_memory):
     assert sorted(raw["amount"].to_pylist()) == [0, 50]
 
 
-@pytest.mark.xfail(raises=errors.ConfigError, strict=True, reason="branches need SQLite")
 def test_the_loop_on_a_hosted_catalog(in_memory):
     reble = in_memory
     reble.run()

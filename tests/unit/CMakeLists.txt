@@ -8,3 +8,4 @@ target_link_libraries(unit_tests PRIVATE reble_mcp GTest::gmock GTest::gtest_mai
 target_compile_options(unit_tests PRIVATE -O0)
 target_precompile_headers(unit_tests PRIVATE <gmock/gmock.h> <gtest/gtest.h> <nlohmann/json.hpp>
   <algorithm> <chrono> <filesystem> <format> <mutex> <ranges> <set> <variant>)
+set_target_properties(unit_tests PROPERTIES UNITY_BUILD ON UNITY_BUILD_BATCH_SIZE 7)

@@ -14,7 +14,7 @@ std::string counts(int64_t added, int64_t removed, int64_t changed) {
 
 std::string counts(const TableDiff& diff) { return counts(diff.added, diff.removed, diff.changed); }
 
-std::vector<int> ids(const Json& rows) {
+std::vector<int> row_ids(const Json& rows) {
   std::vector<int> found;
   for (const Json& row : rows) found.push_back(row.at("id"));
   return found;
@@ -42,7 +42,7 @@ class Diff : public testing::Test {
     const TableDiff keyed = compare(old_rows, new_rows, {.key = {"id"}});
     EXPECT_EQ(counts(keyed), counts(0, 0, std::ssize(keyed.changed_rows)));
     EXPECT_EQ(counts(compare(old_rows, new_rows, {})), counts(keyed.changed, keyed.changed, 0));
-    return ids(keyed.changed_rows);
+    return row_ids(keyed.changed_rows);
   }
 
   TestWarehouse lake;
@@ -71,9 +71,9 @@ TEST_F(Diff, LimitsSamplesButNotCounts) {
       compare(table("select range id, 0 v from range(0, 20)"),
               table("select range id, 1 v from range(10, 40)"), {.key = {"id"}, .sample_limit = 2});
   EXPECT_EQ(counts(found), "+20 -10 ~10");
-  EXPECT_THAT(ids(found.added_rows), ElementsAre(20, 21));
-  EXPECT_THAT(ids(found.removed_rows), ElementsAre(0, 1));
-  EXPECT_THAT(ids(found.changed_rows), ElementsAre(10, 11));
+  EXPECT_THAT(row_ids(found.added_rows), ElementsAre(20, 21));
+  EXPECT_THAT(row_ids(found.removed_rows), ElementsAre(0, 1));
+  EXPECT_THAT(row_ids(found.changed_rows), ElementsAre(10, 11));
 }
 
 TEST_F(Diff, ANewTableIsAllAdditions) {

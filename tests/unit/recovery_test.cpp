@@ -5,16 +5,16 @@
 namespace reble::test {
 namespace {
 
-enum class Fault : uint8_t { FailsOnce, LandsUnseen, LandsAndDies, Dies };
+enum class Mishap : uint8_t { FailsOnce, LandsUnseen, LandsAndDies, Dies };
 
 // Has one fault, at a call of the test's choosing.
 class FaultyCatalog : public ForwardingCatalog {
  public:
-  FaultyCatalog(Catalog& inner, Fault fault, int at)
+  FaultyCatalog(Catalog& inner, Mishap fault, int at)
       : ForwardingCatalog(inner), fault_(fault), at_(at) {
     before_each_call = [this] {
       ++calls;
-      const bool dies = fault_ == Fault::Dies || fault_ == Fault::LandsAndDies;
+      const bool dies = fault_ == Mishap::Dies || fault_ == Mishap::LandsAndDies;
       if ((calls == at_ && !lands()) || (calls > at_ && dies)) throw Error("the line is dead");
     };
   }
@@ -43,14 +43,14 @@ class FaultyCatalog : public ForwardingCatalog {
 
  private:
   [[nodiscard]] bool lands() const {
-    return fault_ == Fault::LandsUnseen || fault_ == Fault::LandsAndDies;
+    return fault_ == Mishap::LandsUnseen || fault_ == Mishap::LandsAndDies;
   }
   bool reply_is_lost() {
     writing_calls.insert(calls);
     return calls == at_ && lands();
   }
 
-  Fault fault_;
+  Mishap fault_;
   int at_;
 };
 
@@ -63,16 +63,16 @@ class FaultTrials {
       : project_(project), request_(std::move(request)), start_(tables()) {}
 
   void run() {
-    FaultyCatalog sound(project_.real_catalog, Fault::FailsOnce, 0);
+    FaultyCatalog sound(project_.real_catalog, Mishap::FailsOnce, 0);
     const Outcome undisturbed = trial(sound);
     const int sample = std::getenv("REBLE_EVERY_FAULT") != nullptr ? 1 : 13;
     int skippable = 0;
     for (int call = 1; call <= sound.calls; ++call) {
-      for (const Fault fault :
-           {Fault::FailsOnce, Fault::LandsUnseen, Fault::LandsAndDies, Fault::Dies}) {
+      for (const Mishap fault :
+           {Mishap::FailsOnce, Mishap::LandsUnseen, Mishap::LandsAndDies, Mishap::Dies}) {
         // Dying at a read leaves what dying at the next write does.
-        if (fault != Fault::FailsOnce && !sound.writing_calls.contains(call)) continue;
-        if (fault != Fault::LandsAndDies && ++skippable % sample != 0) continue;
+        if (fault != Mishap::FailsOnce && !sound.writing_calls.contains(call)) continue;
+        if (fault != Mishap::LandsAndDies && ++skippable % sample != 0) continue;
         SCOPED_TRACE(std::format("fault {} at call {}", std::to_underlying(fault), call));
         FaultyCatalog faulty(project_.real_catalog, fault, call);
         ASSERT_EQ(trial(faulty), undisturbed);

@@ -131,7 +131,7 @@ TableName table_name(std::string_view text) {
 
 TestWarehouse::TestWarehouse()
     : real_catalog({.name = "test",
-                    .database_path = folder.path() / "catalog.db",
+                    .database = folder.path() / "catalog.db",
                     .warehouse = folder.path() / "warehouse"},
                    storage, clock) {}
 

@@ -4,7 +4,7 @@ namespace reble::test {
 
 Checkout::Command::Command(Checkout& checkout)
     : report(checkout.on_event),
-      workspace{.warehouse = checkout.lake_.warehouse(),
+      workspace{.warehouse = checkout.reach ? checkout.reach() : checkout.lake_.warehouse(),
                 .engine = checkout.lake_.engine,
                 .project = [this, &checkout]() -> const Project& {
                   if (!project) project = checkout.read_project();
@@ -13,7 +13,8 @@ Checkout::Command::Command(Checkout& checkout)
                 .git = checkout.git_,
                 .report = report,
                 .settings = checkout.settings,
-                .user = checkout.user} {}
+                .user = checkout.user,
+                .leases = checkout.leases} {}
 
 Checkout::Checkout(TestWarehouse& lake, Files initial)
     : files(std::move(initial)),
@@ -35,7 +36,8 @@ const Workspace& Checkout::workspace() {
 
 RunOutcome Checkout::try_run(const std::string& changeset, const Selection& selection) {
   const Workspace& current = workspace();
-  return reble::run(current, RunPlan(current, {changeset, "explicit"}, selection));
+  auto plan = std::make_unique<const RunPlan>(current, ChangeSet{changeset, "explicit"}, selection);
+  return reble::run(current, plan);
 }
 
 Strings Checkout::run(const std::string& changeset, const Selection& selection) {

@@ -33,6 +33,8 @@ class Checkout {
   BranchSettings settings;
   std::string user = "ada";
   EventSink on_event;
+  LeaseSettings leases;
+  std::function<Warehouse()> reach;  // In place of the test warehouse's own catalog and storage.
 
  private:
   struct Command {

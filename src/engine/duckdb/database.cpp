@@ -4,6 +4,7 @@
 #include <format>
 
 #include "base/ids.h"
+#include "base/own_library.h"
 #include "base/threads.h"
 #include "engine/duckdb/sql_text.h"
 #include "engine/duckdb/values.h"
@@ -36,6 +37,8 @@ Database::Database(const EngineOptions& options) : connection_setup_{"SET errors
   Config config;
   duckdb_create_config(std::out_ptr(config));
   duckdb_set_config(config.get(), "autoinstall_known_extensions", "false");
+  // For our own copy of httpfs, which is unsigned. Loading that switches this off.
+  duckdb_set_config(config.get(), "allow_unsigned_extensions", "true");
   char* problem = nullptr;
   if (duckdb_open_ext(nullptr, std::out_ptr(handle_), config.get(), &problem) != DuckDBSuccess) {
     throw Error("cannot start DuckDB: " + take_text(problem));
@@ -55,7 +58,14 @@ Database::Database(const EngineOptions& options) : connection_setup_{"SET errors
   if (!options.memory_limit.empty()) apply_setting("memory_limit", options.memory_limit);
   if (!options.file_search_path.empty())
     apply_setting("file_search_path", options.file_search_path);
-  for (const auto& [key, value] : options.settings) apply_setting(key, value);
+  for (const auto& [key, value] : options.settings) {
+    if (lower(key).starts_with("s3_") ||
+        (lower(key).starts_with("http_") && !lower(key).starts_with("http_proxy"))) {
+      httpfs_settings_[key] = value;
+    } else {
+      apply_setting(key, value);
+    }
+  }
   functions_.install(Connection(*this).handle_.get());
   interrupter_ = std::jthread([this](const std::stop_token& stop) { relay_interrupts(stop); });
 }
@@ -74,6 +84,41 @@ void Database::apply_setting(const std::string& key, const std::string& value) {
     throw Error(Exit::Usage, std::format("DuckDB setting {}: {}", key, error.what()),
                 "correct it under engines.duckdb in reble.yml");
   }
+}
+
+void Database::reach_object_stores(Storage& storage) {
+  std::call_once(httpfs_loaded_, [&] {
+    const auto gateway = std::make_shared<const EngineAccess>(storage.engine_access());
+    Connection connection(*this);
+    connection.rows(
+        std::format("LOAD {}; SET GLOBAL allow_unsigned_extensions = false",
+                    sql::text(file_beside_library("httpfs.duckdb_extension").string())));
+    // The gateway retries and times out by itself, and no proxy may come between us and it.
+    httpfs_settings_.insert({{"http_retries", "0"},
+                             {"http_timeout", "3600"},
+                             {"httpfs_client_implementation", "httplib"},
+                             {"http_proxy", ""},
+                             {"enable_http_metadata_cache", "true"},
+                             {"s3_uploader_max_filesize", "160GB"},
+                             {"s3_uploader_thread_limit", "8"}});
+    for (const auto& [key, value] : httpfs_settings_) apply_setting(key, value);
+    for (const auto& [type, key] : {std::pair{"s3", gateway->s3_key}, {"gcs", gateway->gcs_key}}) {
+      connection.rows(std::format(
+          "CREATE SECRET reble_{0} (TYPE {0}, KEY_ID {1}, SECRET 'unused', SESSION_TOKEN '', "
+          "REGION 'unused', ENDPOINT {2}, URL_STYLE 'path', USE_SSL false)",
+          type, sql::text(key), sql::text(gateway->endpoint)));
+    }
+    gateway_ = gateway;
+  });
+}
+
+void Database::fail(const char* reported) {
+  const auto gateway = gateway_.load();
+  const std::string_view text = reported == nullptr ? "" : reported;
+  if (gateway && text.contains(std::to_string(kGatewayFailure)) && text.contains("HTTP")) {
+    if (const auto failure = gateway->last_failure()) throw Error(*failure);
+  }
+  throw_sql_error(reported);
 }
 
 // A signal handler may only set a flag, so a thread passes it on to the running queries.
@@ -107,7 +152,7 @@ void Connection::for_each_chunk(const std::string& sql,
   const duckdb_state state = duckdb_query(handle_.get(), sql.c_str(), &result);
   const std::unique_ptr<duckdb_result, decltype(&duckdb_destroy_result)> cleanup(
       &result, duckdb_destroy_result);
-  if (state != DuckDBSuccess) throw_sql_error(duckdb_result_error(&result));
+  if (state != DuckDBSuccess) database_.fail(duckdb_result_error(&result));
   while (const Chunk chunk{duckdb_fetch_chunk(result)}) visit(chunk.get());
 }
 
@@ -134,7 +179,7 @@ std::string Connection::call_sql(std::shared_ptr<RowFunction> function,
 Fields Connection::describe(const std::string& sql) {
   Prepared statement;
   if (duckdb_prepare(handle_.get(), sql.c_str(), std::out_ptr(statement)) != DuckDBSuccess) {
-    throw_sql_error(duckdb_prepare_error(statement.get()));
+    database_.fail(duckdb_prepare_error(statement.get()));
   }
   if (duckdb_nparams(statement.get()) > 0) {
     throw SqlError("the query has a parameter such as ? or $1", "write its value out",

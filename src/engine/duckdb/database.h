@@ -10,6 +10,7 @@
 #include "engine/duckdb/functions.h"
 #include "engine/duckdb/handles.h"
 #include "engine/engine.h"
+#include "storage/storage.h"
 
 namespace reble::duck {
 
@@ -41,11 +42,16 @@ class Database {
   friend class Connection;
 
   void apply_setting(const std::string& key, const std::string& value);
+  void reach_object_stores(Storage& storage);
+  [[noreturn]] void fail(const char* reported);
   void relay_interrupts(const std::stop_token& stop);
 
   FunctionTable functions_;
   Owned<duckdb_database, duckdb_close> handle_;
   Strings connection_setup_;
+  Properties httpfs_settings_;  // Held back until that extension is loaded.
+  std::once_flag httpfs_loaded_;
+  std::atomic<std::shared_ptr<const EngineAccess>> gateway_;
   std::mutex attach_mutex_;
   std::mutex connections_mutex_;
   std::set<duckdb_connection> connections_;
@@ -63,6 +69,8 @@ class Connection {
   // Each row is a JSON array.
   std::vector<Json> rows(const std::string& sql);
   void for_each_chunk(const std::string& sql, const std::function<void(duckdb_data_chunk)>& visit);
+  // Makes s3:// and gs:// paths work, from now on and for every connection.
+  void reach_object_stores(Storage& storage) { database_.reach_object_stores(storage); }
   // Binds the query without running it.
   Fields describe(const std::string& sql);
   // SQL that applies the function to the arguments, for as long as this connection lasts.

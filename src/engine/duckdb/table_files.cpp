@@ -7,8 +7,12 @@
 
 namespace reble::duck {
 
-std::string engine_path(Storage& storage, const std::string& location) {
-  return std::filesystem::absolute(storage.engine_path(location));
+std::string engine_path(Connection& connection, Storage& storage, const std::string& location) {
+  std::string path = storage.engine_path(location);
+  if (!path.starts_with("s3://") && !path.starts_with("gs://"))
+    return std::filesystem::absolute(path);
+  connection.reach_object_stores(storage);
+  return path;
 }
 
 Strings checked_paths(Connection& connection, Storage& storage,
@@ -16,8 +20,12 @@ Strings checked_paths(Connection& connection, Storage& storage,
   if (files.empty()) return {};
   Strings paths;
   Strings quoted;
-  for (const DataFile* file : files)
-    quoted.push_back(sql::path(paths.emplace_back(engine_path(storage, file->path))));
+  std::vector<SizedFile> sized;
+  for (const DataFile* file : files) {
+    quoted.push_back(sql::path(paths.emplace_back(engine_path(connection, storage, file->path))));
+    sized.push_back({file->path, file->size_bytes});
+  }
+  storage.expect_engine_reads(sized);
   std::map<std::string, int64_t> rows;
   naming_damaged_file(connection, paths, [&] {
     for (const Json& row : connection.rows(std::format(

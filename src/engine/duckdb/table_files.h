@@ -8,8 +8,9 @@
 // Reading a table's Parquet files, whether they hold rows or deletes.
 namespace reble::duck {
 
-// An absolute path, which DuckDB's file search path cannot redirect.
-std::string engine_path(Storage& storage, const std::string& location);
+// A URL that the connection can now reach, or an absolute path, which DuckDB's file search path
+// cannot redirect.
+std::string engine_path(Connection& connection, Storage& storage, const std::string& location);
 
 // The files' paths, once each is known to have as many rows as its manifest says.
 Strings checked_paths(Connection& connection, Storage& storage,

@@ -8,8 +8,6 @@
 namespace reble::ddl {
 namespace {
 
-using Kind = Token::Kind;
-
 constexpr std::string_view kNoBreakSpace = "\u00A0";
 
 bool is_word_character(char c) {
@@ -54,13 +52,14 @@ void Cursor::skip_blanks() {
     const std::string_view rest = text_.substr(at_);
     if (rest.starts_with("--")) {
       const std::string_view line = rest.substr(0, rest.find('\n'));
-      comments_.push_back({Kind::Comment, std::string(line.substr(2)), at_, at_ + line.size()});
+      comments_.push_back(
+          {Token::Kind::Comment, std::string(line.substr(2)), at_, at_ + line.size()});
       at_ += line.size();
     } else if (rest.starts_with("/*")) {
       const size_t close = rest.find("*/", 2);
       if (close == std::string_view::npos) throw Error("this comment is not closed").at(place(at_));
       comments_.push_back(
-          {Kind::Comment, std::string(rest.substr(2, close - 2)), at_, at_ + close + 2});
+          {Token::Kind::Comment, std::string(rest.substr(2, close - 2)), at_, at_ + close + 2});
       at_ += close + 2;
     } else if (rest.starts_with(kNoBreakSpace)) {
       at_ += kNoBreakSpace.size();
@@ -89,8 +88,8 @@ void Cursor::read_escape() {
 
 void Cursor::read_quoted(size_t quote, bool raw) {
   const char mark = text_[quote];
-  next_.kind = mark == '`' ? Kind::Name : Kind::String;
-  if (mark == '"') next_.kind = Kind::DoubleQuoted;
+  next_.kind = mark == '`' ? Token::Kind::Name : Token::Kind::String;
+  if (mark == '"') next_.kind = Token::Kind::DoubleQuoted;
   for (at_ = quote + 1; at_ < text_.size();) {
     if (text_[at_] == '\\' && !raw) {
       read_escape();
@@ -115,12 +114,12 @@ void Cursor::advance() {
   } else if (rest[0] == '\'' || rest[0] == '"' || rest[0] == '`') {
     read_quoted(at_, rest[0] == '`');
   } else if (is_word_character(rest[0])) {
-    next_.kind = Kind::Word;
+    next_.kind = Token::Kind::Word;
     while (at_ < text_.size() && is_word_character(text_[at_]) &&
            !text_.substr(at_).starts_with(kNoBreakSpace))
       next_.text += text_[at_++];
   } else {
-    next_.kind = Kind::Symbol;
+    next_.kind = Token::Kind::Symbol;
     next_.text = text_[at_++];
   }
   next_.end = at_;
@@ -133,7 +132,8 @@ Token Cursor::take() {
 }
 
 bool Cursor::next_is(std::string_view word) const {
-  return (next_.kind == Kind::Word || next_.kind == Kind::Symbol) && same_name(next_.text, word);
+  return (next_.kind == Token::Kind::Word || next_.kind == Token::Kind::Symbol) &&
+         same_name(next_.text, word);
 }
 
 bool Cursor::accept(std::string_view words) {
@@ -154,8 +154,8 @@ void Cursor::expect(std::string_view words) {
 }
 
 std::string Cursor::name(std::string_view what) {
-  const bool fits =
-      next_.kind == Kind::Word || next_.kind == Kind::Name || next_.kind == Kind::DoubleQuoted;
+  const bool fits = next_.kind == Token::Kind::Word || next_.kind == Token::Kind::Name ||
+                    next_.kind == Token::Kind::DoubleQuoted;
   if (!fits || next_.text.empty()) throw expected(what);
   return take().text;
 }
@@ -167,13 +167,13 @@ Strings Cursor::dotted_name(std::string_view what) {
 }
 
 std::string Cursor::string(std::string_view what) {
-  if (next_.kind != Kind::String && next_.kind != Kind::DoubleQuoted)
+  if (next_.kind != Token::Kind::String && next_.kind != Token::Kind::DoubleQuoted)
     throw expected(std::format("{} in quotes", what));
   return take().text;
 }
 
 int Cursor::number(std::string_view what) {
-  const auto value = next_.kind == Kind::Word ? parse_number<int>(next_.text) : std::nullopt;
+  const auto value = next_.kind == Token::Kind::Word ? parse_number<int>(next_.text) : std::nullopt;
   if (!value) throw expected(what);
   advance();
   return *value;
@@ -185,26 +185,27 @@ std::string Cursor::expression(const Strings& stops) {
   const auto stops_here = [&](const std::string& stop) { return depth == 0 && next_is(stop); };
   for (size_t last_end = next_.start;
        !at_end() && !next_is(";") && std::ranges::none_of(stops, stops_here);) {
-    if (next_.kind == Kind::DoubleQuoted) {
+    if (next_.kind == Token::Kind::DoubleQuoted) {
       throw error("double quotes mean a string to Spark and a column to DuckDB",
                   "write 'text' for a string, or `name` for a column");
     }
     // Its text would be taken for tokens, and lose its spaces.
     if (next_is("$")) throw error("a string cannot be put between dollar signs", "write 'text'");
-    if (next_.kind == Kind::Symbol && std::string_view("([{").contains(next_.text)) ++depth;
-    if (next_.kind == Kind::Symbol && std::string_view(")]}").contains(next_.text) && --depth < 0)
+    if (next_.kind == Token::Kind::Symbol && std::string_view("([{").contains(next_.text)) ++depth;
+    if (next_.kind == Token::Kind::Symbol && std::string_view(")]}").contains(next_.text) &&
+        --depth < 0)
       throw error("this bracket was never opened");
     if (next_.start > last_end) sql += ' ';
     Token token = take();
-    const bool is_prefix =
-        token.kind == Kind::Word && next_.kind == Kind::String && next_.start == token.end;
+    const bool is_prefix = token.kind == Token::Kind::Word && next_.kind == Token::Kind::String &&
+                           next_.start == token.end;
     // Escapes are read already, and DuckDB would read those of e'…' a second time.
     if (is_prefix && same_name(token.text, "e")) token = take();
-    if (token.kind == Kind::Word && is_prefix && same_name(token.text, "x")) {
+    if (token.kind == Token::Kind::Word && is_prefix && same_name(token.text, "x")) {
       token = take();
       sql += std::format("unhex({})", in_quotes(token.text, '\''));
-    } else if (token.kind == Kind::String || token.kind == Kind::Name) {
-      sql += in_quotes(token.text, token.kind == Kind::Name ? '"' : '\'');
+    } else if (token.kind == Token::Kind::String || token.kind == Token::Kind::Name) {
+      sql += in_quotes(token.text, token.kind == Token::Kind::Name ? '"' : '\'');
     } else {
       sql += token.text;
     }

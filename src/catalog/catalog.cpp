@@ -1,0 +1,23 @@
+#include "catalog/catalog.h"
+
+#include <format>
+
+#include "base/error.h"
+
+namespace reble {
+
+std::string table_folder(const TableName& name, const std::string& namespace_folder,
+                         const std::string& warehouse, std::string_view namespace_suffix) {
+  std::string folder = namespace_folder.empty() ? warehouse : namespace_folder;
+  if (folder.empty()) {
+    throw Error(Exit::Usage, std::format("there is no place for the new table {}", name.text()),
+                "set warehouse.catalog.warehouse in reble.yml");
+  }
+  while (folder.ends_with('/')) folder.pop_back();
+  // Other readers take '#', '?' and '%' in a location for parts of a URL.
+  if (namespace_folder.empty())
+    folder += std::format("/{}{}", underscored(name.space, "-."), namespace_suffix);
+  return folder + "/" + underscored(name.name, "-");
+}
+
+}  // namespace reble

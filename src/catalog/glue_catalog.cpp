@@ -1,0 +1,254 @@
+#include "catalog/glue_catalog.h"
+
+#include <format>
+#include <ranges>
+
+#include "base/threads.h"
+#include "catalog/metadata_files.h"
+#include "net/url.h"
+
+namespace reble {
+namespace {
+
+using Outcome = CommitResult::Outcome;
+
+constexpr int kMaxRaces = 10;
+
+bool is_error(const HttpResponse& response, std::string_view type) {
+  const Json body = response.json();
+  const std::string said =
+      property(response.headers, "x-amzn-errortype") +
+      (member(body, "__type").is_string() ? body.at("__type").get<std::string>() : "");
+  return !response.ok() && said.contains(type);
+}
+
+// Empty for a table of another kind.
+std::string pointer_in(const Json& entry) {
+  const Json& parameters = member(entry, "Parameters");
+  return same_name(optional_member<std::string>(parameters, "table_type").value_or(""), "iceberg")
+             ? optional_member<std::string>(parameters, "metadata_location").value_or("")
+             : "";
+}
+
+Json naming(const TableName& name) {
+  return {{"DatabaseName", lower(name.space)}, {"Name", lower(name.name)}};
+}
+
+}  // namespace
+
+GlueCatalog::GlueCatalog(Properties properties, const Environment& environment, Storage& storage,
+                         Clock clock)
+    : properties_(std::move(properties)),
+      storage_(storage),
+      clock_(std::move(clock)),
+      aws_(properties_, environment, "glue."),
+      http_(http_settings(properties_, environment, "glue.")),
+      cache_(storage) {}
+
+std::string GlueCatalog::endpoint() {
+  const std::string own = aws_.endpoint("GLUE");
+  return own.empty() ? aws_endpoint("glue", aws_.region()) : own;
+}
+
+HttpResponse GlueCatalog::send(const std::string& action, Json request) {
+  if (properties_.contains("glue.id")) request["CatalogId"] = properties_.at("glue.id");
+  const bool reads = action.starts_with("Get");
+  if (!reads) cache_.forget_listings();
+  const std::string body = dump_json(request);
+  return http_.send(
+      {"POST",
+       endpoint() + "/",
+       {{"content-type", "application/x-amz-json-1.1"}, {"x-amz-target", "AWSGlue." + action}},
+       body,
+       {aws_.keys(), aws_.region(), "glue"},
+       reads || action == "CreateDatabase"});
+}
+
+Error GlueCatalog::explain(const std::string& action, const HttpResponse& response) {
+  const Properties body = string_members(response.json());
+  const std::string said =
+      response.status == 0 ? response.failure
+                           : std::format("HTTP {} {} {}", response.status, property(body, "__type"),
+                                         first_property(body, {"Message", "message"}));
+  const std::string message =
+      std::format("catalog {}: {} failed: {}", shown_url(endpoint()), action,
+                  quotable(said, {aws_.keys().secret, aws_.keys().token}));
+  if (is_error(response, "InvalidInput") || is_error(response, "AlreadyExists"))
+    return Error(message);
+  const bool is_about_access = response.status >= 400 && response.status < 404;
+  return {Exit::Usage, message,
+          is_about_access ? "check the access of " + aws_.source()
+                          : "check glue.endpoint and glue.region"};
+}
+
+Json GlueCatalog::call(const std::string& action, const Json& request) {
+  const HttpResponse response = send(action, request);
+  if (is_error(response, "EntityNotFound")) return nullptr;
+  Json answer = response.body.empty() ? Json::object() : response.json();
+  if (!response.ok() || !answer.is_object()) throw explain(action, response);
+  return answer;
+}
+
+Json GlueCatalog::all_pages(const std::string& action, Json request, const char* key) {
+  Json items = Json::array();
+  request["MaxResults"] = 100;
+  while (true) {
+    const Json page = call(action, request);
+    for (const Json& item : member(page, key)) items.push_back(item);
+    const std::string next = optional_member<std::string>(page, "NextToken").value_or("");
+    if (next.empty() || member(request, "NextToken") == next) return items;
+    request["NextToken"] = next;
+  }
+}
+
+Json GlueCatalog::entry(const TableName& name) {
+  const Json answer = call("GetTable", naming(name));
+  if (!answer.is_null() && pointer_in(member(answer, "Table")).empty())
+    throw Error(std::format("{} is in Glue, and is not an Iceberg table", name.text()));
+  return member(answer, "Table");
+}
+
+TablePtr GlueCatalog::table_of(const TableName& name, const Json& entry) {
+  return entry.is_null() ? nullptr : cache_.tables({&name, 1}, {{name, pointer_in(entry)}})[0];
+}
+
+Pointers GlueCatalog::pointers_in(const std::string& space) {
+  Pointers pointers;
+  for (const Json& table : all_pages("GetTables", {{"DatabaseName", lower(space)}}, "TableList")) {
+    if (!pointer_in(table).empty()) pointers[{space, table.at("Name")}] = pointer_in(table);
+  }
+  return pointers;
+}
+
+std::vector<TableName> GlueCatalog::list_tables() {
+  std::vector<TableName> names;
+  for (const Json& database : all_pages("GetDatabases", Json::object(), "DatabaseList"))
+    names.append_range(pointers_in(database.at("Name")) | std::views::keys);
+  return names;
+}
+
+Listing GlueCatalog::list_around(const std::string& space) {
+  const Pointers pointers = pointers_in(lower(space));
+  cache_.keep_listing(lower(space), pointers);
+  return {pointers | std::views::keys | std::ranges::to<std::vector>()};
+}
+
+std::vector<TablePtr> GlueCatalog::load_tables(std::span<const TableName> names) {
+  Pointers pointers;
+  for (const TableName& name : names.size() > 1 ? names : names.first(0))
+    pointers.merge(cache_.take_listing(name.space).value_or(Pointers()));
+  std::vector<TableName> unlisted;
+  std::ranges::copy_if(names, std::back_inserter(unlisted),
+                       [&](const TableName& name) { return !pointers.contains(name); });
+  std::mutex mutex;
+  parallel_for(
+      unlisted.size(),
+      [&](size_t i) {
+        const Json found = entry(unlisted[i]);
+        const std::scoped_lock lock(mutex);
+        if (!found.is_null()) pointers[unlisted[i]] = pointer_in(found);
+      },
+      kParallelRequests);
+  return cache_.tables(names, pointers);
+}
+
+CommitResult GlueCatalog::try_commit(const TableName& name, const Change& change, bool& raced) {
+  const Json before = entry(name);
+  const TablePtr base = table_of(name, before);
+  if (const auto conflict = find_conflict(base ? &base->metadata : nullptr, change))
+    return {Outcome::Conflict, std::format("{}: {}", name.text(), *conflict)};
+  const NextMetadata next = write_next_metadata(storage_, name, base, change.updates, clock_());
+  const std::string& written = next.table->metadata_location;
+  Json request = {{"DatabaseName", lower(name.space)},
+                  {"TableInput", glue_table_input(*next.table, before)}};
+  if (base && !before.contains("VersionId"))
+    throw Error(std::format("Glue gave no VersionId for {}, so a commit could overwrite another",
+                            name.text()));
+  if (base)
+    request.update(
+        {{"VersionId", before.at("VersionId")},
+         {"SkipArchive", !same_name(property(properties_, "glue.skip-archive"), "false")}});
+  const std::string action = base ? "UpdateTable" : "CreateTable";
+  const HttpResponse response = send(action, request);
+  if (response.leaves_doubt()) return {Outcome::Unknown, explain(action, response).what()};
+  if (!response.ok()) {
+    raced = is_error(response, "ConcurrentModification") || is_error(response, "VersionMismatch") ||
+            is_error(response, "AlreadyExists") || (base && is_error(response, "EntityNotFound"));
+    // The rival may have been this very request, sent twice on the way.
+    TablePtr now;
+    try {
+      if (raced) now = table_of(name, entry(name));
+    } catch (const Error& error) {
+      raced = false;
+      return {Outcome::Unknown, error.what()};
+    }
+    if (!now || (now->metadata_location != written &&
+                 !std::ranges::contains(now->metadata.metadata_log, written,
+                                        &MetadataLogEntry::location))) {
+      storage_.remove(written);
+      if (!raced) throw explain(action, response);
+      return {Outcome::Conflict, name.text() + ": another writer committed first"};
+    }
+    raced = false;
+  }
+  cache_.keep(next.table);
+  for (const std::string& location : next.obsolete) storage_.remove(location);
+  return {};
+}
+
+CommitResult GlueCatalog::commit(const Changes& changes) {
+  const auto& [name, change] = *changes.begin();
+  // Losing the race for the pointer is no conflict while the requirements still hold.
+  for (int races = 1;; ++races) {
+    bool raced = false;
+    CommitResult result = try_commit(name, change, raced);
+    if (!raced || races == kMaxRaces) return result;
+  }
+}
+
+bool GlueCatalog::drop_table(const Table& table) {
+  return pointer_in(entry(table.name)) == table.metadata_location &&
+         !call("DeleteTable", naming(table.name)).is_null();
+}
+
+void GlueCatalog::create_entry(const Table& table, const Json& like) {
+  if (call("CreateTable", {{"DatabaseName", lower(table.name.space)},
+                           {"TableInput", glue_table_input(table, like)}})
+          .is_null())
+    throw Error(std::format("Glue has no database {}", table.name.space));
+}
+
+void GlueCatalog::rename_table(const TableName& from, const TableName& to) {
+  // Glue cannot rename. A commit that lands between the two steps must not go with the old entry.
+  const Json before = entry(from);
+  const TablePtr table = table_of(from, before);
+  if (!table) throw Error(std::format("there is no table {}", from.text()));
+  const Table renamed{to, table->metadata_location, table->metadata};
+  create_entry(renamed, before);
+  if (drop_table(*table)) return;
+  drop_table(renamed);
+  throw Error(
+      std::format("another writer changed table {} while it was being renamed", from.text()),
+      "run the command again")
+      .as(kConcurrentError);
+}
+
+void GlueCatalog::register_table(const TableName& name, const std::string& metadata_location) {
+  create_entry(*read_table(storage_, name, metadata_location), nullptr);
+}
+
+void GlueCatalog::ensure_namespace(const std::string& space) {
+  if (!call("GetDatabase", {{"Name", lower(space)}}).is_null()) return;
+  const HttpResponse response =
+      send("CreateDatabase", {{"DatabaseInput", {{"Name", lower(space)}}}});
+  if (!response.ok() && !is_error(response, "AlreadyExists"))
+    throw explain("CreateDatabase", response);
+}
+
+std::string GlueCatalog::location_for(const TableName& name) {
+  const Json database = member(call("GetDatabase", {{"Name", lower(name.space)}}), "Database");
+  return table_folder(name, optional_member<std::string>(database, "LocationUri").value_or(""),
+                      property(properties_, "warehouse"), ".db");
+}
+
+}  // namespace reble

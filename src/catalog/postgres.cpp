@@ -1,0 +1,111 @@
+#include <libpq-fe.h>
+
+#include <array>
+#include <format>
+
+#include "base/threads.h"
+#include "catalog/sql_database.h"
+#include "net/url.h"
+
+namespace reble {
+namespace {
+
+using Cause = SqlFailure::Cause;
+
+class Postgres : public SqlDatabase {
+ public:
+  explicit Postgres(const std::string& uri) : uri_("postgresql" + uri.substr(uri.find("://"))) {}
+
+  SqlResult query(const std::string& sql, const Strings& parameters) override {
+    Result result = execute(sql, parameters);
+    // Servers and poolers close connections that sat idle during a long build.
+    if (!in_transaction_ && PQstatus(connection_.get()) != CONNECTION_OK &&
+        sql.starts_with("SELECT"))
+      result = execute(sql, parameters);
+    if (sql == "COMMIT") in_transaction_ = false;
+    if (PQresultStatus(result.get()) != PGRES_COMMAND_OK &&
+        PQresultStatus(result.get()) != PGRES_TUPLES_OK)
+      fail(result.get());
+    SqlResult answer{.changed_rows = parse_number<int>(PQcmdTuples(result.get())).value_or(0)};
+    answer.rows.resize(PQntuples(result.get()));
+    for (int column = 0; column < PQnfields(result.get()); ++column) {
+      answer.columns.emplace_back(PQfname(result.get(), column));
+      for (int row = 0; row < PQntuples(result.get()); ++row)
+        answer.rows[row].emplace_back(PQgetvalue(result.get(), row, column));
+    }
+    return answer;
+  }
+
+  void begin() override {
+    // The limits keep a client that froze while it held rows from stopping every other writer.
+    constexpr const char* start =
+        "BEGIN ISOLATION LEVEL READ COMMITTED; SET LOCAL lock_timeout = '60s'; "
+        "SET LOCAL idle_in_transaction_session_timeout = '300s'";
+    Result result = execute(start, {});
+    if (PQstatus(connection_.get()) != CONNECTION_OK) result = execute(start, {});
+    if (PQresultStatus(result.get()) != PGRES_COMMAND_OK) fail(result.get());
+    in_transaction_ = true;
+  }
+
+  [[nodiscard]] std::string_view locking_clause() const override { return "FOR UPDATE"; }
+
+  void roll_back() noexcept override {
+    if (PQtransactionStatus(connection_.get()) != PQTRANS_IDLE)
+      PQclear(PQexec(connection_.get(), "ROLLBACK"));
+    in_transaction_ = false;
+  }
+
+ private:
+  using Result = std::unique_ptr<PGresult, decltype(&PQclear)>;
+
+  void connect() {
+    // What the URI says beats those before it.
+    const std::array<const char*, 6> keys{"connect_timeout",  "keepalives_idle",
+                                          "tcp_user_timeout", "fallback_application_name",
+                                          "dbname",           nullptr};
+    const std::array<const char*, 6> values{"5", "30", "60000", "reble", uri_.c_str(), nullptr};
+    connection_.reset(PQconnectdbParams(keys.data(), values.data(), 1));
+    if (PQstatus(connection_.get()) != CONNECTION_OK) fail(nullptr);
+    PQsetNoticeProcessor(
+        connection_.get(), [](void* /*context*/, const char* /*notice*/) {}, nullptr);
+  }
+
+  Result execute(const std::string& sql, const Strings& parameters) {
+    if (!in_transaction_ && PQstatus(connection_.get()) != CONNECTION_OK) connect();
+    if (parameters.empty()) return {PQexec(connection_.get(), sql.c_str()), PQclear};
+    std::vector<const char*> values;
+    for (const std::string& parameter : parameters) values.push_back(parameter.c_str());
+    return {PQexecParams(connection_.get(), sql.c_str(), static_cast<int>(values.size()), nullptr,
+                         values.data(), nullptr, nullptr, 0),
+            PQclear};
+  }
+
+  [[noreturn]] void fail(const PGresult* result) const {
+    const char* code = result == nullptr ? nullptr : PQresultErrorField(result, PG_DIAG_SQLSTATE);
+    const std::string state = code == nullptr ? "" : code;
+    Cause cause = state == "42P01" ? Cause::NoSuchTable : Cause::Other;
+    // A duplicate key or table, a failed serialisation, a deadlock.
+    if (std::ranges::contains(Strings{"23505", "42P07", "42710", "40001", "40P01"}, state))
+      cause = Cause::Contention;
+    // A password with '@' or '/' in it is misread, and then quoted in pieces.
+    Strings secrets{password_in(uri_)};
+    secrets.append_range(split_list(secrets[0], "@/:?"));
+    throw SqlFailure(cause,
+                     std::format("catalog {}: {}", shown_url(uri_),
+                                 quotable(PQerrorMessage(connection_.get()), secrets)),
+                     "check the catalog's uri (warehouse.catalog.uri), its user and password, and "
+                     "that user's rights");
+  }
+
+  std::string uri_;
+  std::unique_ptr<PGconn, decltype(&PQfinish)> connection_{nullptr, PQfinish};
+  bool in_transaction_ = false;
+};
+
+}  // namespace
+
+std::unique_ptr<SqlDatabase> open_postgres(const std::string& uri) {
+  return std::make_unique<Postgres>(uri);
+}
+
+}  // namespace reble

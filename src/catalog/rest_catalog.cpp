@@ -1,0 +1,209 @@
+#include "catalog/rest_catalog.h"
+
+#include <format>
+
+#include "base/threads.h"
+#include "catalog/rest_tables.h"
+#include "net/url.h"
+
+namespace reble {
+namespace {
+
+constexpr size_t kMaxNamespaceDepth = 8;
+
+}  // namespace
+
+RestCatalog::RestCatalog(const Properties& properties, const Environment& environment,
+                         ObjectStore& store)
+    : client_(properties, environment),
+      store_(store),
+      has_transactions_(client_.offers("POST /v1/{prefix}/transactions/commit")) {
+  store_.configure(client_.properties());
+}
+
+std::string RestCatalog::namespace_path(const std::string& space) const {
+  Strings levels = split(space, '.');
+  for (std::string& level : levels) level = url_encode(level);
+  return "namespaces/" + join(levels, property(client_.properties(), "namespace-separator", "%1F"));
+}
+
+std::string RestCatalog::table_path(const TableName& name) const {
+  return namespace_path(name.space) + "/tables/" + url_encode(name.name);
+}
+
+RestCatalog::Known RestCatalog::known(const TableName& name) {
+  const std::scoped_lock lock(mutex_);
+  return known_[name];
+}
+
+Strings RestCatalog::namespaces_under(const std::string& parent) {
+  Properties query;
+  if (!parent.empty())
+    query["parent"] =
+        join(split(parent, '.'),
+             url_decode(property(client_.properties(), "namespace-separator", "%1F")));
+  Strings found;
+  for (const Json& levels :
+       client_.list("namespaces", "namespaces", query, "list its namespaces")) {
+    const std::string space = join(levels.get<Strings>(), ".");
+    // A server without nesting may ignore the parent.
+    if (!parent.empty() && !space.starts_with(parent + ".")) continue;
+    found.push_back(space);
+    try {
+      if (levels.size() < kMaxNamespaceDepth) found.append_range(namespaces_under(space));
+    } catch (const Error& error) {
+      if (error.code() != Exit::Failure) throw;  // Or it may refuse one.
+    }
+  }
+  return found;
+}
+
+std::optional<std::vector<TableName>> RestCatalog::tables_in(const std::string& space) {
+  const Json identifiers = client_.list(namespace_path(space) + "/tables", "identifiers", {},
+                                        "list the tables of " + space);
+  if (identifiers.is_null()) return std::nullopt;
+  std::vector<TableName> names;
+  for (const Json& identifier : identifiers) names.push_back({space, identifier.at("name")});
+  return names;
+}
+
+std::vector<TableName> RestCatalog::list_tables() {
+  std::vector<TableName> names;
+  for (const std::string& space : namespaces_under(""))
+    names.append_range(tables_in(space).value_or(std::vector<TableName>()));
+  return names;
+}
+
+Listing RestCatalog::list_around(const std::string& space) {
+  if (auto names = tables_in(space)) return {*std::move(names)};
+  Listing listing;
+  for (const std::string& other : namespaces_under("")) {
+    if (other != space && same_name(other, space))
+      listing.tables.append_range(tables_in(other).value_or(std::vector<TableName>()));
+  }
+  return listing;
+}
+
+Json RestCatalog::renewed_credentials(const TableName& name) {
+  const std::string what = "renew the credentials of " + name.text();
+  // One that is staged has no entry yet, and staging it again gives new ones.
+  if (const Known now = known(name); now.staged && !now.table) {
+    const HttpResponse response = post_new_table(name, true);
+    if (response.ok()) return response.json();
+  }
+  if (client_.offers("GET /v1/{prefix}/namespaces/{namespace}/tables/{table}/credentials")) {
+    Json answer =
+        client_.send({.path = table_path(name) + "/credentials", .token = known(name).token})
+            .json();
+    if (!member(answer, "storage-credentials").empty()) return answer;
+  }
+  return client_.require({.path = table_path(name)}, what);
+}
+
+void RestCatalog::grant_credentials(const TableName& name, const TableMetadata& table,
+                                    const Json& answer) {
+  const Properties general = storage_properties(string_members(member(answer, "config")));
+  std::set<std::string> prefixes{table.location};
+  for (const char* key : {"write.data.path", "write.metadata.path"}) {
+    if (table.properties.contains(key)) prefixes.insert(table.properties.at(key));
+  }
+  for (const Json& credential : member(answer, "storage-credentials")) {
+    // A wider prefix, such as "s3", would put this table's credentials in the way of every other's.
+    if (const std::string prefix = credential.at("prefix"); !table.location.starts_with(prefix))
+      prefixes.insert(prefix);
+  }
+  for (const std::string& prefix : prefixes) {
+    store_.grant(prefix, vended_for(prefix, answer, general), [this, name, prefix, general] {
+      return vended_for(prefix, renewed_credentials(name), general);
+    });
+  }
+}
+
+TablePtr RestCatalog::adopt(const TableName& name, const Json& answer) {
+  try {
+    const std::string location =
+        optional_member<std::string>(answer, "metadata-location").value_or("");
+    TablePtr table = known(name).table;
+    if (!table || location.empty() || table->metadata_location != location)
+      table =
+          std::make_shared<Table>(name, location, metadata_from_json(member(answer, "metadata")));
+    grant_credentials(name, table->metadata, answer);
+    return table;
+  } catch (const Error& error) {
+    throw error.at("table " + name.text());
+  }
+}
+
+TablePtr RestCatalog::load(const TableName& name) {
+  Known now = known(name);
+  const HttpResponse response = client_.send({.path = table_path(name), .etag = now.etag});
+  if (response.status == 304 && now.table) return now.table;
+  const Json answer = response.json();
+  // A proxy's 404 must not pass for the catalog's word that there is no such table.
+  const bool is_absent = response.status == 404 && member(answer, "error").is_object();
+  if (!is_absent && !(response.ok() && answer.is_object()))
+    throw client_.explain("load table " + name.text(), response);
+  const TablePtr table = is_absent ? nullptr : adopt(name, answer);
+  const std::scoped_lock lock(mutex_);
+  known_[name].table = table;
+  known_[name].etag = is_absent ? "" : property(response.headers, "etag");
+  known_[name].token = property(string_members(member(answer, "config")), "token");
+  return table;
+}
+
+std::vector<TablePtr> RestCatalog::load_tables(std::span<const TableName> names) {
+  std::vector<TablePtr> tables(names.size());
+  parallel_for(
+      names.size(),
+      [&](size_t i) {
+        if (TablePtr table = load(names[i]); !is_placeholder(table)) tables[i] = std::move(table);
+      },
+      kParallelRequests);
+  return tables;
+}
+
+bool RestCatalog::drop_table(const Table& table) {
+  // The protocol has no condition for a drop, so this is as near as it gets.
+  const TablePtr now = load(table.name);
+  if (!now || now->metadata_location != table.metadata_location) return false;
+  const HttpResponse response =
+      client_.send({"DELETE", table_path(table.name) + "?purgeRequested=false"});
+  if (!response.ok() && load(table.name))
+    throw client_.explain("drop table " + table.name.text(), response);
+  return true;
+}
+
+void RestCatalog::rename_table(const TableName& from, const TableName& to) {
+  client_.require({"POST",
+                   "tables/rename",
+                   {{"source", rest_identifier(from)}, {"destination", rest_identifier(to)}}},
+                  "rename table " + from.text());
+}
+
+void RestCatalog::register_table(const TableName& name, const std::string& metadata_location) {
+  client_.require({"POST",
+                   namespace_path(name.space) + "/register",
+                   {{"name", name.name}, {"metadata-location", metadata_location}}},
+                  "register table " + name.text());
+}
+
+void RestCatalog::ensure_namespace(const std::string& space) {
+  if (const std::scoped_lock lock(mutex_); namespaces_.contains(space)) return;
+  const auto is_missing = [&] {
+    return client_.send({.path = namespace_path(space)}).status == 404;
+  };
+  if (is_missing()) {
+    if (space.contains('.')) ensure_namespace(space.substr(0, space.rfind('.')));
+    const HttpResponse response =
+        client_.send({"POST",
+                      "namespaces",
+                      {{"namespace", split(space, '.')}, {"properties", Json::object()}},
+                      true});
+    if (!response.ok() && response.status != 409 && is_missing())
+      throw client_.explain("create the namespace " + space, response);
+  }
+  const std::scoped_lock lock(mutex_);
+  namespaces_.insert(space);
+}
+
+}  // namespace reble

@@ -1,0 +1,63 @@
+#pragma once
+
+#include <set>
+
+#include "catalog/catalog.h"
+#include "catalog/rest_client.h"
+#include "storage/object_store.h"
+
+namespace reble {
+
+class RestCatalog : public Catalog {
+ public:
+  // Gives `store` the server's storage settings, and each table's credentials as it is loaded.
+  RestCatalog(const Properties& properties, const Environment& environment, ObjectStore& store);
+
+  std::vector<TableName> list_tables() override;
+  Listing list_around(const std::string& space) override;
+  std::vector<TablePtr> load_tables(std::span<const TableName> names) override;
+  bool has_transactions() override { return has_transactions_; }
+  bool applies_changes_itself() override { return true; }
+  CommitResult commit(const Changes& changes) override;
+  bool drop_table(const Table& table) override;
+  void rename_table(const TableName& from, const TableName& to) override;
+  void register_table(const TableName& name, const std::string& metadata_location) override;
+  void ensure_namespace(const std::string& space) override;
+  std::string location_for(const TableName& name) override {
+    return stage(name)->metadata.location;
+  }
+  std::string uuid_for(const TableName& name) override { return stage(name)->metadata.uuid; }
+
+ private:
+  struct Known {
+    TablePtr table;   // As last loaded.
+    TablePtr staged;  // The server's choices for a table that is yet to be committed.
+    std::string etag;
+    std::string token;
+  };
+
+  [[nodiscard]] std::string namespace_path(const std::string& space) const;
+  [[nodiscard]] std::string table_path(const TableName& name) const;
+  Known known(const TableName& name);
+  Strings namespaces_under(const std::string& parent);
+  // Empty if there is no such namespace.
+  std::optional<std::vector<TableName>> tables_in(const std::string& space);
+  // Also gives a placeholder, which `load_tables` hides.
+  TablePtr load(const TableName& name);
+  TablePtr adopt(const TableName& name, const Json& answer);
+  void grant_credentials(const TableName& name, const TableMetadata& table, const Json& answer);
+  Json renewed_credentials(const TableName& name);
+  HttpResponse post_new_table(const TableName& name, bool staged);
+  TablePtr stage(const TableName& name);
+  Json commit_body(const TableName& name, const Change& change);
+  CommitResult refusal(const Changes& changes, const HttpResponse& response);
+
+  RestClient client_;
+  ObjectStore& store_;
+  std::atomic<bool> has_transactions_;
+  std::mutex mutex_;
+  std::map<TableName, Known> known_;
+  std::set<std::string> namespaces_;  // Those known to exist.
+};
+
+}  // namespace reble

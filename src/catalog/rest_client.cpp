@@ -1,0 +1,192 @@
+#include "catalog/rest_client.h"
+
+#include <format>
+
+#include "base/ids.h"
+#include "net/url.h"
+
+namespace reble {
+namespace {
+
+constexpr const char* kAuthHint =
+    "check the catalog's credential, token, scope and oauth2-server-uri";
+
+bool is_token_refused(const HttpResponse& response) {
+  return response.status == 401 || response.status == 419;
+}
+
+Properties signing_properties(Properties properties) {
+  for (const std::string name : {"region", "access-key-id", "secret-access-key", "session-token"}) {
+    const std::string value = first_property(properties, {"rest.signing-" + name, "rest." + name});
+    if (!value.empty()) properties["rest." + name] = value;
+  }
+  return properties;
+}
+
+}  // namespace
+
+RestClient::RestClient(Properties properties, Environment environment)
+    : properties_(std::move(properties)),
+      environment_(std::move(environment)),
+      http_(http_settings(properties_, environment_, "rest.")),
+      aws_(signing_properties(properties_), environment_, "rest."),
+      token_([this] { return fetch_own_token(); }) {
+  for (const auto& [key, value] : properties_) {
+    if (key.ends_with("token") || key.contains("secret") || key.ends_with("password") ||
+        key.starts_with("header."))
+      secrets_.push_back(value);
+  }
+  secrets_.insert(secrets_.end(), {credential().substr(credential().find(':') + 1),
+                                   property(environment_, "AWS_SESSION_TOKEN")});
+  if (!property(properties_, "uri").starts_with("http"))
+    throw Error(Exit::Usage, "the REST catalog has no uri",
+                "set uri in reble.yml, .pyiceberg.yaml or PYICEBERG_CATALOG__<NAME>__URI");
+  if (properties_.contains("token")) token_.put({properties_.at("token")});
+
+  const std::string warehouse = property(properties_, "warehouse");
+  const HttpResponse response = send_to(
+      root() + "config" + (warehouse.empty() ? "" : "?warehouse=" + url_encode(warehouse)), {});
+  const Json config = response.json();
+  if (!response.ok() || !config.is_object()) {
+    const Error error = explain("get its configuration", response);
+    const bool is_about_access =
+        is_token_refused(response) || response.status == 403 || response.status == 0;
+    throw Error(Exit::Usage, error.what(),
+                is_about_access ? error.hint() : "check the catalog's uri and warehouse");
+  }
+  Properties merged = string_members(member(config, "overrides"));
+  merged.merge(properties_);
+  merged.merge(string_members(member(config, "defaults")));
+  properties_ = std::move(merged);
+  for (const Json& endpoint : member(config, "endpoints"))
+    endpoints_.push_back(endpoint.is_string() ? endpoint.get<std::string>() : "");
+  const std::string prefix(trim(property(properties_, "prefix"), "/"));
+  base_ = root() + (prefix.empty() ? "" : url_encode(prefix, "/%:@!$&'()*+,;=") + "/");
+}
+
+std::string RestClient::root() const {
+  return std::string(trim(properties_.at("uri"), "/")) + "/v1/";
+}
+
+std::string RestClient::credential() const {
+  if (!properties_.contains("auth.oauth2.client_secret"))
+    return property(properties_, "credential");
+  return property(properties_, "auth.oauth2.client_id") + ":" +
+         properties_.at("auth.oauth2.client_secret");
+}
+
+BearerToken::Fetched RestClient::fetch_own_token() {
+  const std::string given = credential();
+  if (given.empty()) return {property(properties_, "token")};
+  const size_t colon = given.find(':');
+  Properties form{
+      {"grant_type", "client_credentials"},
+      {"client_secret", given.substr(colon + 1)},
+      {"scope", first_property(properties_, {"scope", "auth.oauth2.scope"}, "catalog")}};
+  if (colon != std::string::npos) form["client_id"] = given.substr(0, colon);
+  for (const char* key : {"audience", "resource"}) {
+    if (properties_.contains(key)) form[key] = properties_.at(key);
+  }
+  HttpRequest request{.url = first_property(properties_,
+                                            {"oauth2-server-uri", "auth.oauth2.token_url"},
+                                            root() + "oauth/tokens")};
+  for (const auto& [key, value] : properties_) {
+    if (key.starts_with("header.") && !same_name(key, "header.Content-Type"))
+      request.headers[key.substr(7)] = value;
+  }
+  BearerToken::Fetched token = fetch_token(http_, request, form, kAuthHint);
+  const std::scoped_lock lock(mutex_);
+  secrets_.push_back(token.value);
+  return token;
+}
+
+HttpResponse RestClient::send_to(const std::string& url, const RestRequest& request) {
+  const std::string body = request.body.is_null() ? "" : dump_json(request.body);
+  HttpRequest sent{
+      request.method,
+      url,
+      {{"accept", "application/json"}, {"x-iceberg-access-delegation", "vended-credentials"}},
+      body,
+      {},
+      request.repeatable};
+  if (request.method == "POST") sent.headers["content-type"] = "application/json";
+  if (!request.etag.empty()) sent.headers["if-none-match"] = request.etag;
+  for (const auto& [key, value] : properties_) {
+    if (key.starts_with("header.")) sent.headers[lower(key.substr(7))] = value;
+  }
+  if (properties_.contains("auth.basic.username"))
+    sent.headers["authorization"] =
+        "Basic " + to_base64(properties_.at("auth.basic.username") + ":" +
+                             property(properties_, "auth.basic.password"));
+  const bool signs = flag_property(properties_, "rest.sigv4-enabled") ||
+                     same_name(property(properties_, "rest.auth.type"), "sigv4");
+  for (int tries = 1;; ++tries) {
+    const std::string token = tries == 1 && !request.token.empty() ? request.token : token_.get();
+    if (!token.empty()) sent.headers["authorization"] = "Bearer " + token;
+    if (signs) {
+      if (auto bearer = sent.headers.extract("authorization"))
+        sent.headers["original-authorization"] = bearer.mapped();
+      sent.signing = {aws_.keys(), aws_.region(),
+                      property(properties_, "rest.signing-name", "execute-api")};
+    }
+    HttpResponse response = http_.send(sent);
+    const bool can_renew =
+        signs ? response.status == 403 || is_token_refused(response)
+              : is_token_refused(response) && !(credential() + request.token).empty();
+    if (!can_renew || tries == 3) return response;
+    token_.was_refused(token);
+    aws_.was_refused(sent.signing.keys);
+  }
+}
+
+Error RestClient::explain(const std::string& what, const HttpResponse& response) {
+  const Json body = response.json();
+  const Json& message = member(member(body, "error"), "message").is_string()
+                            ? body.at("error").at("message")
+                            : member(body, "message");
+  std::string said = response.status == 0
+                         ? response.failure
+                         : std::format("HTTP {} {}", response.status,
+                                       message.is_string() ? message.get<std::string>() : "");
+  if (response.ok()) said = "its answer is not that of an Iceberg REST catalog";
+  const std::scoped_lock lock(mutex_);
+  const std::string text =
+      std::format("catalog {}: cannot {}: {}", shown_url(properties_.at("uri")), what,
+                  quotable(said, secrets_));
+  if (response.status == 0)
+    return {Exit::Usage, text,
+            "check the catalog's uri (warehouse.catalog.uri), and ssl.cabundle for a private CA"};
+  if (is_token_refused(response) || response.status == 403)
+    return {Exit::Usage, text,
+            flag_property(properties_, "rest.sigv4-enabled")
+                ? "check rest.signing-name, rest.signing-region and " + aws_.source()
+                : kAuthHint};
+  return response.status == 429 || response.status > 501
+             ? Error(Exit::Usage, text,
+                     "the server at the catalog's uri is failing or busy; try again later")
+             : Error(text);
+}
+
+Json RestClient::require(const RestRequest& request, const std::string& what) {
+  const HttpResponse response = send(request);
+  Json body = response.body.empty() ? Json::object() : response.json();
+  if (!response.ok() || !body.is_object()) throw explain(what, response);
+  return body;
+}
+
+Json RestClient::list(const std::string& path, const char* key, Properties query,
+                      const std::string& what) {
+  Json items = Json::array();
+  query["pageToken"] = "";
+  while (true) {
+    const HttpResponse response = send({.path = path + "?" + url_encode(query)});
+    if (response.status == 404) return nullptr;
+    const Json page = response.json();
+    if (!response.ok() || !page.is_object()) throw explain(what, response);
+    for (const Json& item : member(page, key)) items.push_back(item);
+    const std::string next = optional_member<std::string>(page, "next-page-token").value_or("");
+    if (next.empty() || next == std::exchange(query["pageToken"], next)) return items;
+  }
+}
+
+}  // namespace reble

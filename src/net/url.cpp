@@ -1,0 +1,109 @@
+#include "net/url.h"
+
+#include <format>
+
+#include "base/unicode.h"
+
+namespace reble {
+namespace {
+
+constexpr size_t kMaxQuoted = 400;
+
+// Where "user:password@" lies; empty if there is none. A password may itself hold '/' or '@'.
+std::pair<size_t, size_t> user_part(std::string_view url) {
+  const size_t start = url.contains("://") ? url.find("://") + 3 : 0;
+  const size_t at = url.rfind('@');
+  return {start, at == std::string_view::npos || at < start ? 0 : at + 1 - start};
+}
+
+}  // namespace
+
+std::string url_encode(std::string_view text, std::string_view keep) {
+  std::string encoded;
+  for (const char c : text) {
+    const bool plain = std::isalnum(static_cast<unsigned char>(c)) != 0 ||
+                       std::string_view("-._~").contains(c) || keep.contains(c);
+    encoded += plain && (c & 0x80) == 0 ? std::string(1, c)
+                                        : std::format("%{:02X}", static_cast<unsigned char>(c));
+  }
+  return encoded;
+}
+
+std::string url_decode(std::string_view text) {
+  std::string decoded;
+  for (size_t i = 0; i < text.size(); ++i) {
+    const auto byte =
+        text[i] == '%' && i + 2 < text.size() ? from_hex(text.substr(i + 1, 2)) : std::nullopt;
+    decoded += byte.value_or(std::string(1, text[i]));
+    if (byte) i += 2;
+  }
+  return decoded;
+}
+
+std::string url_encode(const Properties& fields) {
+  Strings pairs;
+  for (const auto& [name, value] : fields)
+    pairs.push_back(url_encode(name) + "=" + url_encode(value));
+  return join(pairs, "&");
+}
+
+Properties parse_query_string(std::string_view query) {
+  Properties fields;
+  for (const std::string& pair : split_list(query, "&")) {
+    const size_t equals = std::min(pair.find('='), pair.size());
+    fields[url_decode(pair.substr(0, equals))] =
+        url_decode(pair.substr(std::min(equals + 1, pair.size())));
+  }
+  return fields;
+}
+
+std::string shown_url(std::string_view url) {
+  const auto [start, length] = user_part(url);
+  const std::string shown = std::string(url).erase(start, length);
+  return shown.substr(0, shown.find('?'));
+}
+
+std::string password_in(std::string_view url) {
+  const auto [start, length] = user_part(url);
+  const std::string_view user = url.substr(start, length);
+  if (user.contains(':'))
+    return std::string(user.substr(user.find(':') + 1, length - user.find(':') - 2));
+  return url.contains('?') ? property(parse_query_string(url.substr(url.find('?') + 1)), "password")
+                           : "";
+}
+
+std::string quotable(std::string text, const Strings& secrets) {
+  for (const std::string& secret : secrets) {
+    if (secret.size() < 4) continue;
+    for (const std::string& form : {secret, url_encode(secret), url_decode(secret)})
+      text = replace_all(text, form, "***");
+  }
+  return std::string(utf8_prefix(join(split_list(text, " \t\r\n"), " "), kMaxQuoted));
+}
+
+Strings xml_texts(std::string_view document, const std::string& element) {
+  const std::string open = "<" + element + ">";
+  Strings texts;
+  for (size_t at = document.find(open); at != std::string_view::npos;
+       at = document.find(open, at)) {
+    at += open.size();
+    std::string text(document.substr(at, document.find('<', at) - at));
+    for (const auto& [entity, character] : {std::pair{"&lt;", "<"},
+                                            {"&gt;", ">"},
+                                            {"&quot;", "\""},
+                                            {"&#34;", "\""},
+                                            {"&apos;", "'"},
+                                            {"&#39;", "'"},
+                                            {"&amp;", "&"}})
+      text = replace_all(text, entity, character);
+    texts.push_back(text);
+  }
+  return texts;
+}
+
+std::string xml_text(std::string_view document, const std::string& element) {
+  const Strings texts = xml_texts(document, element);
+  return texts.empty() ? "" : texts.front();
+}
+
+}  // namespace reble

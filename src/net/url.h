@@ -1,0 +1,23 @@
+#pragma once
+
+#include "base/properties.h"
+
+namespace reble {
+
+// Leaves letters, digits, "-._~" and the characters of `keep` as they are.
+std::string url_encode(std::string_view text, std::string_view keep = {});
+std::string url_decode(std::string_view text);
+// "a=1&b=2", for a query or a form.
+std::string url_encode(const Properties& fields);
+Properties parse_query_string(std::string_view query);
+// For messages: without user, password and query.
+std::string shown_url(std::string_view url);
+std::string password_in(std::string_view url);
+
+// Makes a server's words fit to show: on one line, not too long, and without these secrets.
+std::string quotable(std::string text, const Strings& secrets = {});
+// The text of each element of that name.
+Strings xml_texts(std::string_view document, const std::string& element);
+std::string xml_text(std::string_view document, const std::string& element);
+
+}  // namespace reble

@@ -1,0 +1,139 @@
+#include "storage/any_storage.h"
+
+#include <format>
+
+#include "base/ids.h"
+#include "base/threads.h"
+
+namespace reble {
+namespace {
+
+// The first line of a cached file. It says which file that is, and shows any damage.
+std::string stamp(const std::string& location, std::string_view bytes) {
+  return sha256_hex(location) + sha256_hex(bytes) + "\n";
+}
+
+std::optional<std::string> read_cached(const fs::path& file, const std::string& location) {
+  try {
+    const std::string text = read_file(file);
+    std::string bytes = text.substr(text.find('\n') + 1);
+    if (text.starts_with(stamp(location, bytes))) return bytes;
+  } catch (const Error&) {
+    return std::nullopt;
+  }
+  return std::nullopt;
+}
+
+void write_cached(const fs::path& file, const std::string& location, std::string_view bytes) {
+  try {
+    if (!file.empty()) write_file(file, stamp(location, bytes).append(bytes));
+  } catch (const Error&) {
+    return;  // A read-only project fetches it each time.
+  }
+}
+
+void ignoring_failure(const std::function<void()>& removal) {
+  const Uninterruptible cleaning_up;
+  try {
+    removal();
+  } catch (const Error&) {
+    return;
+  }
+}
+
+}  // namespace
+
+fs::path AnyStorage::cache_file(const std::string& location) const {
+  const size_t name = location.rfind('/') + 1;
+  // Only a name with a UUID in it is never used again for other content. A folder keeps one file.
+  const bool is_unique =
+      std::ranges::count(location.substr(name), '-') >= 4 && location.ends_with(".metadata.json");
+  return is_unique && !cache_folder_.empty()
+             ? cache_folder_ / sha256_hex(location.substr(0, name)).substr(0, 32)
+             : fs::path();
+}
+
+std::string AnyStorage::read(const std::string& location) {
+  const auto path = ObjectPath::parse(location);
+  if (!path) return local_.read(location);
+  const fs::path cached = cache_file(location);
+  if (auto bytes = cached.empty() ? std::nullopt : read_cached(cached, location))
+    return *std::move(bytes);
+  std::string bytes = store_.require({.path = *path}).body;
+  write_cached(cached, location, bytes);
+  return bytes;
+}
+
+std::string AnyStorage::read_range(const std::string& location, int64_t offset, int64_t length) {
+  const auto path = ObjectPath::parse(location);
+  if (!path) return local_.read_range(location, offset, length);
+  if (offset < 0 || length <= 0 || length > INT64_MAX - offset) return {};
+  const HttpResponse response = store_.require(
+      {.path = *path,
+       .headers = {{"range", std::format("bytes={}-{}", offset, offset + length - 1)}}});
+  // A store may ignore the range and send it all.
+  return response.status == 206
+             ? response.body
+             : response.body.substr(std::min<size_t>(offset, response.body.size()), length);
+}
+
+void AnyStorage::write(const std::string& location, std::string_view bytes) {
+  const auto path = ObjectPath::parse(location);
+  if (!path) {
+    local_.write(location, bytes);
+    return;
+  }
+  store_.require({.method = "PUT", .path = *path, .body = bytes});
+  write_cached(cache_file(location), location, bytes);
+}
+
+void AnyStorage::remove(const std::string& location) {
+  ignoring_failure([&] {
+    if (const auto path = ObjectPath::parse(location)) {
+      store_.send({.method = "DELETE", .path = *path});
+    } else {
+      local_.remove(location);
+    }
+  });
+}
+
+void AnyStorage::remove_folder(const std::string& location) {
+  ignoring_failure([&] {
+    const auto folder = ObjectPath::parse(location);
+    if (!folder) local_.remove_folder(location);
+    const auto files = folder ? store_.list(*folder) : std::vector<ObjectPath>();
+    parallel_for(files.size(), [&](size_t i) { remove(files[i].text()); }, kParallelRequests);
+  });
+}
+
+size_t AnyStorage::parallel_reads(const std::string& location) {
+  return ObjectPath::parse(location) ? kParallelRequests : core_count();
+}
+
+std::string AnyStorage::engine_path(const std::string& location) {
+  const auto path = ObjectPath::parse(location);
+  return path ? EngineGateway::engine_path(*path) : local_.engine_path(location);
+}
+
+void AnyStorage::prepare_folder(const std::string& location) {
+  if (!ObjectPath::parse(location)) local_.prepare_folder(location);
+}
+
+void AnyStorage::make_durable(const std::string& location) {
+  if (!ObjectPath::parse(location)) local_.make_durable(location);
+}
+
+void AnyStorage::expect_engine_reads(std::span<const SizedFile> files) {
+  if (std::ranges::any_of(files, [](const SizedFile& file) {
+        return ObjectPath::parse(file.location).has_value();
+      }))
+    gateway().fetch_footers(files);
+}
+
+EngineGateway& AnyStorage::gateway() {
+  const std::scoped_lock lock(mutex_);
+  if (!gateway_) gateway_ = std::make_unique<EngineGateway>(store_);
+  return *gateway_;
+}
+
+}  // namespace reble

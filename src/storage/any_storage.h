@@ -1,0 +1,42 @@
+#pragma once
+
+#include "base/files.h"
+#include "storage/engine_gateway.h"
+#include "storage/local_storage.h"
+
+namespace reble {
+
+// Local files, S3 and GCS, each by its location's scheme.
+class AnyStorage : public Storage {
+ public:
+  // Tables' metadata files from an object store are kept in `cache_folder`, unless it is empty.
+  AnyStorage(Environment environment, fs::path cache_folder)
+      : store_(std::move(environment)), cache_folder_(std::move(cache_folder)) {}
+
+  ObjectStore& object_store() { return store_; }
+
+  std::string read(const std::string& location) override;
+  std::string read_range(const std::string& location, int64_t offset, int64_t length) override;
+  void write(const std::string& location, std::string_view bytes) override;
+  void remove(const std::string& location) override;
+  void remove_folder(const std::string& location) override;
+  size_t parallel_reads(const std::string& location) override;
+  std::string engine_path(const std::string& location) override;
+  void prepare_folder(const std::string& location) override;
+  void make_durable(const std::string& location) override;
+  EngineAccess engine_access() override { return gateway().access(); }
+  void expect_engine_reads(std::span<const SizedFile> files) override;
+
+ private:
+  EngineGateway& gateway();
+  // Empty for a file that is not to be cached.
+  [[nodiscard]] fs::path cache_file(const std::string& location) const;
+
+  LocalStorage local_;
+  ObjectStore store_;
+  fs::path cache_folder_;
+  std::mutex mutex_;
+  std::unique_ptr<EngineGateway> gateway_;
+};
+
+}  // namespace reble

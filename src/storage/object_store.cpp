@@ -1,0 +1,264 @@
+#include "storage/object_store.h"
+
+#include <format>
+
+#include "net/url.h"
+
+namespace reble {
+namespace {
+
+constexpr int kMaxTries = 3;
+
+// Credentials that say nothing of their end are kept until they are refused.
+int64_t lifetime_ms(const Properties& vended) {
+  const int64_t end = std::min(number_property(vended, "s3.session-token-expires-at-ms", INT64_MAX),
+                               number_property(vended, "gcs.oauth2.token-expires-at", INT64_MAX));
+  return std::max<int64_t>(end - system_now_ms(), 1000);
+}
+
+bool is_refusal(const HttpResponse& response) {
+  // An answer to HEAD has no body to tell by.
+  return response.status == 401 || response.status == 403 ||
+         (response.status == 400 && (response.body.empty() || response.body.contains("Token")));
+}
+
+void add_encryption(const Properties& properties, const ObjectRequest& request,
+                    Properties& headers) {
+  const std::string type = lower(property(properties, "s3.sse.type"));
+  const bool starts_object =
+      (request.method == "PUT" && request.query.empty()) || request.query.contains("uploads");
+  if (!starts_object || type.empty() || type == "none") return;
+  const Properties algorithms{{"s3", "AES256"}, {"kms", "aws:kms"}, {"dsse-kms", "aws:kms:dsse"}};
+  if (!algorithms.contains(type))
+    throw Error(Exit::Usage, std::format("s3.sse.type {} is not supported", type),
+                "use s3, kms or dsse-kms");
+  headers["x-amz-server-side-encryption"] = algorithms.at(type);
+  if (type != "s3" && properties.contains("s3.sse.key"))
+    headers["x-amz-server-side-encryption-aws-kms-key-id"] = properties.at("s3.sse.key");
+}
+
+}  // namespace
+
+std::optional<ObjectPath> ObjectPath::parse(std::string_view location) {
+  const size_t end = location.find("://");
+  const std::string scheme = end == std::string_view::npos ? "" : lower(location.substr(0, end));
+  const bool is_google = scheme == "gs" || scheme == "gcs";
+  if (!is_google && scheme != "s3" && scheme != "s3a" && scheme != "s3n") return std::nullopt;
+  const std::string_view rest = location.substr(end + 3);
+  const size_t slash = std::min(rest.find('/'), rest.size());
+  return ObjectPath{is_google, std::string(rest.substr(0, slash)),
+                    std::string(rest.substr(std::min(slash + 1, rest.size())))};
+}
+
+std::string ObjectPath::text() const {
+  return std::format("{}://{}/{}", is_google ? "gs" : "s3", bucket, key);
+}
+
+Properties storage_properties(const Properties& properties) {
+  Properties kept = properties;
+  std::erase_if(kept, [](const auto& entry) {
+    return !entry.first.starts_with("s3.") && !entry.first.starts_with("gcs.") &&
+           !entry.first.starts_with("client.");
+  });
+  return kept;
+}
+
+ObjectStore::Access::Access(const Properties& given, const Environment& environment,
+                            HttpClient& http)
+    : properties(given), aws(given, environment, "s3."), google([this, &environment, &http] {
+        const std::string token = property(properties, "gcs.oauth2.token");
+        return token.empty() ? fetch_google_token(http, environment) : BearerToken::Fetched{token};
+      }) {}
+
+void ObjectStore::configure(const Properties& properties) {
+  properties_ = storage_properties(properties);
+  // A private CA that is set for the catalog would not know Amazon's or Google's own hosts.
+  if (properties.contains("ssl.cabundle") &&
+      !first_property(properties, {"s3.endpoint", "gcs.service.host"}).empty())
+    properties_["ssl.cabundle"] = properties.at("ssl.cabundle");
+}
+
+void ObjectStore::grant(const std::string& prefix, const Properties& vended,
+                        const std::function<Properties()>& renew) {
+  const auto path = ObjectPath::parse(prefix.contains("://") ? prefix : prefix + "://");
+  if (!path || vended.empty()) return;
+  auto grant = std::make_shared<Grant>([renew] {
+    Properties renewed = renew();
+    const int64_t lasts = lifetime_ms(renewed);
+    return Grant::Fetched{std::move(renewed), lasts};
+  });
+  grant->put({vended, lifetime_ms(vended)});
+  const std::scoped_lock lock(mutex_);
+  grants_[std::string(trim(path->text(), "/"))] = grant;
+}
+
+HttpClient& ObjectStore::http() {
+  const std::scoped_lock lock(mutex_);
+  if (!http_) http_ = std::make_unique<HttpClient>(http_settings(properties_, environment_, "s3."));
+  return *http_;
+}
+
+std::shared_ptr<ObjectStore::Grant> ObjectStore::grant_for(const ObjectRequest& request) {
+  const std::scoped_lock lock(mutex_);
+  // The longest prefix that is a whole folder wins.
+  for (std::string prefix = request.path.text() + property(request.query, "prefix");;
+       prefix.resize(prefix.rfind('/'))) {
+    if (const auto found = grants_.find(prefix); found != grants_.end()) return found->second;
+    if (!prefix.contains('/')) return nullptr;
+  }
+}
+
+ObjectStore::Access& ObjectStore::access_with(const Properties& vended) {
+  HttpClient& client = http();
+  const std::scoped_lock lock(mutex_);
+  std::unique_ptr<Access>& access = accesses_[vended];
+  if (access) return *access;
+  Properties own = properties_;
+  // No part of our own credentials may mix with those that were handed out.
+  std::erase_if(own, [&](const auto& entry) {
+    const std::string& key = entry.first;
+    return (vended.contains("s3.access-key-id") &&
+            (key.ends_with(".session-token") || key.ends_with(".role-arn") ||
+             key == "s3.anonymous")) ||
+           (vended.contains("gcs.oauth2.token") && key.starts_with("gcs.hmac"));
+  });
+  Properties merged = vended;
+  merged.merge(own);
+  return *(access = std::make_unique<Access>(merged, environment_, client));
+}
+
+std::string ObjectStore::region_of(Access& access, const std::string& bucket) {
+  {
+    const std::scoped_lock lock(mutex_);
+    if (bucket_regions_.contains(bucket)) return bucket_regions_.at(bucket);
+  }
+  return access.aws.region();
+}
+
+std::string ObjectStore::bucket_url(Access& access, const ObjectPath& path) {
+  const std::string bucket = url_encode(path.bucket);
+  if (path.is_google)
+    return std::format(
+        "{}/{}",
+        trim(property(access.properties, "gcs.service.host", "https://storage.googleapis.com"),
+             "/"),
+        bucket);
+  const std::string own = access.aws.endpoint("S3");
+  std::string url = own.empty() ? aws_endpoint("s3", region_of(access, path.bucket)) : own;
+  // Amazon's certificate does not cover a bucket with dots in its name.
+  const bool in_host = flag_property(access.properties, "s3.force-virtual-addressing") ||
+                       (own.empty() && !bucket.contains('.') &&
+                        !flag_property(access.properties, "s3.path-style-access"));
+  return in_host ? url.insert(url.find("://") + 3, bucket + ".") : url + "/" + bucket;
+}
+
+HttpRequest ObjectStore::prepare(Access& access, const ObjectRequest& request) {
+  HttpRequest prepared{request.method,
+                       bucket_url(access, request.path) + "/" + url_encode(request.path.key, "/"),
+                       request.headers, request.body};
+  if (!request.query.empty()) prepared.url += "?" + url_encode(request.query);
+  if (request.method == "PUT" || request.method == "POST")
+    prepared.headers.try_emplace("content-type", "application/octet-stream");
+  if (!request.path.is_google) {
+    add_encryption(access.properties, request, prepared.headers);
+    prepared.signing = {access.aws.keys(), region_of(access, request.path.bucket), "s3"};
+  } else if (access.properties.contains("gcs.hmac-key-id")) {
+    prepared.signing = {
+        {access.properties.at("gcs.hmac-key-id"), property(access.properties, "gcs.hmac-secret")},
+        "auto",
+        "s3"};
+  } else {
+    prepared.headers["Authorization"] = "Bearer " + access.google.get();
+    if (access.properties.contains("gcs.user-project"))
+      prepared.headers["x-goog-user-project"] = access.properties.at("gcs.user-project");
+  }
+  return prepared;
+}
+
+HttpResponse ObjectStore::send(const ObjectRequest& request) {
+  const std::shared_ptr<Grant> grant = grant_for(request);
+  for (int tries = 1;; ++tries) {
+    const Properties vended = grant ? grant->get() : Properties();
+    Access& access = access_with(vended);
+    const HttpRequest prepared = prepare(access, request);
+    HttpResponse response = http().send(prepared);
+    if (response.ok() || tries == kMaxTries) return response;
+    const std::string region =
+        property(response.headers, "x-amz-bucket-region", xml_text(response.body, "Region"));
+    if (!request.path.is_google && !region.empty() && region != prepared.signing.region &&
+        underscored(region, "-") == region) {
+      const std::scoped_lock lock(mutex_);
+      bucket_regions_[request.path.bucket] = region;
+      continue;
+    }
+    if (!is_refusal(response)) return response;
+    if (grant) grant->was_refused(vended);
+    access.aws.was_refused(prepared.signing.keys);
+    if (prepared.headers.contains("Authorization"))
+      access.google.was_refused(prepared.headers.at("Authorization").substr(7));
+  }
+}
+
+Error ObjectStore::explain(const ObjectRequest& request, const HttpResponse& response) {
+  const std::shared_ptr<Grant> grant = grant_for(request);
+  const Properties vended = grant ? grant->get() : Properties();
+  Access& access = access_with(vended);
+  const bool is_google = request.path.is_google;
+  const std::string code = xml_text(response.body, "Code");
+  const bool reads = request.method == "GET" || request.method == "HEAD";
+  const std::string what =
+      std::format("cannot {} {}", reads ? "read" : "write", request.path.text());
+  if (response.status == 404 && code != "NoSuchBucket" && reads)
+    return Error(what + ": there is no such file");
+
+  Strings secrets;
+  for (const auto& [key, value] : access.properties) {
+    if (key.contains("secret") || key.ends_with("token")) secrets.push_back(value);
+  }
+  secrets.push_back(property(environment_, "AWS_SESSION_TOKEN"));
+  const std::string said =
+      response.status == 0
+          ? response.failure
+          : std::format("HTTP {} {} {}", response.status, code, xml_text(response.body, "Message"));
+  const std::string message = std::format(
+      "{} at {}: {}", what, shown_url(bucket_url(access, request.path)), quotable(said, secrets));
+  if (response.status == 404)
+    return {Exit::Usage, message, "create the bucket, or correct the catalog's warehouse"};
+  if (response.status == 429 || response.status >= 500)
+    return Error(message, "the store is failing or busy; try again later");
+  if (response.status == 416) return Error(message, "the file is shorter than its table says");
+  if (!is_refusal(response))
+    return {Exit::Usage, message,
+            is_google ? "check gcs.service.host" : "check s3.endpoint and s3.region"};
+  std::string source = access.aws.source();
+  if (is_google)
+    source = access.properties.contains("gcs.hmac-key-id")
+                 ? "gcs.hmac-key-id and gcs.hmac-secret"
+                 : "GOOGLE_APPLICATION_CREDENTIALS or gcs.oauth2.token";
+  if (vended.contains("s3.access-key-id") || vended.contains("gcs.oauth2.token"))
+    source = "the credentials that the catalog hands out";
+  return {Exit::Usage, message, "check the access of " + source};
+}
+
+HttpResponse ObjectStore::require(const ObjectRequest& request) {
+  HttpResponse response = send(request);
+  if (!response.ok()) throw explain(request, response);
+  return response;
+}
+
+std::vector<ObjectPath> ObjectStore::list(const ObjectPath& folder) {
+  ObjectRequest request{.path = {folder.is_google, folder.bucket, ""},
+                        .query = {{"list-type", "2"},
+                                  {"prefix", folder.key + (folder.key.ends_with('/') ? "" : "/")}}};
+  std::vector<ObjectPath> found;
+  while (true) {
+    const std::string page = require(request).body;
+    for (std::string& key : xml_texts(page, "Key"))
+      found.push_back({folder.is_google, folder.bucket, std::move(key)});
+    const std::string next = xml_text(page, "NextContinuationToken");
+    if (next.empty() || next == std::exchange(request.query["continuation-token"], next))
+      return found;
+  }
+}
+
+}  // namespace reble

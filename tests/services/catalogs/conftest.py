@@ -1,0 +1,67 @@
+import os
+import sys
+from contextlib import ExitStack
+from pathlib import Path
+
+import pytest
+
+sys.path.append(str(Path(__file__).resolve().parents[3] / "tools"))
+pytest.register_assert_rewrite("remote", "proxy")
+
+from proxy import Proxy  # noqa: E402
+from remote import RemoteProject, empty_catalog, properties_of  # noqa: E402
+from servers import CLOSED, running  # noqa: E402
+
+os.environ["GCE_METADATA_HOST"] = CLOSED
+
+
+@pytest.fixture(scope="session")
+def servers():
+    with running() as (ports, _):
+        yield ports
+
+
+@pytest.fixture
+def cleanup():
+    with ExitStack() as stack:
+        yield stack
+
+
+@pytest.fixture
+def backend():
+    """Which catalog and store `project` uses. Parametrise it to choose others."""
+    return "rest"
+
+
+@pytest.fixture
+def project(backend, servers, tmp_path):
+    """A configured project on an empty catalog."""
+    empty_catalog(backend, servers)
+    project = RemoteProject(tmp_path, properties_of(backend, servers, tmp_path)).configure()
+    yield project
+    project.close()
+
+
+@pytest.fixture
+def shop(project):
+    """raw_orders -> orders -> totals, published. Orders 2 and 3 pass the filter."""
+    project.open_shop()
+    project.publish()
+    return project
+
+
+@pytest.fixture
+def catalog_proxy(project, cleanup):
+    """Stands between reble and a REST or Glue catalog. PyIceberg goes round it."""
+    setting = "glue.endpoint" if project.properties["type"] == "glue" else "uri"
+    proxy = cleanup.enter_context(Proxy(project.properties[setting]))
+    project.set({setting: proxy.url})
+    return proxy
+
+
+@pytest.fixture
+def storage_proxy(project, cleanup):
+    """Stands between reble and MinIO. PyIceberg goes round it."""
+    proxy = cleanup.enter_context(Proxy(project.properties["s3.endpoint"]))
+    project.set({"s3.endpoint": proxy.url})
+    return proxy

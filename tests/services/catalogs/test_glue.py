@@ -1,0 +1,55 @@
+"""What AWS Glue does and moto does not, played by mocks in front of moto."""
+
+import pytest
+from botocore.credentials import Credentials
+from mocks import GlueVersions, commits_to, glue_error, is_signed_by, requiring, with_glue_paging
+from proxy import Before
+from servers import REGION
+
+
+@pytest.fixture
+def backend():
+    return "glue"
+
+
+def test_requests_are_signed_versions_named_and_listings_paged(project, catalog_proxy):
+    key = Credentials("glue-access-key", "glue-secret-key")
+    refusal = glue_error(403, "InvalidSignatureException")
+    signed = requiring(lambda request: is_signed_by(request, key, "glue", REGION), refusal)
+    catalog_proxy.layers = [signed, with_glue_paging, GlueVersions()]
+    project.walk_the_loop()
+    project.append("west.stock", id=[1])
+    head = project.refs("west.stock")["main"]
+    project.table("west.stock").manage_snapshots().create_tag(head, "reble_pin__x__stock").commit()
+
+    assert project.reble("gc").data["orphan_tags"] == ["('west', 'stock'):reble_pin__x__stock"]
+
+
+def test_a_commit_that_loses_the_race_for_a_version_is_redone(project, catalog_proxy):
+    project.append("raw", id=[1])
+    versions = GlueVersions()
+    rival = Before(commits_to("raw"), lambda: project.append("raw", id=[2]))
+    catalog_proxy.layers = [rival, versions]
+
+    project.reble("load", "raw", project.write("a.csv", "id\n3\n"))
+
+    assert versions.conflicts == 1
+    assert project.values("raw") == [1, 2, 3]
+
+
+def test_the_entries_and_parameters_of_other_tools_are_kept(shop):
+    glue = shop.catalog.glue
+    glue.create_table(DatabaseName="default", TableInput={"Name": "from_hive"})
+    entry = glue.get_table(DatabaseName="default", Name="orders")["Table"]
+    theirs = {"Description": "Paid", "Parameters": entry["Parameters"] | {"steward": "ben"}}
+    glue.update_table(DatabaseName="default", TableInput={"Name": "orders"} | theirs)
+    shop.edit("orders", "id, amount", "id, amount, 'x' as note")
+
+    shop.publish()
+
+    entry = glue.get_table(DatabaseName="default", Name="orders")["Table"]
+    assert (entry["Description"], entry["Parameters"]["steward"]) == ("Paid", "ben")
+    columns = [(column["Name"], column["Type"]) for column in entry["StorageDescriptor"]["Columns"]]
+    assert columns == [("id", "bigint"), ("amount", "bigint"), ("note", "string")]
+    assert shop.reble("gc")["warnings"] == []
+    assert "from_hive" in shop.reble("load", "from_hive", shop.write("a.csv", "a\n1"), code=1).error

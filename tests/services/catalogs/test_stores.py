@@ -1,0 +1,160 @@
+"""S3 on MinIO, and a mock of Google Cloud Storage in front of it."""
+
+import json
+
+import pytest
+from cryptography.hazmat.primitives import hashes
+from cryptography.hazmat.primitives.asymmetric import padding, rsa
+from mocks import CloudStorage, unpadded_base64
+from proxy import Proxy
+from pyiceberg.io.pyarrow import PyArrowFileIO
+from servers import ACCESS_KEY, BUCKET, SECRET_KEY
+from tls import private_authority, private_pem
+
+NO_KEYS = dict.fromkeys(["s3.access-key-id", "s3.secret-access-key"])
+
+
+class EverythingOnS3(PyArrowFileIO):
+    """Lets PyIceberg read gs:// paths straight from the MinIO behind the mock."""
+
+    def _initialize_fs(self, scheme, netloc=None):
+        return super()._initialize_fs("s3", netloc)
+
+
+@pytest.fixture
+def backend():
+    return "sqlite-s3"
+
+
+@pytest.fixture
+def gcs(project, storage_proxy):
+    project.reader_properties["py-io-impl"] = f"{__name__}.{EverythingOnS3.__name__}"
+    warehouse = project.properties["warehouse"].replace("s3://", "gs://")
+    no_s3 = dict.fromkeys(key for key in project.properties if key.startswith("s3."))
+    project.set(no_s3 | {"warehouse": warehouse, "gcs.service.host": storage_proxy.url})
+    storage_proxy.layers = [CloudStorage()]
+    return storage_proxy
+
+
+def data_files(project, table: str) -> list[str]:
+    return [task.file.file_path for task in project.table(table).scan().plan_files()]
+
+
+@pytest.mark.parametrize("scheme", ["s3a", "s3n"])
+def test_hadoop_schemes_are_read_and_kept(project, scheme):
+    warehouse = {"warehouse": project.properties["warehouse"].replace("s3:", f"{scheme}:")}
+    project.reader_properties |= warehouse
+    project.set(warehouse)
+    project.open_shop()
+
+    project.publish()
+
+    assert project.values("totals") == [50]
+    for table in ("raw_orders", "totals"):
+        assert data_files(project, table)[0].startswith(f"{scheme}://{BUCKET}/")
+
+
+def test_keys_and_endpoint_come_from_the_environment(project):
+    project.env |= {"AWS_ACCESS_KEY_ID": ACCESS_KEY, "AWS_SECRET_ACCESS_KEY": SECRET_KEY}
+    project.env["AWS_ENDPOINT_URL"] = project.properties["s3.endpoint"]
+    project.set(NO_KEYS | {"s3.endpoint": None, "s3.region": None})
+
+    project.walk_the_loop()
+
+
+def test_keys_come_from_an_aws_profile(project):
+    del project.env["AWS_ACCESS_KEY_ID"], project.env["AWS_SECRET_ACCESS_KEY"]
+    project.env["AWS_PROFILE"] = "lake"
+    (project.home / ".aws").mkdir()
+    keys = f"aws_access_key_id = {ACCESS_KEY}\naws_secret_access_key = {SECRET_KEY}\n"
+    (project.home / ".aws/credentials").write_text(f"[lake]\n{keys}")
+    project.set(NO_KEYS)
+
+    project.walk_the_loop()
+
+
+def test_a_store_behind_tls_is_trusted_through_ssl_cert_file(project, cleanup, tmp_path):
+    authority, context = private_authority(tmp_path)
+    proxy = cleanup.enter_context(Proxy(project.properties["s3.endpoint"], tls=context))
+    project.append("stock", id=[1])
+    project.set({"s3.endpoint": proxy.url})
+
+    assert proxy.address in project.reble("query", "from stock", code=2).error
+    assert proxy.requests == []
+
+    project.env["SSL_CERT_FILE"] = str(authority)
+    project.walk_the_loop()
+
+
+def test_a_file_of_many_megabytes_arrives_whole(project):
+    project.model("noise", "select id, sha256(id::text) as text from range(600000) t(id)")
+
+    project.publish()
+
+    (task,) = project.table("noise").scan().plan_files()
+    assert task.file.file_size_in_bytes == len(
+        project.table("noise").io.new_input(task.file.file_path)
+    )
+    assert task.file.file_size_in_bytes > 16_000_000
+    assert project.arrow("noise")["id"].sort().to_pylist() == list(range(600000))
+    assert project.query("select count(*) from noise where text = sha256(id::text)") == [(600000,)]
+
+
+def test_connections_are_reused(project, storage_proxy):
+    project.open_shop()
+
+    project.publish()
+
+    assert storage_proxy.connections <= len(storage_proxy.requests) / 2
+
+
+def test_gcs_with_hmac_keys(project, gcs):
+    project.set({"gcs.hmac-key-id": CloudStorage.HMAC.access_key, "gcs.hmac-secret": "hush-wrong"})
+    error = project.reble("load", "raw", project.write("a.csv", "id\n1\n"), code=2).error
+    assert gcs.address in error
+    assert "gcs.hmac-secret" in error
+
+    project.set({"gcs.hmac-secret": CloudStorage.HMAC.secret_key})
+    project.walk_the_loop()
+    assert data_files(project, "kept")[0].startswith(f"gs://{BUCKET}/")
+
+
+def use_default_credentials(project, content: dict[str, str]) -> None:
+    file = project.home / "google.json"
+    file.write_text(json.dumps(content))
+    project.env["GOOGLE_APPLICATION_CREDENTIALS"] = str(file)
+
+
+def test_gcs_with_a_service_account(project, gcs):
+    key = rsa.generate_private_key(65537, 2048)
+    email, token_uri = "etl@example.invalid", f"{gcs.url}/token"
+
+    def grants(form: dict[str, str]) -> bool:
+        signed, _, signature = form["assertion"].rpartition(".")
+        scheme = (padding.PKCS1v15(), hashes.SHA256())
+        key.public_key().verify(unpadded_base64(signature), signed.encode(), *scheme)
+        header, claims = (json.loads(unpadded_base64(part)) for part in signed.split("."))
+        assert (header["alg"], claims["iss"], claims["aud"]) == ("RS256", email, token_uri)
+        assert 0 < claims["exp"] - claims["iat"] <= 3600
+        assert "devstorage" in claims["scope"] or "cloud-platform" in claims["scope"]
+        return form["grant_type"] == "urn:ietf:params:oauth:grant-type:jwt-bearer"
+
+    gcs.layers = [CloudStorage(grants)]
+    account = {"type": "service_account", "client_email": email, "token_uri": token_uri}
+    use_default_credentials(project, account | {"private_key": private_pem(key).decode()})
+
+    project.walk_the_loop()
+
+
+def test_gcs_with_an_authorized_user(project, gcs):
+    user = {"client_id": "gcloud", "client_secret": "hush-client", "refresh_token": "hush-1//a+b"}
+    gcs.layers = [CloudStorage(lambda form: form == user | {"grant_type": "refresh_token"})]
+    file = user | {"type": "authorized_user", "token_uri": f"{gcs.url}/token"}
+
+    use_default_credentials(project, file | {"refresh_token": "hush-revoked"})
+    error = project.reble("load", "raw", project.write("a.csv", "id\n1\n"), code=2).error
+    assert gcs.address in error
+    assert "GOOGLE_APPLICATION_CREDENTIALS" in error
+
+    use_default_credentials(project, file)
+    project.walk_the_loop()

@@ -1,0 +1,228 @@
+#include <format>
+
+#include "branching/lifecycle.h"
+#include "ingest/load.h"
+#include "publish/journal.h"
+#include "support_outages.h"
+#include "support_shop.h"
+
+namespace reble::test {
+namespace {
+
+constexpr int64_t kPastAnyLeaseMs = 600'000;
+
+class Outage : public Shop, public testing::WithParamInterface<CatalogKind> {
+ protected:
+  Outage() {
+    checkout.reach = [this] { return unreliable.warehouse(); };
+    checkout.leases.wait_ms = 0;
+  }
+
+  // Every table's columns, rows and refs, and the open branches. Reading it proves them readable.
+  Strings everything() {
+    Strings lines;
+    for (const TableName& name : lake.real_catalog.list_tables()) {
+      if (name.name == kStateTable) continue;
+      for (const std::string& ref : lake.refs(name.name)) {
+        const TableState state = lake.state(name.name, ref);
+        std::string& rows = rows_read_[{state.snapshot_id.value_or(0), state.schema_id}];
+        if (rows.empty()) rows = join(lake.rows(state), "; ");
+        lines.push_back(std::format("{} at {}: ({}) {}", name.name, ref,
+                                    join(lake.columns(name.name, ref)), rows));
+      }
+    }
+    const State state = State::load(lake.real_catalog, "default");
+    for (const auto& [name, record] : state.branches())
+      lines.push_back(std::format("branch {}, journal {}", name, record.journal.is_open()));
+    return lines;
+  }
+
+  // Fails each call in turn, in each way, and then repeats the command as its user would.
+  void expect_to_survive(const std::function<void()>& command) {
+    const SavedWarehouse start(lake);
+    unreliable.recover();
+    command();
+    const std::vector<bool> calls = unreliable.calls();
+    const Strings undisturbed = everything();
+    ASSERT_GT(calls.size(), 2);
+    for (const auto& [call, writes] : std::views::enumerate(calls)) {
+      for (const Fault fault : writes ? std::vector{Fault::Before, Fault::After, Fault::Killed}
+                                      : std::vector{Fault::Before}) {
+        SCOPED_TRACE(
+            std::format("fault {} at call {} of {}", static_cast<int>(fault), call, calls.size()));
+        start.restore();
+        unreliable.fail_at(static_cast<int>(call), fault);
+        const bool reported_success = succeeds(command);
+        unreliable.recover();
+        everything();
+        lake.now_ms += kPastAnyLeaseMs;
+        if (!reported_success || is_idempotent) {
+          ASSERT_NO_THROW(command());
+        }
+        rows_read_.clear();
+        ASSERT_EQ(everything(), undisturbed);
+      }
+    }
+  }
+
+  void promote_if_open() {
+    if (checkout.workspace().load_state().find("fix") != nullptr) checkout.promote("fix");
+  }
+
+  // Kills a promote of the doubled prices once `priced` is published, and before `total` is.
+  void kill_promote_halfway() {
+    run_doubled_prices();
+    unreliable.before_commit = [&](const Changes& changes) {
+      if (!changes.contains(table_name("total"))) return;
+      unreliable.fail_at(0, Fault::Killed);
+      throw Error("killed");
+    };
+    EXPECT_FALSE(succeeds([&] { checkout.promote("fix"); }));
+    unreliable.before_commit = nullptr;
+    unreliable.recover();
+    lake.now_ms += kPastAnyLeaseMs;
+    ASSERT_THAT(lake.rows("priced"), ElementsAre("1, 20", "2, 40"));
+    ASSERT_THAT(lake.rows("total"), ElementsAre("30"));
+  }
+
+  UnreliableWarehouse unreliable{lake, GetParam()};
+  bool is_idempotent = true;
+
+ private:
+  std::map<std::pair<int64_t, int>, std::string> rows_read_;
+};
+
+INSTANTIATE_TEST_SUITE_P(Catalogs, Outage,
+                         testing::Values(CatalogKind::Exact, CatalogKind::OneAtATime,
+                                         CatalogKind::SloppyServer));
+
+TEST_P(Outage, RunOnABranch) {
+  checkout.files["priced"] = "select id, amount * 2 as price, 'x' as note from sales";
+  checkout.files["total"] = "select 1 as total";
+  expect_to_survive([&] { checkout.run("fix"); });
+}
+
+TEST_P(Outage, RefreshOfMain) {
+  sell(5);
+  expect_to_survive([&] { checkout.run("main", {.refresh = true}); });
+}
+
+TEST_P(Outage, PromoteWithASchemaChangeAndANewModel) {
+  checkout.files["priced"] = "select id, amount * 2 as price, 'x' as note from sales";
+  checkout.files["ids"] = "select id from sales";
+  checkout.run("fix");
+  expect_to_survive([&] { promote_if_open(); });
+}
+
+TEST_P(Outage, PromoteAfterDrift) {
+  checkout.files["total"] =
+      "select sum(price)::int + 1 as total from priced, (select 1 from sales limit 1)";
+  checkout.run("fix");
+  sell(5);
+  expect_to_survive([&] { promote_if_open(); });
+}
+
+TEST_P(Outage, Discard) {
+  run_doubled_prices();
+  expect_to_survive([&] { discard_branch(checkout.workspace(), "fix"); });
+}
+
+TEST_P(Outage, Gc) {
+  checkout.files["ids"] = "select id from sales";
+  checkout.run("fix");
+  lake.advance_days(30);
+  expect_to_survive([&] { collect_garbage(checkout.workspace(), 14, false); });
+}
+
+TEST_P(Outage, Load) {
+  const TempFolder project;
+  write_file(project.path() / "more.csv", "id,amount\n7,70\n");
+  is_idempotent = false;
+  expect_to_survive([&] {
+    Report report;
+    load_files(unreliable.warehouse(), lake.engine,
+               {.table = table_name("sales"),
+                .files = {{project.path() / "more.csv", "more.csv"}},
+                .receipts = project.path() / "loads"},
+               report);
+  });
+}
+
+class Journalled : public Outage {};
+
+INSTANTIATE_TEST_SUITE_P(Catalogs, Journalled,
+                         testing::Values(CatalogKind::OneAtATime, CatalogKind::SloppyServer));
+
+TEST_P(Journalled, AMachineWithoutTheModelsFinishesIt) {
+  kill_promote_halfway();
+  checkout.files.clear();
+  const Promotion promotion = checkout.promote("fix");
+  EXPECT_THAT(promotion.tables,
+              ElementsAre(testing::Field(&Promotion::Entry::status, "promoted (resumed)"),
+                          testing::Field(&Promotion::Entry::status, "promoted")));
+  EXPECT_THAT(lake.rows("total"), ElementsAre("60"));
+  EXPECT_THAT(lake.refs("sales"), ElementsAre("main"));
+}
+
+TEST_P(Journalled, ARemainingTableThatMovedIsRebuilt) {
+  kill_promote_halfway();
+  const int64_t foreign = lake.append("total", "select 7").snapshot_id.value_or(0);
+  EXPECT_THAT([&] { checkout.promote("fix", true); }, fails(Exit::Blocked, "drift"));
+  checkout.promote("fix");
+  EXPECT_THAT(lake.rows("total"), ElementsAre("60"));
+  EXPECT_THAT(lake.history("total"), Contains(foreign));
+}
+
+TEST_P(Journalled, AbortPutsMainBackAndSurvivesOutages) {
+  kill_promote_halfway();
+  lake.append("total", "select 7");
+  expect_to_survive([&] { abort_promote(checkout.workspace(), checkout.branch("fix")); });
+  EXPECT_THAT(lake.rows("priced"), ElementsAre("1, 10", "2, 20"));
+  EXPECT_THAT(lake.rows("total"), ElementsAre("30", "7"));
+  checkout.promote("fix");
+  EXPECT_THAT(lake.rows("total"), ElementsAre("60"));
+}
+
+TEST_P(Journalled, AbortKeepsATableThatWasWrittenToSince) {
+  kill_promote_halfway();
+  lake.append("priced", "select 9, 90");
+  const Promotion aborted = abort_promote(checkout.workspace(), checkout.branch("fix"));
+  EXPECT_THAT(aborted.tables, ElementsAre(testing::Field(&Promotion::Entry::status, "kept")));
+  EXPECT_THAT(lake.rows("priced"), ElementsAre("1, 20", "2, 40", "9, 90"));
+}
+
+TEST_P(Journalled, DiscardAndGcLeaveItAlone) {
+  kill_promote_halfway();
+  lake.advance_days(30);
+  EXPECT_THAT([&] { discard_branch(checkout.workspace(), "fix"); },
+              fails(Exit::Failure, "has begun and not finished"));
+  EXPECT_THAT(collect_garbage(checkout.workspace(), 14, false).branches, IsEmpty());
+  EXPECT_THAT(lake.refs("total"), Contains("fix"));
+}
+
+TEST_P(Journalled, APromoteThatSharesATableFinishesItFirst) {
+  Checkout other(lake, checkout.files);
+  other.reach = checkout.reach;
+  other.files["total"] = "select sum(price)::int + 1 as total from priced";
+  other.run("more");
+  kill_promote_halfway();
+  other.promote("more");
+  EXPECT_THAT(other.warnings(), Contains(HasSubstr("finished the promote of fix")));
+  EXPECT_THAT(lake.rows("total"), ElementsAre("61"));
+  EXPECT_THAT(other.workspace().load_state().branches(), IsEmpty());
+}
+
+TEST_P(Journalled, AWriteBetweenTwoTablesDoesNotLeaveMainHalfDone) {
+  run_doubled_prices();
+  int64_t foreign = 0;
+  unreliable.before_commit = [&](const Changes& changes) {
+    if (foreign == 0 && changes.contains(table_name("total")))
+      foreign = lake.append("total", "select 7").snapshot_id.value_or(0);
+  };
+  checkout.promote("fix");
+  EXPECT_THAT(lake.rows("total"), ElementsAre("60"));
+  EXPECT_THAT(lake.history("total"), Contains(foreign));
+}
+
+}  // namespace
+}  // namespace reble::test
