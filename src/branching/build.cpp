@@ -35,13 +35,15 @@ TableWish wish_for(const Model& model, const Fields& columns, const BranchRecord
 }
 
 void commit_build(const Workspace& workspace, const BranchView& view, const PreparedTable& prepared,
-                  const std::vector<DataFile>& files, const Provenance& provenance) {
+                  const std::vector<DataFile>& files, const Provenance& provenance,
+                  const Lease* lease) {
   const TableName& name = prepared.table->name;
   const BranchRecord& record = view.record();
   commit_or_remove(workspace.warehouse, files, [&](Transaction& transaction) {
     // Otherwise a run that outlives its branch would leave a ref that nothing owns.
     const State state = workspace.load_state();
     std::ignore = state.still_open(record);
+    if (lease != nullptr) lease->check(state.table());
     state.assert_unchanged(transaction);
 
     const TablePtr table = view.catalog().reload(name);
@@ -96,7 +98,7 @@ int64_t build_model(const Workspace& workspace, const BranchView& view, const Mo
       session, result,
       {metadata, metadata.schema(prepared.schema_id), input_bytes, metadata.spec(prepared.spec_id),
        metadata.sort_order(prepared.sort_order_id)});
-  commit_build(workspace, view, prepared, files, provenance);
+  commit_build(workspace, view, prepared, files, provenance, run.lease);
 
   int64_t rows = 0;
   for (const DataFile& file : files) rows += file.record_count;

@@ -7,6 +7,7 @@ namespace reble {
 struct RunIdentity {
   std::string run_id;
   std::string changeset;
+  const Lease* lease = nullptr;  // None for a run that has nothing to write.
 };
 
 // Runs one model as the branch sees the warehouse, and commits the result as the branch's head,

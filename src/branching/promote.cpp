@@ -94,7 +94,9 @@ JournalOutcome publish(const Workspace& workspace, const BranchView& reviewed, c
     }
     for (const JournalEntry& entry : entries)
       outcome.heads[entry.table] = publish_entry(transaction, warehouse.storage, view, entry);
-    close_promoted(transaction, warehouse.catalog, catalog, record, entries);
+    state = state.with_current_leases(warehouse.catalog);
+    lease.check(state.table());
+    close_promoted(transaction, warehouse.catalog, catalog, state, record, entries);
   });
   if (!record.journal.is_open()) return outcome;
   // From here an interrupt would only leave main half published.
@@ -152,7 +154,7 @@ class Promoter {
     CatalogView catalog = workspace_.look();
     const BranchView view(catalog, catalog.state().still_open(record));
     Review review = review_for_promote(workspace_, view, options_);
-    const RunIdentity run{random_hex(12), options_.changeset};
+    const RunIdentity run{random_hex(12), options_.changeset, &lease_};
     if (!review.needs_rebuild) {
       publish_and_note(view, review);
       return review;
@@ -215,7 +217,7 @@ std::string unfinished_hint(const Workspace& workspace, const BranchRecord& know
     if (record == nullptr || !record->journal.is_open()) return {};
     return std::format("{} of {} are published so far; {}",
                        published_tables(workspace.warehouse.catalog, *record).size(),
-                       counted(std::ssize(record->journal.entries), "table"), ways_out);
+                       counted(record->journal.table_count(), "table"), ways_out);
   } catch (const Error&) {
     return "some tables may be published; " + ways_out;
   }
@@ -272,7 +274,7 @@ Promotion abort_promote(const Workspace& workspace, const BranchRecord& record) 
   const BranchRecord now = workspace.load_state().still_open(record);
   // Its refs go only after the last table, and without them the branch could not be promoted again.
   if (now.journal.is_open() && !now.journal.is_aborting &&
-      published_tables(workspace.warehouse.catalog, now).size() == now.journal.entries.size())
+      published_tables(workspace.warehouse.catalog, now).size() == now.journal.table_count())
     workspace.report.warn("every table was published, so the branch may need another run");
   const AbortOutcome outcome =
       abort_journal(workspace.warehouse, workspace.settings.space, now, *lease);

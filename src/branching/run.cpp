@@ -77,9 +77,9 @@ std::vector<ModelResult> execute_with_events(const Workspace& workspace, const R
 }
 
 void build(const Workspace& workspace, const RunPlan& plan, const BranchView& view,
-           const Scope& scope, RunOutcome& outcome) {
+           const Scope& scope, const Lease* lease, RunOutcome& outcome) {
   outcome.results = execute_with_events(workspace, plan, view, scope,
-                                        {outcome.run_id, plan.target.binding.changeset});
+                                        {outcome.run_id, plan.target.binding.changeset, lease});
   for (const ModelResult& result : outcome.results) {
     const bool repeats =
         !outcome.errors.empty() && result.error && result.error->code() == Exit::Interrupted;
@@ -98,7 +98,8 @@ void abandon(const Workspace& workspace, const std::string& branch) {
   }
 }
 
-void build_and_publish(const Workspace& workspace, const RunPlan& plan, RunOutcome& outcome) {
+void build_and_publish(const Workspace& workspace, const RunPlan& plan, const Lease& lease,
+                       RunOutcome& outcome) {
   BranchRecord intended = plan.view.record();
   intended.scope = plan.scope.tables();
   intended.named = plan.scope.named;
@@ -109,7 +110,7 @@ void build_and_publish(const Workspace& workspace, const RunPlan& plan, RunOutco
   const BranchRecord record = begin_run(workspace, own, plan.scope, outcome.run_id);
   try {
     CatalogView catalog = workspace.look();
-    build(workspace, plan, BranchView(catalog, record), plan.scope, outcome);
+    build(workspace, plan, BranchView(catalog, record), plan.scope, &lease, outcome);
     if (outcome.errors.empty()) {
       outcome.promotion = promote(workspace, record,
                                   {.changeset = plan.target.binding.changeset, .just_built = true});
@@ -120,7 +121,8 @@ void build_and_publish(const Workspace& workspace, const RunPlan& plan, RunOutco
   if (!outcome.promotion) abandon(workspace, record.name);
 }
 
-void build_on_branch(const Workspace& workspace, const RunPlan& plan, RunOutcome& outcome) {
+void build_on_branch(const Workspace& workspace, const RunPlan& plan, const Lease& lease,
+                     RunOutcome& outcome) {
   const BranchRecord record = begin_run(workspace, plan.target, plan.scope, outcome.run_id);
   CatalogView catalog = workspace.look();
   const BranchView view(catalog, record);
@@ -130,7 +132,7 @@ void build_on_branch(const Workspace& workspace, const RunPlan& plan, RunOutcome
     workspace.report.warn(
         std::format("promote will be refused: {}; {}", error.what(), error.hint()));
   }
-  build(workspace, plan, view, plan.scope, outcome);
+  build(workspace, plan, view, plan.scope, &lease, outcome);
 }
 
 // Returns the lease that the run needs, if it has anything to write.
@@ -166,14 +168,15 @@ RunOutcome run(const Workspace& workspace, std::unique_ptr<const RunPlan>& curre
   const auto lease = doomed.models.empty() ? claim(workspace, current, builds) : nullptr;
   const RunPlan& plan = *current;
   if (!doomed.models.empty()) {
-    build(workspace, plan, plan.view, doomed, outcome);
+    build(workspace, plan, plan.view, doomed, nullptr, outcome);
   } else if (!lease || !has_work(workspace, plan)) {
     if (record_is_outdated(workspace, plan.target)) begin_run(workspace, plan.target, {}, "");
-    if (!plan.scope.models.empty()) build(workspace, plan, plan.view, plan.scope, outcome);
+    if (!plan.scope.models.empty())
+      build(workspace, plan, plan.view, plan.scope, lease.get(), outcome);
   } else if (plan.target.is_base) {
-    build_and_publish(workspace, plan, outcome);
+    build_and_publish(workspace, plan, *lease, outcome);
   } else {
-    build_on_branch(workspace, plan, outcome);
+    build_on_branch(workspace, plan, *lease, outcome);
   }
   if (!plan.scope.left_out.empty()) {
     outcome.errors.emplace_back(

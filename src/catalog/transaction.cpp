@@ -103,6 +103,7 @@ CommitResult Transaction::commit_together(const Changes& changes) {
 }
 
 std::optional<std::string> Transaction::check_ahead(const std::vector<TableName>& names) {
+  if (names.empty()) return std::nullopt;
   for (const auto& [name, table] : std::views::zip(names, warehouse_.catalog.load_tables(names))) {
     if (const auto conflict = find_conflict(table ? &table->metadata : nullptr, changes_[name]))
       return std::format("{}: {}", name.text(), *conflict);

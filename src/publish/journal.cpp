@@ -23,6 +23,12 @@ bool is_published(const TablePtr& table, const JournalEntry& entry, const std::s
   return promoted && promoted->run_id == entry.run_id;
 }
 
+// By a later build of its table, in a promote that had to start again.
+bool is_replaced(const Journal& journal, const JournalEntry& entry) {
+  return &*std::ranges::find_last(journal.entries, entry.table, &JournalEntry::table).begin() !=
+         &entry;
+}
+
 Change undoing(const TableMetadata& table, const std::string& base_ref) {
   Change undo;
   undo.updates.push_back(table.refs.contains(base_ref)
@@ -108,9 +114,16 @@ void extend_journal(CatalogView& catalog, BranchRecord& record,
   std::vector<JournalEntry>& kept = record.journal.entries;
   std::erase_if(kept, [&](const JournalEntry& old) {
     return !is_published(catalog.table(old.table), old, record.base_ref) ||
-           std::ranges::contains(entries, old.table, &JournalEntry::table);
+           std::ranges::contains(entries, old.snapshot_id, &JournalEntry::snapshot_id);
   });
-  kept.append_range(entries);
+  for (JournalEntry entry : entries) {
+    // A table that is published a second time goes back to where it was before the first.
+    const auto first = std::ranges::find(kept, entry.table, &JournalEntry::table);
+    if (first != kept.end() && rows_version(TableState::at_ref(catalog.table(entry.table),
+                                                               record.base_ref)) == first->rows)
+      entry.undo = first->undo;
+    kept.push_back(std::move(entry));
+  }
   record.journal.run_id = record.last_run_id;
 }
 
@@ -133,9 +146,8 @@ int64_t publish_entry(Transaction& transaction, Storage& storage, const BranchVi
                       view.record().base_ref, replaced);
 }
 
-void close_promoted(Transaction& transaction, Catalog& catalog, CatalogView& view,
+void close_promoted(Transaction& transaction, Catalog& catalog, CatalogView& view, State state,
                     const BranchRecord& record, const std::vector<JournalEntry>& entries) {
-  State state = view.state();
   remove_refs(transaction, catalog, record);
   // A branch made from another hands its tables on to that one.
   if (const BranchRecord* found = state.find(record.base_ref)) {
@@ -165,16 +177,18 @@ JournalOutcome finish_journal(const Warehouse& warehouse, const std::string& spa
                   const TablePtr table = catalog.table(entry.table);
                   if (is_published(table, entry, now.base_ref)) {
                     outcome.heads[entry.table] = table->metadata.head(now.base_ref);
-                  } else {
+                  } else if (!is_replaced(now.journal, entry)) {
                     if (outcome.obstacle.empty()) outcome.obstacle = find_obstacle(view, entry);
                     remaining.push_back(entry);
                   }
                 }
                 if (outcome.obstacle.empty() && !remaining.empty()) {
-                  catalog.state().assert_unchanged(transaction);
                   for (const JournalEntry& entry : remaining)
                     outcome.heads[entry.table] =
                         publish_entry(transaction, warehouse.storage, view, entry);
+                  const State state = catalog.state().with_current_leases(warehouse.catalog);
+                  lease.check(state.table());
+                  state.assert_unchanged(transaction);
                 } else if (outcome.heads.empty()) {
                   now.journal = {};
                   store(transaction, catalog.state(), now);
@@ -186,7 +200,8 @@ JournalOutcome finish_journal(const Warehouse& warehouse, const std::string& spa
     CatalogView catalog(warehouse.catalog, space, {});
     const BranchRecord* now = catalog.state().find(record.name);
     if (now != nullptr && now->epoch == record.epoch)
-      close_promoted(transaction, warehouse.catalog, catalog, *now, now->journal.entries);
+      close_promoted(transaction, warehouse.catalog, catalog, catalog.state(), *now,
+                     now->journal.entries);
   });
   return outcome;
 }

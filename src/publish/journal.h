@@ -21,7 +21,7 @@ std::vector<TableName> published_tables(Catalog& catalog, const BranchRecord& re
 int64_t publish_entry(Transaction& transaction, Storage& storage, const BranchView& view,
                       const JournalEntry& entry);
 // Removes the branch's refs and pins, and its record.
-void close_promoted(Transaction& transaction, Catalog& catalog, CatalogView& view,
+void close_promoted(Transaction& transaction, Catalog& catalog, CatalogView& view, State state,
                     const BranchRecord& record, const std::vector<JournalEntry>& entries);
 
 struct JournalOutcome {

@@ -44,6 +44,12 @@ std::string stored(const nlohmann::json& json) {
 
 }  // namespace
 
+size_t Journal::table_count() const {
+  std::set<TableName> tables;
+  for (const JournalEntry& entry : entries) tables.insert(entry.table);
+  return tables.size();
+}
+
 State::State(TableName name, TablePtr table) : table_(std::move(name), std::move(table)) {
   try {
     for (const auto& [key, value] : table_.values()) {
@@ -59,6 +65,11 @@ State::State(TableName name, TablePtr table) : table_(std::move(name), std::move
 State State::load(Catalog& catalog, const std::string& space) {
   const TableName name{space, kStateTable};
   return {name, catalog.load_table(name)};
+}
+
+State State::with_current_leases(Catalog& catalog) const {
+  State now = load(catalog, table_.name().space);
+  return now.branches_ == branches_ ? now : *this;
 }
 
 const BranchRecord* State::find(const std::string& branch) const {

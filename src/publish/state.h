@@ -53,6 +53,7 @@ struct Journal {
   bool is_aborting = false;
 
   [[nodiscard]] bool is_open() const { return !entries.empty(); }
+  [[nodiscard]] size_t table_count() const;
   bool operator==(const Journal&) const = default;
 };
 
@@ -83,6 +84,10 @@ class State {
   // `table` is null until a first command has something to record.
   State(TableName name, TablePtr table);
   static State load(Catalog& catalog, const std::string& space);
+
+  // The state as it is now if only leases have changed, and otherwise this one. Slow work asserts
+  // that, since its own lease is renewed meanwhile.
+  [[nodiscard]] State with_current_leases(Catalog& catalog) const;
 
   [[nodiscard]] const StateTable& table() const { return table_; }
   [[nodiscard]] const std::map<std::string, BranchRecord>& branches() const { return branches_; }

@@ -17,7 +17,9 @@ TableDefinition table_definition() {
                      .type = {.kind = Kind::String},
                      .doc = "The state is in the table's properties."};
   return {.schema = {.fields = {column}},
-          .properties = {{"write.metadata.delete-after-commit.enabled", "true"},
+          // Another engine's expiry would delete the manifest list that the snapshots share.
+          .properties = {{"gc.enabled", "false"},
+                         {"write.metadata.delete-after-commit.enabled", "true"},
                          {"write.metadata.previous-versions-max", "50"}}};
 }
 

@@ -69,11 +69,14 @@ class Outage : public Shop, public testing::WithParamInterface<CatalogKind> {
     if (checkout.workspace().load_state().find("fix") != nullptr) checkout.promote("fix");
   }
 
-  // Kills a promote of the doubled prices once `priced` is published, and before `total` is.
-  void kill_promote_halfway() {
-    run_doubled_prices();
+  void kill_promote_before_publishing(const std::string& table) {
     unreliable.before_commit = [&](const Changes& changes) {
-      if (!changes.contains(table_name("total"))) return;
+      const auto moves_main = [](const Update& update) {
+        return std::holds_alternative<SetRef>(update) && std::get<SetRef>(update).name == kMain;
+      };
+      const auto change = changes.find(table_name(table));
+      if (change == changes.end() || std::ranges::none_of(change->second.updates, moves_main))
+        return;
       unreliable.fail_at(0, Fault::Killed);
       throw Error("killed");
     };
@@ -81,6 +84,12 @@ class Outage : public Shop, public testing::WithParamInterface<CatalogKind> {
     unreliable.before_commit = nullptr;
     unreliable.recover();
     lake.now_ms += kPastAnyLeaseMs;
+  }
+
+  // Kills a promote of the doubled prices once `priced` is published, and before `total` is.
+  void kill_promote_halfway() {
+    run_doubled_prices();
+    kill_promote_before_publishing("total");
     ASSERT_THAT(lake.rows("priced"), ElementsAre("1, 20", "2, 40"));
     ASSERT_THAT(lake.rows("total"), ElementsAre("30"));
   }
@@ -148,6 +157,19 @@ TEST_P(Outage, Load) {
   });
 }
 
+TEST_P(Outage, ARunThatLostItsLeaseLeavesTheNewerBuildAlone) {
+  checkout.files["priced"] = "select id, amount * 2 as price from sales";
+  Checkout other(lake, checkout.files);
+  other.files["priced"] = "select id, amount * 3 as price from sales";
+  checkout.on_event = [&](std::string_view event, const Json& /*fields*/) {
+    if (event != "model.start") return;
+    lake.now_ms += kPastAnyLeaseMs;
+    other.run("fix");
+  };
+  EXPECT_THAT([&] { checkout.run("fix"); }, fails(Exit::Failure, "expired"));
+  EXPECT_THAT(lake.rows("priced", "fix"), ElementsAre("1, 30", "2, 60"));
+}
+
 class Journalled : public Outage {};
 
 INSTANTIATE_TEST_SUITE_P(Catalogs, Journalled,
@@ -181,6 +203,19 @@ TEST_P(Journalled, AbortPutsMainBackAndSurvivesOutages) {
   EXPECT_THAT(lake.rows("total"), ElementsAre("30", "7"));
   checkout.promote("fix");
   EXPECT_THAT(lake.rows("total"), ElementsAre("60"));
+}
+
+TEST_P(Journalled, AbortAfterASecondAttemptGoesBackToBeforeTheFirst) {
+  kill_promote_halfway();
+  sell(5);
+  lake.append("total", "select 7");
+  const SavedWarehouse start(lake);
+  for (const char* next : {"priced", "total"}) {
+    start.restore();
+    kill_promote_before_publishing(next);
+    abort_promote(checkout.workspace(), checkout.branch("fix"));
+    EXPECT_THAT(lake.rows("priced"), ElementsAre("1, 10", "2, 20")) << next;
+  }
 }
 
 TEST_P(Journalled, AbortKeepsATableThatWasWrittenToSince) {
