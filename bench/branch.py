@@ -12,25 +12,25 @@ from bench import events
 from bench.mcp_client import McpClient, serve
 from bench.process import Cost, expect, medians, run
 from bench.project import Project
-from bench.report import Row, no_slower_than
+from bench.report import SAME, Row, no_slower_than
 from bench.settings import Settings
 
 ROUNDS = 15
-SAME = 1.25  # The ratio of times that still counts as the same cost.
 
 
 def measure(settings: Settings) -> list[Row]:
     rows = settings.scaled(5_000_000, least=100)
     projects = [_project(settings, "branch-small", 5), _project(settings, "branch-large", rows)]
+    rounds = settings.rounds(ROUNDS)
     names = (f"branch_{number}" for number in itertools.count())
 
     (start_up,) = medians(
-        [lambda: run([settings.binary, "--version"], settings.folder).cost], ROUNDS
+        [lambda: run([settings.binary, "--version"], settings.folder).cost], rounds
     )
-    created = medians([partial(_create, project, names) for project in projects], ROUNDS)
+    created = medians([partial(_create, project, names) for project in projects], rounds)
     with serve(projects[0]) as small, serve(projects[1]) as large:
-        called = medians([partial(_call, client, names) for client in (small, large)], ROUNDS)
-    pinned = medians([partial(_pin, project, names) for project in projects], ROUNDS)
+        called = medians([partial(_call, client, names) for client in (small, large)], rounds)
+    pinned = medians([partial(_pin, project, names) for project in projects], rounds)
     for project in projects:
         expect("new Parquet files", list(project.folder.rglob("*.parquet")), [])
 

@@ -7,6 +7,7 @@ from functools import partial
 from pathlib import Path
 
 from bench import events
+from bench.bare_duckdb import connect
 from bench.delete_files import deletion_vectors, equality_deletes, position_deletes
 from bench.process import Cost, expect, medians
 from bench.project import Project
@@ -15,11 +16,6 @@ from bench.settings import Settings
 
 ROUNDS = 5
 DELETED = "hash(id, 4) % 100 = 0"
-TOTALS = """
-    select count(*)::text, sum(id)::text, sum(customer_id)::text, sum(length(page))::text,
-           sum(amount)::text, sum(epoch_us(happened_at))::text
-    from {}
-"""
 KINDS = {
     "by_position": "position delete files",
     "by_equality": "an equality delete file",
@@ -36,7 +32,7 @@ def measure(settings: Settings) -> list[Row]:
     scans = [partial(_scan, project, "clean", _totals(files, "true"))]
     remaining = _totals(files, f"not ({DELETED})")
     scans += [partial(_scan, project, table, remaining) for table in KINDS]
-    clean, *costs = medians(scans, ROUNDS)
+    clean, *costs = medians(scans, settings.rounds(ROUNDS))
     return [
         Row(f"`query` over every column, {rows:,} rows, no deletes", clean),
         *(
@@ -47,7 +43,7 @@ def measure(settings: Settings) -> list[Row]:
 
 
 def _register_tables(project: Project, files: list[Path]) -> None:
-    with events.connect() as connection:
+    with connect() as connection:
         deleted = connection.execute(
             "select filename, list(file_row_number), list(id) "
             f"from read_parquet(?) where {DELETED} group by filename order by filename",
@@ -74,12 +70,12 @@ def _register_tables(project: Project, files: list[Path]) -> None:
 
 def _totals(files: list[Path], condition: str) -> list[list[str]]:
     """The right answer, from plain DuckDB."""
-    with events.connect() as connection:
-        sql = TOTALS.format(f"read_parquet(?) where {condition}")
+    with connect() as connection:
+        sql = events.TOTALS.format(f"read_parquet(?) where {condition}")
         return [list(row) for row in connection.execute(sql, [list(map(str, files))]).fetchall()]
 
 
 def _scan(project: Project, table: str, totals: list[list[str]]) -> Cost:
-    query = project.reble("query", TOTALS.format(table))
+    query = project.reble("query", events.TOTALS.format(table))
     expect(f"the totals of {table}", query.data["rows"], totals)
     return query.cost

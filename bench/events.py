@@ -2,7 +2,6 @@
 
 from pathlib import Path
 
-import duckdb
 from pyiceberg.schema import Schema
 from pyiceberg.typedef import TableVersion
 from pyiceberg.types import (
@@ -14,6 +13,7 @@ from pyiceberg.types import (
     TimestampType,
 )
 
+from bench.bare_duckdb import PARQUET, connect
 from bench.iceberg_table import TableWriter, parquet_file
 from bench.project import Project
 from bench.settings import Settings
@@ -33,18 +33,21 @@ ROWS = """
            make_timestamp(1735689600000000 + id * 250000) as happened_at
     from range($first, $end) ids(id)
 """
-MOST_FILES = 8
+# Decodes every column, and does little else.
+TOTALS = """
+    select count(*)::text, sum(id)::text, sum(customer_id)::text, sum(strlen(page))::text,
+           sum(amount)::text, sum(epoch_us(happened_at))::text
+    from {}
+"""
 
 
-def connect() -> duckdb.DuckDBPyConnection:
-    connection = duckdb.connect(config={"autoinstall_known_extensions": False})
-    connection.execute("set enable_progress_bar = false")
-    return connection
-
-
-def data_files(settings: Settings, rows: int) -> list[Path]:
-    """Parquet files with the ids from 0 up to `rows`."""
-    folder = settings.cached(f"events-{rows}", ROWS, lambda folder: _generate(folder, rows))
+def data_files(settings: Settings, rows: int, files: int = 8, first: int = 0) -> list[Path]:
+    """Parquet files with `rows` ids from `first` on, in the order of the ids."""
+    folder = settings.cached(
+        f"events-{first}-{rows}-{files}",
+        ROWS,
+        lambda folder: _generate(folder, first, rows, min(files, rows)),
+    )
     return sorted(folder.glob("*.parquet"))
 
 
@@ -60,17 +63,16 @@ def register(settings: Settings, project: Project, rows: int) -> None:
     project.register("events", table(project, "events", files).write_metadata())
 
 
-def _generate(folder: Path, rows: int) -> None:
+def _generate(folder: Path, first: int, rows: int, count: int) -> None:
     field_ids = {field.name: field.field_id for field in SCHEMA.fields}
-    options = f"format parquet, compression zstd, compression_level 1, field_ids {field_ids}"
-    count = min(MOST_FILES, rows)
+    options = f"{PARQUET}, field_ids {field_ids}"
     with connect() as connection:
         for index in range(count):
             connection.execute(
                 f"copy ({ROWS}) to $path ({options})",
                 {
-                    "first": rows * index // count,
-                    "end": rows * (index + 1) // count,
-                    "path": str(folder / f"{index}.parquet"),
+                    "first": first + rows * index // count,
+                    "end": first + rows * (index + 1) // count,
+                    "path": str(folder / f"{first}-{index:06}.parquet"),
                 },
             )

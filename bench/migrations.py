@@ -92,8 +92,8 @@ def measure(settings: Settings) -> list[Row]:
         lambda: settings.scratch("migrations"),
     )
     their_migrate = peer.migrate()  # Once, since it takes a minute.
-    (our_migrate,) = medians([ours.migrate], ROUNDS)
-    their_status, our_status = medians([peer.status, ours.status], ROUNDS)
+    (our_migrate,) = medians([ours.migrate], settings.rounds(ROUNDS))
+    their_status, our_status = medians([peer.status, ours.status], settings.rounds(ROUNDS))
     return [
         Row(f"{name} `migrate`, {count} Python revisions", their_migrate),
         faster_than(f"`migrate`, {count} SQL revisions", our_migrate, their_migrate, 20),

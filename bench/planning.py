@@ -6,7 +6,6 @@ PyIceberg's time is that of the call alone. The data files do not exist; neither
 
 import multiprocessing
 import random
-import sys
 import uuid
 from concurrent.futures import ProcessPoolExecutor
 from functools import partial
@@ -40,7 +39,7 @@ from pyiceberg.types import (
 )
 
 from bench.iceberg_table import TableWriter
-from bench.process import Cost, expect, medians, run
+from bench.process import Cost, expect, medians, run_script
 from bench.project import Project
 from bench.report import Row, faster_than
 from bench.settings import Settings
@@ -76,18 +75,16 @@ def measure(settings: Settings) -> list[Row]:
     project.write_model("m", "select * from clicks")
 
     def pyiceberg() -> Cost:
-        planned = run(
-            [sys.executable, Path(__file__).with_name("plan_files.py"), metadata], project.folder
-        )
+        planned = run_script("plan_files.py", metadata)
         expect("PyIceberg's record total", planned.data["records"], records)
-        return Cost(planned.data["seconds"], planned.cost.peak_bytes)
+        return planned.cost
 
     def estimate() -> Cost:
         planned = project.reble("estimate", "--models", "m")
         expect("the record total", planned.data["est_input_rows"], records)
         return planned.cost
 
-    theirs, ours = medians([pyiceberg, estimate], ROUNDS)
+    theirs, ours = medians([pyiceberg, estimate], settings.rounds(ROUNDS))
     return [
         Row(f"PyIceberg's `plan_files`, {files:,} files, the call alone", theirs),
         faster_than("`estimate`, the whole process", ours, theirs, 10),

@@ -6,7 +6,7 @@ import statistics
 import subprocess
 import sys
 import tempfile
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -20,6 +20,9 @@ class BenchmarkError(Exception):
 class Cost:
     seconds: float
     peak_bytes: int | None = None
+
+
+Steps = dict[str, Cost]
 
 
 @dataclass(frozen=True)
@@ -40,7 +43,7 @@ def expect(what: str, got: object, wanted: object) -> None:
 
 def environment() -> dict[str, str]:
     """The caller's environment, less what could lead a tool to a real catalog, bucket or repo."""
-    foreign = ("REBLE_", "PYICEBERG_", "AWS_", "GIT_")
+    foreign = ("REBLE_", "PYICEBERG_", "AWS_", "GIT_", "DBT_", "SQLMESH_")
     return {name: value for name, value in os.environ.items() if not name.startswith(foreign)} | {
         "AWS_EC2_METADATA_DISABLED": "true",
         "AWS_ACCESS_KEY_ID": "unused",
@@ -51,13 +54,19 @@ def environment() -> dict[str, str]:
     }
 
 
-def run(command: Sequence[str | Path], folder: Path) -> Finished:
+def run(
+    command: Sequence[str | Path], folder: Path, variables: Mapping[str, str] | None = None
+) -> Finished:
     launcher = Path(__file__).with_name("launcher.py")
     with tempfile.NamedTemporaryFile("r") as figures:
         process = subprocess.run(
             [sys.executable, "-I", "-S", launcher, figures.name, *command],
             cwd=folder,
-            env=environment(),
+            env={
+                **environment(),
+                "GIT_CEILING_DIRECTORIES": str(folder.parent),
+                **(variables or {}),
+            },
             stdin=subprocess.DEVNULL,
             capture_output=True,
             text=True,
@@ -71,13 +80,35 @@ def run(command: Sequence[str | Path], folder: Path) -> Finished:
     return Finished(Cost(float(seconds), int(peak_bytes)), process.stdout)
 
 
+def run_script(name: str, argument: Path) -> Finished:
+    """Runs a script of this folder that times itself, so that Python's start is left out."""
+    done = run([sys.executable, Path(__file__).with_name(name), argument], argument.parent)
+    return Finished(Cost(done.data["seconds"], done.cost.peak_bytes), done.output)
+
+
+def total(costs: Sequence[Cost]) -> Cost:
+    """Of steps that run one after another."""
+    return Cost(sum(cost.seconds for cost in costs), _highest_peak(costs))
+
+
+def median(costs: Sequence[Cost]) -> Cost:
+    return Cost(statistics.median(cost.seconds for cost in costs), _highest_peak(costs))
+
+
 def medians(actions: Sequence[Callable[[], Cost]], rounds: int) -> list[Cost]:
     """Each action's median time and highest peak. They take turns, so noise falls on all alike."""
     costs = [[action() for action in actions] for _ in range(rounds)]
+    return [median(column) for column in zip(*costs, strict=True)]
+
+
+def step_medians(actions: Sequence[Callable[[], Steps]], rounds: int) -> list[Steps]:
+    """The same for actions of several steps."""
+    costs = [[action() for action in actions] for _ in range(rounds)]
     return [
-        Cost(
-            statistics.median(cost.seconds for cost in column),
-            max((cost.peak_bytes for cost in column if cost.peak_bytes), default=None),
-        )
+        {step: median([steps[step] for steps in column]) for step in column[0]}
         for column in zip(*costs, strict=True)
     ]
+
+
+def _highest_peak(costs: Sequence[Cost]) -> int | None:
+    return max((cost.peak_bytes for cost in costs if cost.peak_bytes), default=None)

@@ -1,18 +1,31 @@
 """Targets, and the Markdown table of results."""
 
 import os
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from bench.process import Cost
+
+SAME = 1.25  # The ratio of times that still counts as the same cost.
+
+
+@dataclass(frozen=True)
+class Bar:
+    """A row's place in the chart: we are `ratio` times as fast as `rival`."""
+
+    work: str
+    rival: str
+    ratio: float
+    target: float
 
 
 @dataclass(frozen=True)
 class Row:
     what: str
-    cost: Cost
+    cost: Cost | None  # None where a tool cannot do the work.
     ratio: str = ""
     target: str = ""
     met: bool | None = None
+    bar: Bar | None = None
 
 
 def under_memory(what: str, cost: Cost, limit_bytes: int) -> Row:
@@ -25,6 +38,18 @@ def faster_than(what: str, cost: Cost, other: Cost, factor: float | None = None)
     if factor is None:
         return Row(what, cost, f"{ratio:.1f}x as fast")
     return Row(what, cost, f"{ratio:.1f}x as fast", f"at least {factor:g}x", ratio >= factor)
+
+
+def ahead_of(rival: str, work: str, cost: Cost, other: Cost, factor: float) -> Row:
+    """Like `faster_than`, and drawn in the chart."""
+    bar = Bar(work, rival, other.seconds / cost.seconds, factor)
+    return replace(faster_than(f"{work}: against {rival}", cost, other, factor), bar=bar)
+
+
+def leaner_than(what: str, cost: Cost, other: Cost, factor: float) -> Row:
+    assert cost.peak_bytes and other.peak_bytes
+    ratio = other.peak_bytes / cost.peak_bytes
+    return Row(what, cost, f"1/{ratio:.1f} of the memory", f"at most 1/{factor:g}", ratio >= factor)
 
 
 def no_slower_than(what: str, cost: Cost, other: Cost, factor: float) -> Row:
@@ -42,8 +67,8 @@ def markdown(results: dict[str, list[Row]], scale: float) -> str:
             cells = [
                 name,
                 row.what,
-                _duration(row.cost.seconds),
-                _size(row.cost.peak_bytes) if row.cost.peak_bytes else "",
+                _duration(row.cost.seconds) if row.cost else "",
+                _size(row.cost.peak_bytes) if row.cost and row.cost.peak_bytes else "",
                 row.ratio,
                 row.target,
                 {True: "yes", False: "**no**", None: ""}[row.met],

@@ -1,21 +1,31 @@
 """What a benchmark is given: the programs, the scale, and folders to work in."""
 
 import shutil
+import subprocess
+import sys
 from collections.abc import Callable
 from dataclasses import dataclass
+from functools import cache
 from pathlib import Path
+
+from bench.process import BenchmarkError
+
+ROOT = Path(__file__).resolve().parent.parent
 
 
 @dataclass(frozen=True)
 class Settings:
     binary: Path
-    peer: Path | None
     ops_peer: Path | None
     scale: float
+    repeats: int | None
     folder: Path
 
     def scaled(self, size: int, least: int) -> int:
         return max(least, round(size * self.scale))
+
+    def rounds(self, usual: int) -> int:
+        return self.repeats or usual
 
     def scratch(self, name: str) -> Path:
         """An empty folder."""
@@ -31,6 +41,17 @@ class Settings:
             generate(_emptied(folder))
             stamp.write_text(wanted)
         return folder
+
+
+@cache
+def installed(name: str) -> Path:
+    """The Python environment of `requirements-NAME.txt`, which is installed on first use."""
+    requirements = ROOT / f"bench/requirements-{name}.txt"
+    command = [sys.executable, str(ROOT / "tools/toolchain.py"), str(requirements)]
+    done = subprocess.run(command, stdout=subprocess.PIPE, text=True)
+    if done.returncode != 0:
+        raise BenchmarkError(f"cannot install {requirements}")
+    return Path(done.stdout.strip())
 
 
 def _emptied(folder: Path) -> Path:

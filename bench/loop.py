@@ -1,0 +1,83 @@
+"""Edit, run, diff and publish, on the models over TPC-H, against SQLMesh and dbt-duckdb.
+
+One edit changes a column that few models read. The other drops rows, so no descendant is spared.
+"""
+
+from collections.abc import Callable
+from functools import partial
+from pathlib import Path
+
+from bench import tpch
+from bench.answers import Answers
+from bench.checkpoint import Checkpoint
+from bench.process import Steps, expect, step_medians, total
+from bench.project import Project
+from bench.report import Row, ahead_of, faster_than
+from bench.rivals import DATABASE, SCHEMA, Dbt, Rival, SqlMesh
+from bench.settings import Settings, installed
+from bench.workload import Workload
+
+ROUNDS = 3
+SCALE_FACTOR = 0.25
+EDITS = {"a column": tpch.COLUMN_EDIT, "a filter": tpch.FILTER_EDIT}
+RIVALS: list[type[Rival]] = [SqlMesh, Dbt]
+
+
+def measure(settings: Settings) -> list[Row]:
+    factor = tpch.scale_factor(settings, SCALE_FACTOR)
+    before = tpch.workload(settings, factor)
+    ours = Checkpoint(
+        settings, "loop", lambda folder: before.publish(Project(settings.binary, folder))
+    )
+    theirs = {rival: _published(settings, rival, before) for rival in RIVALS}
+    rows = []
+    for edited, edit in EDITS.items():
+        after = before.edited(*edit)
+        answers = Answers(settings, after)
+        actions: list[Callable[[], Steps]] = [partial(_our_loop, settings, ours, after, answers)]
+        actions += [partial(_their_loop, rival, theirs[rival], after, answers) for rival in RIVALS]
+        our_steps, *their_steps = step_medians(actions, settings.rounds(ROUNDS))
+        work = f"Loop on TPC-H SF{factor:g}, editing {edited}"
+        for rival, steps in zip(RIVALS, their_steps, strict=True):
+            rows += _report(work, our_steps, rival.title, steps)
+    return rows
+
+
+def _published(settings: Settings, rival: type[Rival], workload: Workload) -> Checkpoint:
+    def prepare(folder: Path) -> None:
+        rival(folder).publish(workload)
+
+    recipe = f"{installed(rival.program)}\n{workload.recipe}"
+    return Checkpoint(settings, f"loop-{rival.program}", prepare, recipe)
+
+
+def _our_loop(settings: Settings, start: Checkpoint, after: Workload, answers: Answers) -> Steps:
+    project = Project(settings.binary, start.restore())
+    after.write_models(project)
+    run, diff, promote = (project.reble(verb) for verb in ("run", "diff", "promote"))
+    differs = any(table["removed"] or table["changed"] for table in diff.data["tables"])
+    expect("the diff shows the edit", differs, True)
+    answers.check_iceberg(project)
+    return {"run": run.cost, "diff": diff.cost, "publish": promote.cost}
+
+
+def _their_loop(rival: type[Rival], start: Checkpoint, after: Workload, answers: Answers) -> Steps:
+    project = rival(start.restore())
+    project.write_models(after)
+    steps = project.loop()
+    answers.check_duckdb(project.folder / DATABASE, SCHEMA)
+    return steps
+
+
+def _report(work: str, ours: Steps, rival: str, theirs: Steps) -> list[Row]:
+    """Our total has every step, also one that the rival cannot do."""
+    rows = []
+    for step, cost in ours.items():
+        if step in theirs:
+            rows.append(Row(f"{work}: {rival}'s {step}", theirs[step]))
+            rows.append(faster_than(f"{work}: our {step}", cost, theirs[step]))
+        else:
+            rows.append(Row(f"{work}: {rival}'s {step}", None, "it has no such command"))
+    our_total, their_total = total(list(ours.values())), total(list(theirs.values()))
+    rows.append(Row(f"{work}: {rival} in all", their_total))
+    return [*rows, ahead_of(rival, work, our_total, their_total, 1)]
