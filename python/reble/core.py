@@ -123,6 +123,10 @@ class Reble:
             refresh=refresh,
         )
 
+    def lineage(self, target: str | None = None) -> Envelope:
+        """Show what a model or `model.column` comes from, and what reads it."""
+        return self._command("lineage", target=target)
+
     def status(self, change_set: str | None = None, branch: str | None = None) -> Envelope:
         """Show un-run edits. Raises DriftError if main has moved under the branch."""
         return self._command("status", change_set=change_set, branch=branch)

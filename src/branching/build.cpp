@@ -2,9 +2,11 @@
 
 #include <format>
 
+#include "branching/increment.h"
 #include "engine/data_writer.h"
 #include "publish/provenance.h"
 #include "publish/refs.h"
+#include "publish/restate.h"
 #include "publish/table_setup.h"
 
 namespace reble {
@@ -34,32 +36,53 @@ TableWish wish_for(const Model& model, const Fields& columns, const BranchRecord
           model.header.sort_by, record.base_ref, record.name};
 }
 
-void commit_build(const Workspace& workspace, const BranchView& view, const PreparedTable& prepared,
-                  const std::vector<DataFile>& files, const Provenance& provenance,
-                  const Lease* lease) {
-  const TableName& name = prepared.table->name;
+Provenance provenance_for(const BranchView& view, const Model& model, const RunIdentity& run) {
+  Provenance provenance{.model = model.name(),
+                        .version = model.version,
+                        .branch = view.record().name,
+                        .run_id = run.run_id,
+                        .changeset = run.changeset,
+                        .base = view.anchor_token(model.table)};
+  for (const Input& input : model.inputs)
+    provenance.inputs[input.table.text()] =
+        input_version(read_input(view, input.table), model.facts);
+  return provenance;
+}
+
+// Points the branch at the snapshot that `add_snapshot` adds to the table as it then is.
+void commit_build(const Workspace& workspace, const BranchView& view, const Table& known,
+                  std::span<const DataFile> files, const RunIdentity& run,
+                  const std::function<Snapshot(Transaction&, const TablePtr&)>& add_snapshot) {
   const BranchRecord& record = view.record();
   commit_or_remove(workspace.warehouse, files, [&](Transaction& transaction) {
+    const TablePtr table = view.catalog().reload(known.name);
+    if (!table || table->metadata.uuid != known.metadata.uuid) {
+      throw Error(std::format("table {} was dropped during the run", known.name.text()),
+                  "run again");
+    }
+    const Snapshot head = add_snapshot(transaction, table);
+    set_branch_head(transaction, *table, record.name, head, workspace.settings.keep_refs_ms());
+
     // Otherwise a run that outlives its branch would leave a ref that nothing owns.
     const State state = workspace.load_state();
     std::ignore = state.still_open(record);
-    if (lease != nullptr) lease->check(state.table());
+    if (run.lease != nullptr) run.lease->check(state.table());
     state.assert_unchanged(transaction);
-
-    const TablePtr table = view.catalog().reload(name);
-    if (!table || table->metadata.uuid != prepared.table->metadata.uuid) {
-      throw Error(std::format("table {} was dropped during the run", name.text()), "run again");
-    }
-    const bool unmoved = base_token(view.base(name)) == provenance.base;
-    const Snapshot head = transaction.add_snapshot(
-        *table, {.parent_id = (unmoved ? view.base(name) : view.anchored(name)).snapshot_id,
-                 .mode = WriteMode::Replace,
-                 .files = files,
-                 .schema_id = prepared.schema_id,
-                 .summary = provenance.to_summary()});
-    set_branch_head(transaction, *table, record.name, head, workspace.settings.keep_refs_ms());
   });
-  view.catalog().reload(name);
+  view.catalog().reload(known.name);
+}
+
+// Deletes the files if it throws.
+void check_written_key(Session& session, const PreparedTable& prepared,
+                       const std::vector<DataFile>& files, const Strings& key) {
+  Scan written{.state = {prepared.table, std::nullopt, prepared.schema_id}};
+  for (const DataFile& file : files) written.tasks.push_back({file});
+  try {
+    check_key_is_unique(session, written, key);
+  } catch (const Error&) {
+    for (const DataFile& file : files) session.storage().remove(file.path);
+    throw;
+  }
 }
 
 }  // namespace
@@ -70,39 +93,87 @@ Error in_model(const Model& model, const Error& error) {
              : error.at(model.query.origin);
 }
 
-int64_t build_model(const Workspace& workspace, const BranchView& view, const Model& model,
-                    const RunIdentity& run) {
-  const BranchRecord& record = view.record();
-  Provenance provenance{.model = model.name(),
-                        .version = model.version,
-                        .branch = record.name,
-                        .run_id = run.run_id,
-                        .changeset = run.changeset,
-                        .base = view.anchor_token(model.table)};
+Built build_model(const Workspace& workspace, const BranchView& view, const Model& model,
+                  const RunIdentity& run, const std::string& why_in_full) {
+  Provenance provenance = provenance_for(view, model, run);
   Session session(workspace.engine, workspace.warehouse.storage);
   int64_t input_bytes = 0;
-  for (const auto& [spelling, table] : model.inputs) {
-    const TableState state = read_input(view, table);
-    input_bytes += session.bind_table(spelling, state, model.facts.filter_for(spelling));
-    provenance.inputs[table.text()] = input_version(state, model.facts);
-  }
-  const Relation result = session.stage(model.query);
+  const auto stage = [&](bool with_rows) {
+    for (const auto& [spelling, table] : model.inputs) {
+      if (with_rows) {
+        input_bytes +=
+            session.bind_table(spelling, view.read(table), model.facts.filter_for(spelling));
+      } else {
+        session.bind_empty(spelling, view.read(table).schema().fields);
+      }
+    }
+    return session.stage(model.query);
+  };
+  // An increment should not pay for opening every file of its inputs.
+  const bool may_be_increment = model.header.is_incremental() && !model.query.columns_vary;
+  const Relation result = stage(!may_be_increment);
   check_output(model, result.columns, workspace.report);
 
-  const PreparedTable prepared = prepare_table(
-      workspace.warehouse, wish_for(model, result.columns, record), seed_summary(provenance));
+  const PreparedTable prepared =
+      prepare_table(workspace.warehouse, wish_for(model, result.columns, view.record()),
+                    seed_summary(provenance));
   provenance.spec_id = prepared.spec_id;
   provenance.sort_order_id = prepared.sort_order_id;
   const TableMetadata& metadata = prepared.table->metadata;
-  const auto files = write_data_files(
-      session, result,
-      {metadata, metadata.schema(prepared.schema_id), input_bytes, metadata.spec(prepared.spec_id),
-       metadata.sort_order(prepared.sort_order_id)});
-  commit_build(workspace, view, prepared, files, provenance, run.lease);
+  WriteTarget target{metadata, metadata.schema(prepared.schema_id), 0,
+                     metadata.spec(prepared.spec_id), metadata.sort_order(prepared.sort_order_id)};
+  SnapshotRequest request{.mode = WriteMode::Replace,
+                          .schema_id = prepared.schema_id,
+                          .summary = provenance.to_summary()};
+  Built built;
+  std::vector<DataFile> files;
+  if (model.header.is_incremental()) {
+    const TableState parent = view.parent_of_build(model.table);
+    auto increment = why_in_full.empty() ? write_increment(session, view, model, parent, target)
+                                         : std::unexpected(why_in_full);
+    built = {.is_incremental = increment.has_value(),
+             .remark = increment ? increment->method : increment.error()};
+    if (increment) {
+      files = std::move(increment->files.added);
+      request.mode = WriteMode::Append;
+      request.parent_id = parent.snapshot_id;
+      request.removed = std::move(increment->files.removed);
+      if (files.empty() && request.removed.empty())
+        request.summary[kSameRowsKey] = std::to_string(rows_version(parent));
+    }
+  }
+  if (!built.is_incremental) {
+    const Relation rows = may_be_increment ? stage(true) : result;
+    target.expected_bytes = input_bytes;
+    files = write_data_files(session, rows, target);
+    if (model.header.is_incremental())
+      check_written_key(session, prepared, files, model.header.key);
+  }
+  request.files = files;
+  commit_build(workspace, view, *prepared.table, files, run,
+               [&](Transaction& transaction, const TablePtr& table) {
+                 if (!built.is_incremental)
+                   request.parent_id = view.parent_of_build(model.table).snapshot_id;
+                 return transaction.add_snapshot(*table, request);
+               });
+  for (const DataFile& file : files) built.rows += file.record_count;
+  return built;
+}
 
-  int64_t rows = 0;
-  for (const DataFile& file : files) rows += file.record_count;
-  return rows;
+void keep_build(const Workspace& workspace, const BranchView& view, const Model& model,
+                const RunIdentity& run, const EarlierBuild& earlier) {
+  Provenance provenance = provenance_for(view, model, run);
+  provenance.spec_id = earlier.provenance.spec_id;
+  provenance.sort_order_id = earlier.provenance.sort_order_id;
+  commit_build(workspace, view, *earlier.state.table, {}, run,
+               [&](Transaction& transaction, const TablePtr& table) {
+                 const TableState rows{table, earlier.state.snapshot_id, earlier.state.schema_id};
+                 if (rows.snapshot() == nullptr)
+                   throw Error("its earlier build expired during the run", "run again");
+                 return restate(transaction, workspace.warehouse.storage, rows,
+                                view.parent_of_build(model.table).snapshot_id,
+                                provenance.to_summary());
+               });
 }
 
 std::vector<BindFailure> bind_models(const Workspace& workspace, const BranchView& view,

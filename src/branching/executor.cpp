@@ -48,9 +48,6 @@ class Schedule {
 };
 
 void warn_about(const Model& model, Report& report) {
-  if (model.header.kind == "incremental") {
-    report.warn(std::format("{} is incremental, and was rebuilt in full", model.name()));
-  }
   if (!model.facts.untracked.empty() && !model.header.refresh_always) {
     report.warn(
         std::format("{} uses {}, so its rows can change while its inputs do not; "
@@ -59,20 +56,40 @@ void warn_about(const Model& model, Report& report) {
   }
 }
 
+void note_build(const Built& built, ModelResult& result, Report& report) {
+  result.rows = built.rows;
+  result.is_incremental = built.is_incremental;
+  if (built.is_incremental) {
+    result.reason += "; " + built.remark;
+  } else if (!built.remark.empty()) {
+    if (built.remark != result.reason) result.reason += "; in full, since " + built.remark;
+    report.warn(std::format("{} is incremental, and was rebuilt in full: {}", result.model->name(),
+                            built.remark));
+  }
+  warn_about(*result.model, report);
+}
+
 ModelResult run_model(const Workspace& workspace, const BranchView& view, const Scope& scope,
-                      const Model& model, const RunIdentity& run) {
+                      const Model& model, const RunIdentity& run, SameRows& same_rows) {
   ModelResult result{.model = &model};
   const Stopwatch stopwatch;
   Json fields = {{"model", model.name()}, {"kind", model.header.kind}};
   try {
     const Staleness staleness = check_staleness(model, view, workspace.git);
-    const auto forced = scope.forced.find(&model);
-    result.ran = staleness.stale() || forced != scope.forced.end();
-    result.reason = staleness.stale() || !result.ran ? staleness.reason : forced->second;
-    if (result.ran) {
+    const std::string forced = scope.forced.contains(&model) ? scope.forced.at(&model) : "";
+    result.reason = staleness.stale() || forced.empty() ? staleness.reason : forced;
+    const auto unaffected = staleness.is_from_upstream() && forced.empty()
+                                ? find_unaffected(workspace, view, model, same_rows)
+                                : std::nullopt;
+    if (unaffected) {
+      keep_build(workspace, view, model, run, unaffected->build);
+      result.reason = unaffected->reason;
+    } else if (staleness.stale() || !forced.empty()) {
+      result.ran = true;
       workspace.report.event("model.start", fields);
-      result.rows = build_model(workspace, view, model, run);
-      warn_about(model, workspace.report);
+      const bool in_full = forced == kForced || !staleness.stale();
+      note_build(build_model(workspace, view, model, run, in_full ? forced : ""), result,
+                 workspace.report);
     }
   } catch (const Error& error) {
     result.error = in_model(model, error);
@@ -83,6 +100,7 @@ ModelResult run_model(const Workspace& workspace, const BranchView& view, const 
   if (result.ran || result.error) {
     result.duration_ms = stopwatch.elapsed_ms();
     fields.update({{"rows_written", result.rows},
+                   {"mode", result.mode()},
                    {"duration_ms", result.duration_ms},
                    {"error", result.error ? Json(result.error->what()) : Json()}});
   }
@@ -95,6 +113,7 @@ ModelResult run_model(const Workspace& workspace, const BranchView& view, const 
 std::vector<ModelResult> execute(const Workspace& workspace, const BranchView& view,
                                  const Scope& scope, const RunIdentity& run) {
   Schedule schedule(scope.models);
+  SameRows same_rows(workspace.engine, workspace.warehouse.storage);
   std::vector<ModelResult> results(scope.models.size());
   const size_t workers = std::min(workspace.settings.parallel_models, scope.models.size());
   parallel_for(
@@ -103,7 +122,7 @@ std::vector<ModelResult> execute(const Workspace& workspace, const BranchView& v
         while (const Model* model = schedule.take()) {
           ModelResult& result =
               results[std::ranges::find(scope.models, model) - scope.models.begin()];
-          result = run_model(workspace, view, scope, *model, run);
+          result = run_model(workspace, view, scope, *model, run, same_rows);
           schedule.finish(model, !result.error);
         }
       },

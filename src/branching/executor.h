@@ -8,11 +8,13 @@ namespace reble {
 struct ModelResult {
   const Model* model = nullptr;
   bool ran = false;
+  bool is_incremental = false;
   std::string reason;  // Why it ran or was skipped.
   int64_t rows = 0;
   int64_t duration_ms = 0;
   std::optional<Error> error;
 
+  [[nodiscard]] const char* mode() const { return is_incremental ? "incremental" : "full"; }
   [[nodiscard]] const char* status() const {
     if (error) return "error";
     return ran ? "ran" : "skipped";

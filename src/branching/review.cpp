@@ -96,9 +96,7 @@ Review review_branch(const Workspace& workspace, const BranchView& view) {
       review.left_out.push_back(model);
       continue;
     }
-    const bool ours_to_rebuild =
-        review.needs_rebuild && !orphaned &&
-        (staleness.cause == Cause::Input || staleness.cause == Cause::BaseMoved);
+    const bool ours_to_rebuild = review.needs_rebuild && !orphaned && staleness.is_from_upstream();
     if (staleness.stale() && !ours_to_rebuild)
       problems.push_back(std::format("{} ({})", model->name(), staleness.reason));
     review.models.push_back(model);

@@ -86,7 +86,7 @@ class Planner {
   }
 
   [[nodiscard]] std::string forcing_reason(const Model& model) const {
-    if (selection_.force) return "--force";
+    if (selection_.force) return kForced;
     if (selection_.refresh && model.header.refresh_always) return "refresh: always";
     // Naming a model puts it on the branch, to be diffed. Main has no such need.
     const bool on_branch = view_.record().name != view_.record().base_ref;

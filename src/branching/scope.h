@@ -4,6 +4,9 @@
 
 namespace reble {
 
+// The reason of a forced build that takes no shortcut.
+inline constexpr const char* kForced = "--force";
+
 struct Selection {
   Strings models;
   std::optional<int64_t> depth;

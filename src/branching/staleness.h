@@ -11,6 +11,9 @@ struct Staleness {
   std::string reason = "up to date";
 
   [[nodiscard]] bool stale() const { return cause != Cause::None; }
+  [[nodiscard]] bool is_from_upstream() const {
+    return cause == Cause::Input || cause == Cause::BaseMoved;
+  }
   // The checkout has SQL that the table was not built from.
   [[nodiscard]] bool edited() const { return cause == Cause::NeverBuilt || cause == Cause::Edited; }
 };

@@ -27,6 +27,7 @@ class Renderer {
         {"status", &Renderer::status},
         {"promote", &Renderer::promote},
         {"estimate", &Renderer::estimate},
+        {"lineage", &Renderer::lineage},
         {"query", &Renderer::query},
         {"load", &Renderer::load},
         {"branch create", &Renderer::branch_create},
@@ -181,6 +182,8 @@ class Renderer {
          counted(data_.at("est_input_rows"), "input row"),
          counted(data_.at("est_bytes_read"), "byte"));
   }
+
+  void lineage() { text_ = render_lineage(data_, lower(arguments_.text("format")), style_); }
 
   void query() {
     if (!reply_.errors.empty()) return;

@@ -15,6 +15,9 @@ std::string render_preview(const Json& revision, std::string_view indent, const 
 // One entry of a diff's "tables", with up to `rows` samples of each kind.
 std::string render_table_diff(const Json& diff, size_t rows, bool schema_only, const Style& style);
 
+// As text, mermaid or dot.
+std::string render_lineage(const Json& data, const std::string& format, const Style& style);
+
 // A query's result as table, csv, tsv, json or jsonl.
 std::string render_rows(const Json& result, const std::string& format, const Style& style);
 

@@ -55,16 +55,18 @@ std::vector<Command> loop_commands() {
                  "and what reads them, on the change-set's data "
                  "branch, which production's readers never see. Inputs are pinned by the first run "
                  "and stay pinned. A repeated run builds only what is "
-                 "out of date, so after a failure mend the file and run again. Under the "
+                 "out of date, so after a failure mend the file and run again. A descendant is "
+                 "skipped if nothing that it reads has changed. Under the "
                  "change-set 'main' it builds and then publishes to production at once; "
                  "so does a refresh under the change-set 'local' given explicitly, which leaves "
                  "edited models out. "
                  "Returns results[] with each model's status (ran, skipped or error), reason, "
-                 "rows_written and error, or only a status starting "
+                 "mode (full or incremental), rows_written and error, or only a status starting "
                  "'empty scope' when there is nothing to do. Next: diff.",
        .parameters = selecting(
            {{"force", "--force", Flag,
-             "Rebuild models that are up to date too; all of them unless models are named."},
+             "Rebuild in full, with no skips, even models that are up to date; all of them unless "
+             "models are named."},
             {"dry_run", "--dry-run", Flag,
              "Show the scope and check each query's tables and columns. Reads no rows and writes "
              "nothing."},
@@ -129,7 +131,26 @@ std::vector<Command> loop_commands() {
                  "est_bytes_read. These are upper bounds on the tables as they now are, since a "
                  "query reads only the columns that it needs.",
        .parameters = selecting({}),
-       .handler = handlers::estimate}};
+       .handler = handlers::estimate},
+      {.name = "lineage",
+       .summary = "Show what a model or column comes from, and what reads it",
+       .manual = "Reads the checkout's SQL, and no rows. Returns edges[] with from, from_column, "
+                 "to, to_column and via. "
+                 "Between tables, via is reads. From a column it is select, or else filter, join, "
+                 "group, distinct or order, which decide the reader's rows. "
+                 "For a column it also returns rebuilt, the descendants that a change to its "
+                 "values may rebuild, and kept, those that keep their files.",
+       .parameters =
+           {{"target", "", Text,
+             "MODEL or MODEL.COLUMN; an input table will do too. Default: the whole project."},
+            {"format",
+             "--format",
+             Text,
+             "How to print it.",
+             false,
+             {"text", "mermaid", "dot"},
+             true}},
+       .handler = handlers::lineage}};
 }
 
 std::vector<Command> data_commands() {

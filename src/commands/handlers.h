@@ -16,6 +16,7 @@ namespace reble::handlers {
 void init(Context& context, const Arguments& arguments, Reply& reply);
 void run(Context& context, const Arguments& arguments, Reply& reply);
 void estimate(Context& context, const Arguments& arguments, Reply& reply);
+void lineage(Context& context, const Arguments& arguments, Reply& reply);
 void diff(Context& context, const Arguments& arguments, Reply& reply);
 void status(Context& context, const Arguments& arguments, Reply& reply);
 void promote(Context& context, const Arguments& arguments, Reply& reply);

@@ -54,7 +54,7 @@ Json to_json(const ModelResult& result) {
           {"ast_hash", result.ran ? Json(model.version.fingerprint) : Json()},
           {"sql", result.ran ? Json(model.query.sql) : Json()},
           {"reason", result.reason},
-          {"mode", result.ran ? Json("full") : Json()}};
+          {"mode", result.ran ? Json(result.mode()) : Json()}};
 }
 
 void save_manifest(Context& context, const Json& data) {

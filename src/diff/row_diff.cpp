@@ -52,11 +52,11 @@ class RowDiffer {
     }
   }
 
-  void run(std::optional<int64_t> sample_limit) {
+  void run(std::optional<int64_t> sample_limit, bool key_is_known_to_repeat) {
     diff_.rows_after += session_.rows("SELECT count(*) FROM " + new_rows_)[0][0].get<int64_t>();
     const bool repeats = !keys_.empty() && (key_repeats(new_rows_, &Shared::new_form) ||
                                             key_repeats(old_rows_, &Shared::old_form));
-    if (repeats) {
+    if (repeats || key_is_known_to_repeat) {
       diff_.warnings.push_back(std::format(
           "the key ({}) is not unique, so equal rows are paired first", join(diff_.key)));
     }
@@ -204,8 +204,8 @@ class RowDiffer {
 }  // namespace
 
 void diff_rows(Session& session, const Fields& before, const Fields& after,
-               std::optional<int64_t> sample_limit, TableDiff& diff) {
-  RowDiffer(session, before, after, diff).run(sample_limit);
+               std::optional<int64_t> sample_limit, bool key_is_known_to_repeat, TableDiff& diff) {
+  RowDiffer(session, before, after, diff).run(sample_limit, key_is_known_to_repeat);
 }
 
 }  // namespace reble

@@ -3,7 +3,10 @@
 #include <format>
 
 #include "base/error.h"
+#include "diff/comparable.h"
+#include "diff/remainder.h"
 #include "diff/row_diff.h"
+#include "engine/duckdb/sql_text.h"
 
 namespace reble {
 namespace {
@@ -28,14 +31,36 @@ Strings usable_key(const Strings& key, const Fields& before, const Fields& after
   return columns;
 }
 
-// Opens only the files that have deletes; the manifests have counted the others.
-int64_t count_rows(Session& session, Scan scan) {
+int64_t rows_in_files(const Scan& scan) {
   int64_t rows = 0;
-  for (const ScanTask& task : scan.tasks) rows += task.deletes.empty() ? task.file.record_count : 0;
-  std::erase_if(scan.tasks, [](const ScanTask& task) { return task.deletes.empty(); });
-  if (scan.tasks.empty()) return rows;
-  session.bind({"shared"}, scan);
-  return rows + session.rows("SELECT count(*) FROM shared")[0][0].get<int64_t>();
+  for (const ScanTask& task : scan.tasks) rows += task.file.record_count;
+  return rows;
+}
+
+// Whether a key among the differences also belongs to a row that was paired off.
+bool remainder_shares_keys(Session& session, const Scan& after, const Fields& before,
+                           const Strings& key) {
+  const Fields& columns = after.state.schema().fields;
+  Strings old_forms;
+  Strings new_forms;
+  Strings matches;
+  for (const std::string& name : key) {
+    const Field* old = find_named(before, name);
+    const Field* column = find_named(columns, name);
+    old_forms.push_back(
+        comparable(std::format("c{}", old - before.data()), old->type, column->type));
+    new_forms.push_back(
+        comparable(std::format("c{}", column - columns.data()), column->type, old->type));
+    matches.push_back(std::format("{} IS NOT DISTINCT FROM k{}", new_forms.back(), matches.size()));
+  }
+  session.bind({"whole"}, after);
+  return session.rows(
+             std::format("SELECT count(*) > (SELECT count(*) FROM \"after\") FROM whole AS t({0}) "
+                         "SEMI JOIN (SELECT {1} FROM \"after\" AS t({0}) "
+                         "UNION ALL SELECT {2} FROM \"before\" AS t({3})) AS k({4}) ON {5}",
+                         sql::numbered("c", columns.size()), join(new_forms), join(old_forms),
+                         sql::numbered("c", before.size()), sql::numbered("k", key.size()),
+                         join(matches, " AND ")))[0][0] == true;
 }
 
 }  // namespace
@@ -60,15 +85,28 @@ TableDiff diff_table(Engine& engine, Storage& storage, const TableState& before,
 
   Session session(engine, storage);
   Scan new_rows = plan_scan(storage, after);
+  bool key_repeats = false;
   if (before.table) {
     Scan old_rows = plan_scan(storage, before);
-    diff.rows_after = count_rows(session, take_shared_files(old_rows, new_rows));
-    session.bind({"before"}, old_rows);
+    diff.rows_after = counted_scan(engine, storage, take_shared_files(old_rows, new_rows)).rows;
+    const auto paired =
+        std::min(rows_in_files(old_rows), rows_in_files(new_rows)) < options.in_step_from_rows
+            ? std::nullopt
+            : bind_remainders(session, counted_scan(engine, storage, old_rows),
+                              counted_scan(engine, storage, new_rows));
+    if (paired) {
+      diff.rows_after += *paired;
+      key_repeats =
+          !diff.key.empty() && remainder_shares_keys(session, new_rows, old_columns, diff.key);
+    } else {
+      session.bind({"before"}, old_rows);
+      session.bind({"after"}, new_rows);
+    }
   } else {
     session.bind_empty({"before"}, new_columns);
+    session.bind({"after"}, new_rows);
   }
-  session.bind({"after"}, new_rows);
-  diff_rows(session, old_columns, new_columns, options.sample_limit, diff);
+  diff_rows(session, old_columns, new_columns, options.sample_limit, key_repeats, diff);
   return diff;
 }
 

@@ -13,6 +13,8 @@ struct DiffOptions {
   Strings key;  // Empty: whole rows are compared.
   bool schema_only = false;
   std::optional<int64_t> sample_limit;  // For each of added, removed and changed. None: all rows.
+  // Smaller tables are simply joined, which also finds a key that repeats among unchanged rows.
+  int64_t in_step_from_rows = 1'000'000;
 };
 
 // Every count is exact. A row has changed when a column that both sides have differs.

@@ -74,15 +74,27 @@ void Session::create_view(const Strings& name, const std::string& select) {
 }
 
 void Session::bind(const Strings& name, const Scan& scan, std::string_view file_column) {
-  create_view(name, duck::scan_sql(*connection_, storage_, scan, file_column));
-  for (const ScanTask& task : scan.tasks)
-    data_paths_.push_back(duck::engine_path(*connection_, storage_, task.file.path));
+  bind_union(name, {&scan, 1}, file_column);
+}
+
+void Session::bind_union(const Strings& name, std::span<const Scan> scans,
+                         std::string_view file_column) {
+  Strings parts;
+  for (const Scan& scan : scans) {
+    parts.push_back(duck::scan_sql(*connection_, storage_, scan, file_column));
+    for (const ScanTask& task : scan.tasks)
+      data_paths_.push_back(duck::engine_path(*connection_, storage_, task.file.path));
+  }
+  create_view(name, join(parts, " UNION ALL "));
+}
+
+// Pruning assumes that comparisons mean what they do by default.
+Filter Session::pruning(const Filter& filter) const {
+  return engine_.options().settings_that_shape_rows().empty() ? filter : Filter();
 }
 
 int64_t Session::bind_table(const Strings& name, const TableState& state, const Filter& filter) {
-  // Pruning assumes that comparisons mean what they do by default.
-  const Scan scan = plan_scan(
-      storage_, state, engine_.options().settings_that_shape_rows().empty() ? filter : Filter());
+  const Scan scan = plan_scan(storage_, state, pruning(filter));
   bind(name, scan);
   return scan.bytes();
 }

@@ -40,7 +40,12 @@ class Session {
   void bind(const Strings& name, const Scan& scan, std::string_view file_column = {});
   // The same for a table's rows, less files that the filter rules out. Returns their size in bytes.
   int64_t bind_table(const Strings& name, const TableState& state, const Filter& filter);
+  // For the rows of all these scans, which have one schema.
+  void bind_union(const Strings& name, std::span<const Scan> scans,
+                  std::string_view file_column = {});
   void bind_empty(const Strings& name, const Fields& columns);
+  // The filter, if files may be passed over by it.
+  [[nodiscard]] Filter pruning(const Filter& filter) const;
   // From here on the engine opens no file but those of the bound scans.
   void confine();
 
@@ -52,7 +57,7 @@ class Session {
   Fields describe(const std::string& sql);
   [[nodiscard]] duck::Connection& connection() const { return *connection_; }
   [[nodiscard]] Storage& storage() const { return storage_; }
-  [[nodiscard]] const Engine& engine() const { return engine_; }
+  [[nodiscard]] Engine& engine() const { return engine_; }
 
  private:
   void create_view(const Strings& name, const std::string& select);

@@ -81,6 +81,10 @@ int64_t Scan::bytes() const {
   return total;
 }
 
+bool is_compaction(const Snapshot& snapshot) {
+  return property(snapshot.summary, "operation") == "replace";
+}
+
 std::vector<ManifestEntry> live_entries(Storage& storage, const TableMetadata& table,
                                         const Snapshot& snapshot) {
   std::vector<ManifestEntry> entries;

@@ -30,6 +30,9 @@ Scan plan_scan(Storage& storage, const TableState& state, const Filter& filter =
 // Takes out of both scans the files whose rows are the same in both, and returns them.
 Scan take_shared_files(Scan& first, Scan& second);
 
+// Whether the snapshot only rearranged its parent's rows.
+bool is_compaction(const Snapshot& snapshot);
+
 // The live entries of every manifest of a snapshot, with their statistics.
 std::vector<ManifestEntry> live_entries(Storage& storage, const TableMetadata& table,
                                         const Snapshot& snapshot);

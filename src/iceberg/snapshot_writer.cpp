@@ -4,6 +4,7 @@
 #include <map>
 #include <ranges>
 
+#include "base/error.h"
 #include "base/ids.h"
 
 namespace reble {
@@ -29,6 +30,10 @@ class SnapshotWriter {
                   .schema_id = request.schema_id} {}
 
   Snapshot write() {
+    if (request_.mode == WriteMode::Append && request_.parent_id && parent_ == nullptr)
+      throw Error(
+          std::format("snapshot {} expired while it was being added to", *request_.parent_id),
+          "run again");
     std::vector<ManifestEntry> added;
     for (const DataFile& file : request_.files) {
       added.push_back({.status = Status::Added, .snapshot_id = snapshot_.id, .file = file});

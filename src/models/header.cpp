@@ -42,7 +42,7 @@ std::string unquoted(std::string_view name) { return std::string(trim(name, "\"'
 std::string Header::shape() const {
   // The key of any other kind only steers the diff.
   return std::format("kind={};key={};partition_by={};sort_by={}", kind,
-                     kind == "incremental" ? lower(join(key)) : "",
+                     is_incremental() ? lower(join(key)) : "",
                      partition_by.transform(canonical_text).value_or("-"),
                      sort_by.transform(canonical_text).value_or("-"));
 }
@@ -77,7 +77,7 @@ Header parse_header(std::string_view sql, const std::string& file) {
     for (const std::string& column : split_list(entries.at("key").value, "(),;"))
       header.key.push_back(unquoted(column));
   }
-  if (header.kind == "incremental" && header.key.empty()) {
+  if (header.is_incremental() && header.key.empty()) {
     throw refuse("kind", "an incremental model needs a key", "add a line such as: -- key: id");
   }
   const auto terms = [&](const std::string& name) -> std::optional<LayoutTerms> {

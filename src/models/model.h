@@ -20,6 +20,7 @@ struct Header {
   std::optional<LayoutTerms> partition_by;
   std::optional<LayoutTerms> sort_by;
 
+  [[nodiscard]] bool is_incremental() const { return kind == "incremental"; }
   // The entries that shape the table, as text for the fingerprint.
   [[nodiscard]] std::string shape() const;
 };

@@ -3,16 +3,36 @@
 #include <algorithm>
 #include <array>
 
+#include "models/expressions.h"
 #include "models/table_filters.h"
 
 namespace reble {
 namespace {
 
-constexpr auto kVolatileFunctions = std::to_array<std::string_view>(
-    {"random", "uuid", "uuidv4", "uuidv7", "gen_random_uuid", "now", "today", "current_date",
-     "current_time", "current_timestamp", "localtime", "localtimestamp", "current_localtime",
-     "current_localtimestamp", "get_current_time", "get_current_timestamp", "transaction_timestamp",
-     "ago"});
+constexpr auto kVolatileFunctions = std::to_array<std::string_view>({"random",
+                                                                     "uuid",
+                                                                     "uuidv4",
+                                                                     "uuidv7",
+                                                                     "gen_random_uuid",
+                                                                     "now",
+                                                                     "today",
+                                                                     "current_date",
+                                                                     "current_time",
+                                                                     "current_timestamp",
+                                                                     "localtime",
+                                                                     "localtimestamp",
+                                                                     "current_localtime",
+                                                                     "current_localtimestamp",
+                                                                     "get_current_time",
+                                                                     "get_current_timestamp",
+                                                                     "transaction_timestamp",
+                                                                     "ago",
+                                                                     "stats",
+                                                                     "txid_current",
+                                                                     "current_query",
+                                                                     "current_query_id",
+                                                                     "current_connection_id",
+                                                                     "current_transaction_id"});
 // These parse as columns when written without brackets.
 constexpr auto kVolatileKeywords = std::to_array<std::string_view>(
     {"current_date", "current_time", "current_timestamp", "localtime", "localtimestamp"});
@@ -56,6 +76,7 @@ class Analyser {
       visit(cte.at("value"));
       visible_ctes_.push_back(lower(cte.at("key").get<std::string>()));
     }
+    facts_.minds_order |= syntax::minds_order(node);
     if (node.contains("class")) {
       note_expression(node);
     } else {

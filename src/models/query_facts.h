@@ -12,7 +12,7 @@
 namespace reble {
 
 // Raise it whenever the same SQL would give other facts, so that cached ones are dropped.
-inline constexpr int kQueryFactsVersion = 3;
+inline constexpr int kQueryFactsVersion = 4;
 
 // What a query's syntax alone tells.
 struct QueryFacts {
@@ -24,6 +24,7 @@ struct QueryFacts {
   bool reads_any_column = false;
   // Calls that can give other rows on the same inputs: "random()", "read_csv()".
   std::set<std::string> untracked;
+  bool minds_order = false;  // The same rows, stored in another order, may give another result.
 
   // By a table's last name part, in lower case. A table that is not here is read whole.
   std::map<std::string, Filter> filters;

@@ -50,6 +50,10 @@ std::string BranchView::anchor_token(const TableName& name) const {
   return anchor == record_.anchors.end() ? base_token(base(name)) : anchor->second.token;
 }
 
+TableState BranchView::parent_of_build(const TableName& name) const {
+  return base_token(base(name)) == anchor_token(name) ? base(name) : anchored(name);
+}
+
 bool BranchView::has_built(const TableName& name) const {
   if (!record_.scope.contains(name)) return false;
   const TablePtr table = catalog_.table(name);

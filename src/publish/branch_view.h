@@ -41,6 +41,8 @@ class BranchView {
   [[nodiscard]] TableState anchored(const TableName& name) const;
   [[nodiscard]] bool anchor_is_lost(const TableName& name) const;
   [[nodiscard]] std::string anchor_token(const TableName& name) const;
+  // What a build is committed on: the base's head, as long as that has the anchor's rows.
+  [[nodiscard]] TableState parent_of_build(const TableName& name) const;
   [[nodiscard]] bool has_built(const TableName& name) const;
   // What a query on the branch reads.
   [[nodiscard]] TableState read(const TableName& name) const;

@@ -2,27 +2,19 @@
 
 #include <format>
 
-#include "iceberg/scan.h"
 #include "publish/provenance.h"
+#include "publish/restate.h"
 #include "publish/table_plan.h"
 
 namespace reble {
 namespace {
 
 // When the base was compacted, or the build came by way of another branch, its parent is not the
-// base's head. The same files are then committed on top of that head, so that no commit is lost.
+// base's head. The same rows are then committed on top of that head, so that no commit is lost.
 Snapshot on_top_of(Transaction& transaction, Storage& storage, const TableState& built,
                    SnapshotId head) {
   if (built.snapshot()->parent_id == head) return *built.snapshot();
-  std::vector<DataFile> files;
-  for (ManifestEntry& entry : live_entries(storage, built.table->metadata, *built.snapshot())) {
-    files.push_back(std::move(entry.file));
-  }
-  return transaction.add_snapshot(*built.table, {.parent_id = head,
-                                                 .mode = WriteMode::Replace,
-                                                 .files = files,
-                                                 .schema_id = built.schema_id,
-                                                 .summary = copied_summary(built)});
+  return restate(transaction, storage, built, head, own_summary(built));
 }
 
 }  // namespace

@@ -4,6 +4,7 @@
 
 #include "base/error.h"
 #include "base/ids.h"
+#include "iceberg/scan.h"
 
 namespace reble {
 
@@ -13,15 +14,11 @@ namespace {
 
 constexpr int kFormat = 1;
 constexpr const char* kFormatKey = "reble.format";
-constexpr const char* kSameRowsKey = "reble.same_rows_as";
+
 constexpr const char* kMirrorKey = "reble.provenance";
 constexpr const char* kSupersededKey = "reble.superseded";
 constexpr size_t kMaxSuperseded = 200;
 constexpr size_t kShortHash = 16;
-
-bool is_compaction(const Snapshot& snapshot) {
-  return property(snapshot.summary, "operation") == "replace";
-}
 
 Properties own_entries(const Properties& summary) {
   Properties own = summary;
@@ -119,13 +116,9 @@ Properties seed_summary(const Provenance& provenance) {
   return summary;
 }
 
-Properties copied_summary(const TableState& original) {
-  Properties summary = own_entries(last_write(original)->summary);
-  summary[kSameRowsKey] = std::to_string(rows_version(original));
-  // Marks a cherry-pick, so that Java's expiry of the original spares the files.
-  summary["source-snapshot-id"] = std::to_string(original.snapshot()->id);
-  return summary;
-}
+Properties own_summary(const TableState& state) { return own_entries(last_write(state)->summary); }
+
+std::optional<int> schema_written(const TableState& state) { return last_write(state)->schema_id; }
 
 int64_t rows_version(const TableState& state) {
   const Snapshot* snapshot = last_write(state);
@@ -133,12 +126,33 @@ int64_t rows_version(const TableState& state) {
   return number_property(snapshot->summary, kSameRowsKey, snapshot->id);
 }
 
-InputVersion input_version(const TableState& state, const QueryFacts& reader) {
-  if (!state.table) return {};
+std::optional<TableState> state_with_rows(const TableState& later, int64_t rows) {
+  const TableMetadata& table = later.table->metadata;
+  TableState state = later;
+  // The newest that has them, from which the fewest commits lead to the later state.
+  for (size_t left = table.snapshots.size(); state.snapshot() != nullptr && left > 0; --left) {
+    if (rows_version(state) == rows) return state;
+    state.snapshot_id = state.snapshot()->parent_id;
+  }
+  state.snapshot_id.reset();
+  if (rows == 0) return state;
+  for (const Snapshot& snapshot : table.snapshots) {
+    state.snapshot_id = snapshot.id;
+    if (number_property(snapshot.summary, kSameRowsKey, snapshot.id) == rows) return state;
+  }
+  return std::nullopt;
+}
+
+Fields columns_read(const TableState& state, const QueryFacts& reader) {
   Fields read = state.schema().fields;
   std::erase_if(read, [&](const Field& column) { return !reader.may_read(column.name); });
+  return read;
+}
+
+InputVersion input_version(const TableState& state, const QueryFacts& reader) {
+  if (!state.table) return {};
   std::string columns;
-  for_each_field(read, [&](const Field& field) {
+  for_each_field(columns_read(state, reader), [&](const Field& field) {
     columns += std::format("{}:{}:{};", field.id, dump_json(field.name), field.type.text());
   });
   return {state.table->metadata.uuid, rows_version(state),

@@ -11,6 +11,9 @@ namespace reble {
 // On a seed whose table we made, as opposed to one that a user made and left empty.
 inline constexpr const char* kCreatedTableKey = "reble.created_table";
 
+// On a snapshot that has the rows of an earlier one: that one's rows_version.
+inline constexpr const char* kSameRowsKey = "reble.same_rows_as";
+
 // What a model read of one input. Clocks play no part in it.
 struct InputVersion {
   std::string uuid;
@@ -37,6 +40,9 @@ struct Provenance {
 
 // Names a table's rows: the nearest snapshot that did more than rearrange them. 0: it has none.
 int64_t rows_version(const TableState& state);
+// The table at that rows_version, under the later state's schema. Empty if it has expired.
+std::optional<TableState> state_with_rows(const TableState& later, int64_t rows);
+Fields columns_read(const TableState& state, const QueryFacts& reader);
 InputVersion input_version(const TableState& state, const QueryFacts& reader);
 
 // Whether this is the empty first snapshot that holds a new model's place on main.
@@ -44,8 +50,9 @@ bool is_seed(const Snapshot& snapshot);
 Properties seed_summary(const Provenance& provenance);
 // Whether this program wrote the snapshot, as opposed to any other tool, the Python one included.
 bool is_ours(const Snapshot& snapshot);
-// The summary of a snapshot that has the files of `original` under another parent.
-Properties copied_summary(const TableState& original);
+// Of the snapshot that wrote the state's rows: our entries in its summary, and its schema.
+Properties own_summary(const TableState& state);
+std::optional<int> schema_written(const TableState& state);
 
 // Empty when the table was never built, or another tool wrote these rows.
 std::optional<Provenance> provenance_of(const TableState& state);

@@ -2,6 +2,7 @@
 
 #include <format>
 
+#include "diff/remainder.h"
 #include "diff/table_diff.h"
 #include "support.h"
 
@@ -27,7 +28,14 @@ class Diff : public testing::Test {
   }
 
   TableDiff compare(const TableState& before, const TableState& after, const DiffOptions& options) {
-    return diff_table(lake.engine, lake.storage, before, after, options);
+    DiffOptions in_step = options;
+    in_step.in_step_from_rows = 0;
+    const TableDiff joined = diff_table(lake.engine, lake.storage, before, after, options);
+    const TableDiff walked = diff_table(lake.engine, lake.storage, before, after, in_step);
+    EXPECT_EQ(counts(walked), counts(joined));
+    EXPECT_EQ(walked.rows_after, joined.rows_after);
+    EXPECT_EQ(walked.columns_changed, joined.columns_changed);
+    return joined;
   }
 
   TableDiff diff(const std::string& before, const std::string& after, const Strings& key = {}) {
@@ -64,6 +72,44 @@ TEST_F(Diff, CountsChangedRowsPerColumnAndSamplesOldAndNewValues) {
             R"([{"id":2,"tag":"b","n":20},{"id":3,"tag":"c","n":30}])");
   EXPECT_EQ(found.changed_columns.dump(), R"([["tag","n"],["n"]])");
   EXPECT_THAT(found.warnings, IsEmpty());
+}
+
+constexpr const char* kManyRows =
+    "select range id, 'a name of some length ' || range as name, nullif(range % 7, 0) n, "
+    "{a: [range], m: map {1: range / 2}} as nest from range(100000)";
+
+TEST_F(Diff, InStepLeavesOnlyTheDifferencesToJoin) {
+  const TableState before = table(kManyRows);
+  const auto edited = [&](std::string_view select) {
+    return table(std::format("with t as ({}) {}", kManyRows, select));
+  };
+  const auto pairs = [&](const TableState& after) {
+    Session session(lake.engine, lake.storage);
+    const auto counted = [&](const TableState& state) {
+      return counted_scan(lake.engine, lake.storage, plan_scan(lake.storage, state));
+    };
+    return bind_remainders(session, counted(before), counted(after));
+  };
+  const TableState scattered =
+      edited("select * replace (if(id % 100 = 3, 9, n) as n) from t where id % 50 <> 7");
+  EXPECT_EQ(pairs(scattered), 97'000);
+  EXPECT_EQ(counts(compare(before, scattered, {.key = {"id"}})), "+0 -2000 ~1000");
+  const TableState gap = edited("from t where id not between 20000 and 59999");
+  EXPECT_EQ(pairs(gap), 60'000);
+  EXPECT_EQ(counts(compare(gap, before, {})), "+40000 -0 ~0");
+  EXPECT_EQ(pairs(edited("select * replace ({a: [if(id = 5, 0, id)], m: nest.m} as nest) from t")),
+            99'999);
+  const TableState shuffled = edited("from t order by hash(id)");
+  EXPECT_EQ(pairs(shuffled), std::nullopt);
+  EXPECT_EQ(counts(compare(before, shuffled, {.key = {"id"}})), "+0 -0 ~0");
+}
+
+TEST_F(Diff, InStepWarnsOfARowThatIsNowThereTwice) {
+  const TableDiff found = compare(table("select range id from range(100)"),
+                                  table("select range id from range(100) union all select 5"),
+                                  {.key = {"id"}, .in_step_from_rows = 0});
+  EXPECT_EQ(counts(found), "+1 -0 ~0");
+  EXPECT_THAT(found.warnings, ElementsAre(HasSubstr("not unique")));
 }
 
 TEST_F(Diff, LimitsSamplesButNotCounts) {

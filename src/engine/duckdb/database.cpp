@@ -176,11 +176,16 @@ std::string Connection::call_sql(std::shared_ptr<RowFunction> function,
                                        arguments);
 }
 
-Fields Connection::describe(const std::string& sql) {
+Prepared Connection::prepare(const std::string& sql) {
   Prepared statement;
   if (duckdb_prepare(handle_.get(), sql.c_str(), std::out_ptr(statement)) != DuckDBSuccess) {
     database_.fail(duckdb_prepare_error(statement.get()));
   }
+  return statement;
+}
+
+Fields Connection::describe(const std::string& sql) {
+  const Prepared statement = prepare(sql);
   if (duckdb_nparams(statement.get()) > 0) {
     throw SqlError("the query has a parameter such as ? or $1", "write its value out",
                    std::nullopt);

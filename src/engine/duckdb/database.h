@@ -71,6 +71,7 @@ class Connection {
   void for_each_chunk(const std::string& sql, const std::function<void(duckdb_data_chunk)>& visit);
   // Makes s3:// and gs:// paths work, from now on and for every connection.
   void reach_object_stores(Storage& storage) { database_.reach_object_stores(storage); }
+  Prepared prepare(const std::string& sql);
   // Binds the query without running it.
   Fields describe(const std::string& sql);
   // SQL that applies the function to the arguments, for as long as this connection lasts.
@@ -79,6 +80,7 @@ class Connection {
 
  private:
   friend class Database;
+  friend class RowAppender;
 
   Database& database_;
   std::vector<std::shared_ptr<RowFunction>> functions_;

@@ -1,0 +1,22 @@
+#pragma once
+
+#include "engine/session.h"
+
+namespace reble {
+
+// One side of a comparison.
+struct CountedScan {
+  Scan scan;
+  int64_t rows = 0;
+};
+
+// Opens only the files that have deletes; the manifests have counted the others.
+CountedScan counted_scan(Engine& engine, Storage& storage, Scan scan);
+
+// Reads both sides once, in step, and binds what is left when equal rows are paired off as the
+// session's "before" and "after". Returns the number of pairs; or nothing if the rows are not in
+// much the same order, or could not be read.
+std::optional<int64_t> bind_remainders(Session& session, const CountedScan& before,
+                                       const CountedScan& after);
+
+}  // namespace reble

@@ -1,0 +1,58 @@
+#pragma once
+
+#include <set>
+
+#include "base/error.h"
+#include "engine/data_writer.h"
+
+namespace reble {
+
+class RepeatedKey : public Error {
+ public:
+  using Error::Error;
+};
+
+// Throws RepeatedKey, with an example, if two rows of the scan have one key.
+void check_key_is_unique(Session& session, const Scan& scan, const Strings& key);
+
+struct FilePatch {
+  std::vector<DataFile> added;
+  std::set<std::string> removed;
+};
+
+// Changes some rows of a table whose key is unique, and rewrites only the files that hold them.
+// Each relation has the table's columns, and is read at once.
+class RowPatch {
+ public:
+  RowPatch(Session& session, const TableState& table, const WriteTarget& target,
+           const Strings& key);
+
+  // Takes away the table's rows that have any of these rows' values in these columns, and returns
+  // the number of such values. From then on `add` leaves out rows with other values.
+  int64_t clear_groups(const Relation& rows, const std::vector<size_t>& columns);
+  // Each of these two at most once. A row that is in both stays as it is, or stays out.
+  void add(const Relation& rows);
+  void take_away(const Relation& rows);
+
+  // Throws RepeatedKey; or Error if a row to take away is not there.
+  FilePatch write();
+
+ private:
+  [[nodiscard]] std::string conformed(const Relation& rows) const;
+  [[nodiscard]] std::string table_rows() const;
+  // "SEMI JOIN … WHERE …" for the rows `t` that agree with a row of `other` in these columns.
+  std::string agreeing(const std::string& other, const std::vector<size_t>& columns);
+  std::string bounds(const std::string& other, size_t column);
+  void cancel_out();
+  std::vector<ScanTask> files_losing_rows();
+
+  Session& session_;
+  const WriteTarget& target_;
+  const Fields& columns_;
+  std::vector<size_t> key_;
+  Scan scan_;
+  std::string in_groups_;
+  bool takes_away_ = false;
+};
+
+}  // namespace reble

@@ -1,0 +1,88 @@
+#include "diff/same_rows.h"
+
+#include <format>
+
+#include "diff/in_step.h"
+#include "engine/duckdb/sql_text.h"
+
+namespace reble {
+namespace {
+
+std::string quoted_names(const Fields& columns) {
+  Strings names;
+  for (const Field& column : columns) names.push_back(sql::name(column.name));
+  return join(names);
+}
+
+// Each side has a session of its own, so that both can be read at once.
+class BothSides {
+ public:
+  BothSides(Engine& engine, Storage& storage, const std::array<CountedScan, 2>& sides)
+      : before_(engine, storage), after_(engine, storage), rows_(sides[0].rows) {
+    before_.bind({"side"}, sides[0].scan);
+    after_.bind({"side"}, sides[1].scan);
+  }
+
+  std::optional<size_t> first_unequal(const Fields& columns, std::string_view order = {}) {
+    const std::string select = std::format("SELECT {} FROM side {}", quoted_names(columns), order);
+    ColumnPairs pairs;
+    for (size_t i = 0; i < columns.size(); ++i) pairs.emplace_back(i, i);
+    RowCursor before(before_.connection(), select, rows_);
+    RowCursor after(after_.connection(), select, rows_);
+    return first_unequal_column(before, after, pairs);
+  }
+
+  // A hash cannot prove that rows are equal, but it can prove that they differ in any order.
+  bool hashes_differ(const Fields& columns) {
+    const std::string select =
+        std::format("SELECT CAST(sum(hash({})) AS VARCHAR) FROM side", quoted_names(columns));
+    return before_.rows(select) != after_.rows(select);
+  }
+
+ private:
+  Session before_;
+  Session after_;
+  int64_t rows_;
+};
+
+}  // namespace
+
+bool SameRows::check(const TableState& before, const TableState& after, const Fields& columns,
+                     bool minds_order) {
+  std::unique_lock all(mutex_);
+  Pair& pair = pairs_[{after.table->metadata.uuid, before.snapshot_id, after.snapshot_id}];
+  all.unlock();
+  const std::scoped_lock lock(pair.mutex);
+  if (!pair.sides) {
+    Scan old_rows = plan_scan(storage_, before);
+    Scan new_rows = plan_scan(storage_, after);
+    take_shared_files(old_rows, new_rows);
+    pair.sides = {counted_scan(engine_, storage_, std::move(old_rows)),
+                  counted_scan(engine_, storage_, std::move(new_rows))};
+  }
+  const auto& [old_side, new_side] = *pair.sides;
+  if (old_side.rows != new_side.rows) return false;
+  return new_side.rows == 0 || compare(pair, columns, minds_order);
+}
+
+bool SameRows::compare(Pair& pair, const Fields& columns, bool minds_order) {
+  if (std::ranges::any_of(columns, [&](const Field& one) { return pair.changed.contains(one.id); }))
+    return false;
+  Fields unseen = columns;
+  std::erase_if(unseen, [&](const Field& column) { return pair.same_in_step.contains(column.id); });
+  if (unseen.empty()) return true;
+  BothSides sides(engine_, storage_, *pair.sides);
+  const auto unequal = sides.first_unequal(unseen);
+  if (!unequal) {
+    for (const Field& column : unseen) pair.same_in_step.insert(column.id);
+    return true;
+  }
+  if (minds_order) return false;
+  if (sides.hashes_differ({unseen[*unequal]})) {
+    pair.changed.insert(unseen[*unequal].id);
+    return false;
+  }
+  return !sides.hashes_differ(columns) && !sides.first_unequal(columns, "ORDER BY ALL");
+}
+
+}  // namespace reble

@@ -1,0 +1,38 @@
+#pragma once
+
+#include <map>
+#include <mutex>
+#include <set>
+
+#include "diff/remainder.h"
+
+namespace reble {
+
+// Whether two snapshots of a table hold exactly the same rows, as far as some columns go.
+// Remembers what it has seen, since many models may ask about one input. Thread-safe.
+class SameRows {
+ public:
+  SameRows(Engine& engine, Storage& storage) : engine_(engine), storage_(storage) {}
+
+  // Both states have the same schema, and `columns` are of it.
+  bool check(const TableState& before, const TableState& after, const Fields& columns,
+             bool minds_order);
+
+ private:
+  // The files that the two snapshots do not share.
+  struct Pair {
+    std::mutex mutex;
+    std::optional<std::array<CountedScan, 2>> sides;
+    std::set<int> same_in_step;
+    std::set<int> changed;
+  };
+
+  bool compare(Pair& pair, const Fields& columns, bool minds_order);
+
+  Engine& engine_;
+  Storage& storage_;
+  std::mutex mutex_;
+  std::map<std::tuple<std::string, SnapshotId, SnapshotId>, Pair> pairs_;
+};
+
+}  // namespace reble
