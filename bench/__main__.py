@@ -1,6 +1,7 @@
 """Runs the benchmarks and prints their figures as a Markdown table."""
 
 import argparse
+import math
 import os
 import sys
 import time
@@ -11,7 +12,6 @@ from bench import (
     branch,
     builds,
     catalogs,
-    chart,
     deletes,
     diffs,
     loop,
@@ -20,11 +20,13 @@ from bench import (
     planning,
     promotes,
     rebuilds,
+    results,
     scaling,
 )
 from bench.process import BenchmarkError
-from bench.report import Row, markdown
-from bench.settings import ROOT, Settings
+from bench.report import Row, table
+from bench.settings import ROOT, Prepared, Settings
+from bench.turns import PATIENCE_SECONDS
 
 BENCHMARKS: dict[str, Callable[[Settings], list[Row]]] = {
     "staging": builds.measure_staging,
@@ -47,66 +49,117 @@ BENCHMARKS: dict[str, Callable[[Settings], list[Row]]] = {
 }
 
 
-def parse_arguments() -> tuple[list[str], Settings, Path]:
+def parse_arguments() -> argparse.Namespace:
     parser = argparse.ArgumentParser(
         prog="python -m bench",
         description=__doc__,
         epilog="REBLE_BIN names the program; the default is build/bin/reble. Exits 1 if a "
         "command fails or gives a wrong answer. A missed target shows only in the table.",
     )
-    parser.add_argument("names", nargs="*", help=f"any of {', '.join(BENCHMARKS)}; default: all")
-    parser.add_argument(
+    add = parser.add_argument
+    add("names", nargs="*", help=f"any of {', '.join(BENCHMARKS)}; default: all")
+    add("--scale", type=float, default=1.0, help="multiplies the input sizes")
+    add("--repeats", type=int, metavar="N", help="our runs for each median; default: from 1 to 15")
+    add(
+        "--peer-repeats",
+        type=int,
+        metavar="N",
+        help=f"other tools' runs; default: as ours, but no more after {PATIENCE_SECONDS} s of them",
+    )
+    add(
+        "--reuse-peers",
+        action="store_true",
+        help="take other tools' figures from earlier runs, where there are any",
+    )
+    add(
         "--ops-peer",
         type=Path,
         help="the Python iceberg-ops, which migrations compares with; default: a stand-in",
     )
-    parser.add_argument("--scale", type=float, default=1.0, help="multiplies the input sizes")
-    parser.add_argument(
-        "--repeats", type=int, metavar="N", help="runs for each median; default: from 1 to 15"
-    )
-    parser.add_argument(
-        "--chart",
+    add(
+        "--folder",
         type=Path,
-        metavar="SVG",
-        default=ROOT / "build/bench/performance.svg",
-        help="where to draw every benchmark's latest ratios at this scale; default: in build/bench",
+        default=ROOT / "build/bench",
+        help="for inputs, projects, saved figures and the chart; default: build/bench",
     )
+    instead = parser.add_mutually_exclusive_group().add_argument
+    instead("--prepare", action="store_true", help="only install, generate and set up")
+    instead("--report", action="store_true", help="only print and draw the saved figures")
+    instead("--publish", action="store_true", help="only write those to docs/performance.md")
     arguments = parser.parse_intermixed_args()
 
-    names = arguments.names or list(BENCHMARKS)
-    binary = Path(os.environ.get("REBLE_BIN", ROOT / "build/bin/reble")).absolute()
-    ops_peer = arguments.ops_peer.absolute() if arguments.ops_peer else None
-    if unknown := [name for name in names if name not in BENCHMARKS]:
+    arguments.names = arguments.names or list(BENCHMARKS)
+    arguments.binary = Path(os.environ.get("REBLE_BIN", ROOT / "build/bin/reble")).absolute()
+    if unknown := [name for name in arguments.names if name not in BENCHMARKS]:
         parser.error(f"there is no benchmark {unknown[0]}; choose from {', '.join(BENCHMARKS)}")
-    if arguments.scale <= 0:
+    if not 0 < arguments.scale < math.inf:
         parser.error("--scale must be more than 0")
-    if arguments.repeats is not None and arguments.repeats < 1:
-        parser.error("--repeats must be at least 1")
-    if not binary.is_file():
-        parser.error(f"there is no program at {binary}; run make, or set REBLE_BIN")
-    if ops_peer and not ops_peer.is_file():
-        parser.error(f"there is no program at {ops_peer}")
-    settings = Settings(binary, ops_peer, arguments.scale, arguments.repeats, ROOT / "build/bench")
-    return names, settings, arguments.chart.absolute()
+    if any(
+        count is not None and count < 1 for count in (arguments.repeats, arguments.peer_repeats)
+    ):
+        parser.error("--repeats and --peer-repeats must be at least 1")
+    if arguments.publish and arguments.scale != 1:
+        parser.error("--publish takes only figures of scale 1, for which the targets are set")
+    if not (arguments.report or arguments.publish or arguments.binary.is_file()):
+        parser.error(f"there is no program at {arguments.binary}; run make, or set REBLE_BIN")
+    if arguments.ops_peer and not arguments.ops_peer.is_file():
+        parser.error(f"there is no program at {arguments.ops_peer}")
+    return arguments
+
+
+def measure(settings: Settings, name: str) -> bool:
+    """Prints and saves a benchmark's rows. False if it failed."""
+    start = time.perf_counter()
+    if not settings.prepare_only:
+        results.forget(settings, name)
+    try:
+        if name == "catalogs":  # Its servers and projects last only for one run.
+            settings.stop_if_preparing()
+        rows = BENCHMARKS[name](settings)
+        results.record(settings, name, rows)
+        print(f"## {name}\n\n{table(rows)}\n", flush=True)
+    except Prepared:
+        pass
+    except BenchmarkError as error:
+        print(f"{name}: {error}", file=sys.stderr)
+        return False
+    print(f"{name}: done in {time.perf_counter() - start:.0f} s", file=sys.stderr)
+    return True
+
+
+def report(settings: Settings, names: list[str], publish: bool) -> None:
+    saved = results.recorded(settings, names)
+    if not saved:
+        raise BenchmarkError(f"there are no figures in {settings.figures}")
+    print(f"## Targets\n\n{results.summary(settings, saved, names)}", flush=True)
+    svg = settings.figures / "performance.svg"
+    if publish:
+        results.publish(settings, saved, names)
+    elif results.draw(settings, saved, svg):
+        print(f"The chart is {svg}", file=sys.stderr)
 
 
 def main() -> int:
-    names, settings, svg = parse_arguments()
-    results: dict[str, list[Row]] = {}
-    for name in names:
-        start = time.perf_counter()
-        try:
-            results[name] = BENCHMARKS[name](settings)
-            print(f"{name}: done in {time.perf_counter() - start:.0f} s", file=sys.stderr)
-        except BenchmarkError as error:
-            print(f"{name}: {error}", file=sys.stderr)
-        chart.record(settings, name, results.get(name, []))
-    if results:
-        print(markdown(results, settings.scale), flush=True)
-    if any(row.bar for rows in results.values() for row in rows):
-        chart.draw(settings, BENCHMARKS, svg)
-        print(f"The chart is {svg}", file=sys.stderr)
-    return 0 if results.keys() == set(names) else 1
+    arguments = parse_arguments()
+    settings = Settings(
+        binary=arguments.binary,
+        ops_peer=arguments.ops_peer.absolute() if arguments.ops_peer else None,
+        scale=arguments.scale,
+        repeats=arguments.repeats,
+        folder=arguments.folder.resolve(),
+        peer_repeats=arguments.peer_repeats,
+        reuse_peers=arguments.reuse_peers,
+        prepare_only=arguments.prepare,
+    )
+    to_run = [] if arguments.report or arguments.publish else arguments.names
+    succeeded = [measure(settings, name) for name in to_run]
+    try:
+        if not arguments.prepare and len(to_run) != 1:
+            report(settings, arguments.names, arguments.publish)
+    except BenchmarkError as error:
+        print(error, file=sys.stderr)
+        return 1
+    return 0 if all(succeeded) else 1
 
 
 if __name__ == "__main__":

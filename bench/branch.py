@@ -21,6 +21,7 @@ ROUNDS = 15
 def measure(settings: Settings) -> list[Row]:
     rows = settings.scaled(5_000_000, least=100)
     projects = [_project(settings, "branch-small", 5), _project(settings, "branch-large", rows)]
+    settings.stop_if_preparing()
     rounds = settings.rounds(ROUNDS)
     names = (f"branch_{number}" for number in itertools.count())
 
@@ -40,8 +41,7 @@ def measure(settings: Settings) -> list[Row]:
         "`reble_branch_create` in a running `reble mcp`": called,
         "`run` that only makes a ref and a pin": pinned,
     }.items():
-        report.append(Row(f"{what}, 5 rows", on_five))
-        report.append(no_slower_than(f"{what}, {rows:,} rows", on_many, on_five, SAME))
+        report.append(no_slower_than(f"{what}, {rows:,} rows", on_many, "5 rows", on_five, SAME))
     return report
 
 

@@ -2,7 +2,7 @@
 
 from functools import partial
 
-from bench import events, limits, tpch
+from bench import events, limits, peer, tpch
 from bench.answers import Answers
 from bench.duel import Duel, Limit, Outcome
 from bench.process import Cost
@@ -24,7 +24,8 @@ def measure_staging(settings: Settings) -> list[Row]:
     workload = Workload({"events": events.data_files(settings, rows)}, {"stg_events": STAGING})
     work = f"Build of a model of {rows:,} rows"
     outcome = _build(settings, "staging", work, workload, 2.5)
-    return [*outcome.rows, leaner_than(f"{work}: memory", outcome.ours, outcome.theirs, 3)]
+    memory = leaner_than(work, outcome.ours, peer.NAME, outcome.theirs, 3)
+    return [*outcome.rows, memory]
 
 
 def measure_tpch(settings: Settings) -> list[Row]:
@@ -42,6 +43,8 @@ def _build(settings: Settings, name: str, work: str, workload: Workload, factor:
         answers.check_iceberg(project, "local")
         return cost
 
-    limit = Limit("bare DuckDB's `COPY`", partial(limits.copy_models, settings, workload), 1.15)
-    duel = Duel(settings, name, lambda project: workload.install(project.create()), [workload])
+    limit = Limit("Bare DuckDB's `COPY`", partial(limits.copy_models, settings, workload), 1.15)
+    duel = Duel.prepared(
+        settings, name, lambda project: workload.install(project.create()), [workload]
+    )
     return duel.measure(work, build, factor, limit)

@@ -9,27 +9,34 @@ from bench.settings import Settings
 
 
 class Checkpoint:
-    """`prepare` fills the folder. With a recipe, its work is kept for later runs."""
+    """`prepare` fills the folder. Its work is kept for later runs with the same recipe."""
 
     def __init__(
         self,
         settings: Settings,
         name: str,
         prepare: Callable[[Path], object],
-        recipe: str | None = None,
+        recipe: str,
+        folder: Path | None = None,
     ) -> None:
+        self._settings = settings
+        self._name = name
+        self.recipe = recipe
         # Iceberg's paths are absolute, so the copy only works when it is back in this folder.
-        self._folder = settings.scratch(name)
+        self._folder = folder or settings.scratch(name)
 
         def save(copy: Path) -> None:
             prepare(self._folder)
             _copy(self._folder, copy)
 
-        if recipe is None:
-            self._saved = settings.scratch(f"{name}-saved")
-            save(self._saved)
-        else:
-            self._saved = settings.cached(f"{name}-{settings.scale:g}", recipe, save)
+        self._saved = settings.cached(f"{name}-{settings.scale:g}", recipe, save)
+
+    def then(self, name: str, step: Callable[[Path], object]) -> "Checkpoint":
+        """The same folder, one step later."""
+        name = f"{self._name}-{name}"
+        return Checkpoint(
+            self._settings, name, lambda _: step(self.restore()), self.recipe, self._folder
+        )
 
     def restore(self) -> Path:
         shutil.rmtree(self._folder)

@@ -9,10 +9,11 @@ from pathlib import Path
 from bench import events
 from bench.bare_duckdb import connect
 from bench.delete_files import deletion_vectors, equality_deletes, position_deletes
-from bench.process import Cost, expect, medians
+from bench.process import Cost, expect
 from bench.project import Project
 from bench.report import Row, no_slower_than
 from bench.settings import Settings
+from bench.turns import costs_in_turn
 
 ROUNDS = 5
 DELETED = "hash(id, 4) % 100 = 0"
@@ -32,13 +33,10 @@ def measure(settings: Settings) -> list[Row]:
     scans = [partial(_scan, project, "clean", _totals(files, "true"))]
     remaining = _totals(files, f"not ({DELETED})")
     scans += [partial(_scan, project, table, remaining) for table in KINDS]
-    clean, *costs = medians(scans, settings.rounds(ROUNDS))
+    clean, *costs = costs_in_turn(settings, ROUNDS, scans)
     return [
-        Row(f"`query` over every column, {rows:,} rows, no deletes", clean),
-        *(
-            no_slower_than(f"1% deleted by {kind}", cost, clean, 2.5)
-            for kind, cost in zip(KINDS.values(), costs, strict=True)
-        ),
+        no_slower_than(f"Scan of {rows:,} rows, 1% in {kind}", cost, "No deletes", clean, 2.5)
+        for kind, cost in zip(KINDS.values(), costs, strict=True)
     ]
 
 

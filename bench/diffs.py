@@ -27,16 +27,18 @@ def measure(settings: Settings) -> list[Row]:
         after.write_models(project)
         project.reble("run")
 
-    duel = Duel(settings, "diff", prepare, (before, after))
+    duel = Duel.prepared(settings, "diff", prepare, (before, after))
     table = duel.our_project().table("keyed")
     sides = [
         [task.file.file_path for task in table.scan().use_ref(ref).plan_files()]
         for ref in ("main", "local")
     ]
     scan = partial(limits.scan_events, settings, sides, rows)
-    limit = Limit("bare DuckDB's scan of both sides", scan, 1.3)
+    limit = Limit("Bare DuckDB's scan of both sides", scan, 1.3)
     outcomes = [
-        duel.measure(f"Keyed diff of {rows:,} rows", partial(diff, "keyed", rows), 4, limit),
+        duel.measure(
+            f"Keyed diff of {rows:,} rows, 1% changed", partial(diff, "keyed", rows), 4, limit
+        ),
         duel.measure("Keyed diff, rows shuffled", partial(diff, "shuffled", rows), 2.5),
         duel.measure("Keyless diff", partial(diff, "keyless", rows), 2.5),
     ]

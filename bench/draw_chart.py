@@ -1,4 +1,4 @@
-"""Draws the ratios in some JSON files as an SVG. It runs in the environment that has Matplotlib."""
+"""Draws the ratios in a JSON file as an SVG. It runs in the environment that has Matplotlib."""
 
 import json
 import sys
@@ -10,8 +10,8 @@ from matplotlib.figure import Figure
 COLOURS = ["#0072b2", "#e69f00", "#009e73"]
 
 
-def main(svg: str, files: list[str]) -> None:
-    bars = [bar for file in files for bar in json.loads(Path(file).read_text())]
+def main(svg: str, file: str) -> None:
+    bars = json.loads(Path(file).read_text())
     figure = Figure(figsize=(9, 1.3 + 0.3 * len(bars)), layout="constrained")
     axes = figure.subplots()
     for number, rival in enumerate(dict.fromkeys(bar["rival"] for bar in bars)):
@@ -42,4 +42,4 @@ def main(svg: str, files: list[str]) -> None:
 
 
 if __name__ == "__main__":
-    main(sys.argv[1], sys.argv[2:])
+    main(sys.argv[1], sys.argv[2])

@@ -1,18 +1,22 @@
 """Our program and the Python tool do the same work in turn, from projects prepared alike."""
 
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
-from functools import partial
+from dataclasses import dataclass, replace
+from functools import cache, partial
+from pathlib import Path
 
 from bench import peer
 from bench.checkpoint import Checkpoint
-from bench.process import Cost, medians
+from bench.process import Cost
 from bench.project import Project
-from bench.report import Row, ahead_of, no_slower_than
+from bench.report import SAME, Row, ahead_of, faster_than, no_slower_than
 from bench.settings import Settings, installed
+from bench.turns import Opponent, costs_in_turn, one_step, saved
 from bench.workload import Workload
 
 ROUNDS = 3
+
+Act = Callable[[Project], Cost]
 
 
 @dataclass(frozen=True)
@@ -29,59 +33,105 @@ class Outcome:
     rows: list[Row]
 
 
+@dataclass(frozen=True)
 class Duel:
-    """The Python tool's prepared project is kept between runs, until `workloads` change."""
+    settings: Settings
+    ours: Checkpoint
+    theirs: Checkpoint
+    read_modes: Sequence[str]
 
-    def __init__(
-        self,
+    @staticmethod
+    def prepared(
         settings: Settings,
         name: str,
         prepare: Callable[[Project], object],
         workloads: Sequence[Workload],
-    ) -> None:
-        self._settings = settings
-        self._name = name
-        self._recipe = "\n".join([str(installed("peer")), *(each.recipe for each in workloads)])
-        self._ours = Checkpoint(
-            settings, name, lambda folder: prepare(Project(settings.binary, folder))
+        read_modes: Sequence[str] = (),
+    ) -> "Duel":
+        """Each side's project is kept between runs, until its program or `workloads` change."""
+        recipe = "\n".join([str(installed("peer")), *(each.recipe for each in workloads)])
+        theirs = Checkpoint(
+            settings, f"{name}-peer", lambda folder: prepare(peer.project(settings, folder)), recipe
         )
-        self._theirs = Checkpoint(
-            settings,
-            f"{name}-peer",
-            lambda folder: prepare(peer.project(settings, folder)),
-            self._recipe,
+        ours = our_checkpoint(settings, name, prepare, workloads)
+        return Duel(settings, ours, theirs, read_modes or peer.read_modes(settings))
+
+    def then(self, name: str, step: Callable[[Project], object]) -> "Duel":
+        """The same projects, one step later."""
+        settings = self.settings
+        return replace(
+            self,
+            ours=self.ours.then(name, lambda folder: step(Project(settings.binary, folder))),
+            theirs=self.theirs.then(name, lambda folder: step(peer.project(settings, folder))),
         )
 
     def our_project(self) -> Project:
-        return Project(self._settings.binary, self._ours.restore())
+        return Project(self.settings.binary, self.ours.restore())
 
     def measure(
-        self, work: str, act: Callable[[Project], Cost], factor: float, limit: Limit | None = None
+        self,
+        work: str,
+        act: Act,
+        factor: float,
+        limit: Limit | None = None,
+        *,
+        rounds: int = ROUNDS,
+        warm: bool = False,
     ) -> Outcome:
-        """The first run times both of the Python tool's read modes, and later runs the faster."""
-        settings = self._settings
-        notes = settings.cached(
-            f"{self._name}-read-modes-{settings.scale:g}", self._recipe, lambda _: None
-        )
-        note = notes / "".join(filter(str.isalnum, work))
-        known = note.read_text() if note.exists() else None
-        modes = [known] if known in peer.read_modes(settings) else peer.read_modes(settings)
+        """Each run starts from the prepared project or, if `warm`, follows an untimed one."""
 
-        def theirs(mode: str) -> Cost:
-            return act(peer.project(settings, self._theirs.restore(), mode))
+        def action(project: Callable[[], Project]) -> Callable[[], Cost]:
+            @cache
+            def warmed() -> Project:
+                act(used := project())
+                return used
 
-        actions: list[Callable[[], Cost]] = [partial(theirs, mode) for mode in modes]
-        actions.append(lambda: act(self.our_project()))
-        actions += [limit.action] if limit else []
-        costs = medians(actions, settings.rounds(ROUNDS))
+            return lambda: act(warmed() if warm else project())
 
-        by_mode = dict(zip(modes, costs, strict=False))
-        faster = min(modes, key=lambda mode: by_mode[mode].seconds)
-        note.write_text(faster)
-        ours = costs[len(modes)]
-        rows = [Row(f"{work}: {peer.NAME}, `read_mode: {mode}`", by_mode[mode]) for mode in modes]
-        rows.append(ahead_of(peer.NAME, work, ours, by_mode[faster], factor))
+        def opponent(mode: str) -> Opponent:
+            timed = one_step(action(partial(self._their_project, mode)))
+            return Opponent(f"{work} {mode}", self.theirs.recipe, timed)
+
+        opponents = self._contenders({mode: opponent(mode) for mode in self.read_modes})
+        actions = [action(self.our_project), *([limit.action] if limit else [])]
+        costs = costs_in_turn(self.settings, rounds, actions, list(opponents.values()))
+
+        ours = costs[0]
+        by_mode = dict(zip(opponents, costs[len(actions) :], strict=True))
+        faster = min(by_mode, key=lambda mode: by_mode[mode].seconds)
+        rows = [ahead_of(work, ours, peer.NAME, by_mode[faster], factor)]
         if limit:
-            rows.append(Row(f"{work}: {limit.what}", costs[-1]))
-            rows.append(no_slower_than(f"{work}: against that", ours, costs[-1], limit.factor))
+            rows.append(no_slower_than(work, ours, limit.what, costs[1], limit.factor))
+        if len(self.read_modes) > 1:
+            for mode, cost in by_mode.items():
+                rows.append(faster_than(work, ours, f"{peer.NAME}, `read_mode: {mode}`", cost))
         return Outcome(ours, by_mode[faster], rows)
+
+    def _their_project(self, mode: str) -> Project:
+        return peer.project(self.settings, self.theirs.restore(), mode)
+
+    def _contenders(self, by_mode: dict[str, Opponent]) -> dict[str, Opponent]:
+        """Leaves out a read mode that an earlier run showed to be clearly the slower."""
+        known = {
+            mode: steps["all"].seconds
+            for mode, opponent in by_mode.items()
+            if (steps := saved(self.settings, opponent))
+        }
+        return {
+            mode: opponent
+            for mode, opponent in by_mode.items()
+            if mode not in known or known[mode] <= SAME * min(known.values())
+        }
+
+
+def our_checkpoint(
+    settings: Settings,
+    name: str,
+    prepare: Callable[[Project], object],
+    workloads: Sequence[Workload],
+) -> Checkpoint:
+    def fill(folder: Path) -> None:
+        prepare(Project(settings.binary, folder))
+
+    recipe = "\n".join([settings.build, *(each.recipe for each in workloads)])
+    return Checkpoint(settings, name, fill, recipe)

@@ -3,18 +3,19 @@
 One edit changes a column that few models read. The other drops rows, so no descendant is spared.
 """
 
-from collections.abc import Callable
 from functools import partial
 from pathlib import Path
 
 from bench import tpch
 from bench.answers import Answers
 from bench.checkpoint import Checkpoint
-from bench.process import Steps, expect, step_medians, total
+from bench.duel import our_checkpoint
+from bench.process import expect, total
 from bench.project import Project
 from bench.report import Row, ahead_of, faster_than
 from bench.rivals import DATABASE, SCHEMA, Dbt, Rival, SqlMesh
 from bench.settings import Settings, installed
+from bench.turns import Opponent, Steps, take_turns
 from bench.workload import Workload
 
 ROUNDS = 3
@@ -26,18 +27,23 @@ RIVALS: list[type[Rival]] = [SqlMesh, Dbt]
 def measure(settings: Settings) -> list[Row]:
     factor = tpch.scale_factor(settings, SCALE_FACTOR)
     before = tpch.workload(settings, factor)
-    ours = Checkpoint(
-        settings, "loop", lambda folder: before.publish(Project(settings.binary, folder))
-    )
+    ours = our_checkpoint(settings, "loop", before.publish, [before])
     theirs = {rival: _published(settings, rival, before) for rival in RIVALS}
+    edits = {edited: before.edited(*edit) for edited, edit in EDITS.items()}
+    wanted = {edited: Answers(settings, after) for edited, after in edits.items()}
     rows = []
-    for edited, edit in EDITS.items():
-        after = before.edited(*edit)
-        answers = Answers(settings, after)
-        actions: list[Callable[[], Steps]] = [partial(_our_loop, settings, ours, after, answers)]
-        actions += [partial(_their_loop, rival, theirs[rival], after, answers) for rival in RIVALS]
-        our_steps, *their_steps = step_medians(actions, settings.rounds(ROUNDS))
+    for edited, after in edits.items():
         work = f"Loop on TPC-H SF{factor:g}, editing {edited}"
+        opponents = [
+            Opponent(
+                f"{work} {rival.title}",
+                f"{start.recipe}\n{after.recipe}",
+                partial(_their_loop, rival, start, after, wanted[edited]),
+            )
+            for rival, start in theirs.items()
+        ]
+        action = partial(_our_loop, settings, ours, after, wanted[edited])
+        our_steps, *their_steps = take_turns(settings, ROUNDS, [action], opponents)
         for rival, steps in zip(RIVALS, their_steps, strict=True):
             rows += _report(work, our_steps, rival.title, steps)
     return rows
@@ -71,13 +77,10 @@ def _their_loop(rival: type[Rival], start: Checkpoint, after: Workload, answers:
 
 def _report(work: str, ours: Steps, rival: str, theirs: Steps) -> list[Row]:
     """Our total has every step, also one that the rival cannot do."""
-    rows = []
+    rows = [ahead_of(work, total(list(ours.values())), rival, total(list(theirs.values())), 1)]
     for step, cost in ours.items():
         if step in theirs:
-            rows.append(Row(f"{work}: {rival}'s {step}", theirs[step]))
-            rows.append(faster_than(f"{work}: our {step}", cost, theirs[step]))
+            rows.append(faster_than(f"Its {step}", cost, rival, theirs[step]))
         else:
-            rows.append(Row(f"{work}: {rival}'s {step}", None, "it has no such command"))
-    our_total, their_total = total(list(ours.values())), total(list(theirs.values()))
-    rows.append(Row(f"{work}: {rival} in all", their_total))
-    return [*rows, ahead_of(rival, work, our_total, their_total, 1)]
+            rows.append(Row(f"Its {step}", cost, "it has no such command", against=rival))
+    return rows

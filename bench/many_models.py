@@ -10,13 +10,15 @@ from functools import partial
 
 from bench import events, peer
 from bench.answers import Answers
-from bench.process import BenchmarkError, Cost, expect, medians
+from bench.duel import Act, Duel
+from bench.process import BenchmarkError, Cost, expect
 from bench.project import Project
-from bench.report import Row, ahead_of, faster_than
+from bench.report import Row, faster_than
 from bench.settings import Settings
+from bench.turns import costs_in_turn
 from bench.workload import Workload
 
-BUILD_ROUNDS = 1  # The Python tool takes minutes.
+BRANCH = "feature"
 ROUNDS = 5
 INPUT_ROWS = 100
 ROOT_MODEL = """-- key: id
@@ -43,36 +45,39 @@ left join (select id, page, amount from model_{other}) as other on other.id = re
 def measure(settings: Settings) -> list[Row]:
     count = settings.scaled(300, least=3)
     workload = tree(settings, count)
-    theirs = peer.project(settings, settings.scratch("models-peer"))
-    ours = Project(settings.binary, settings.scratch("models"))
-    rows = []
+    answers = Answers(settings, workload)
+    edited = Duel.prepared(settings, "models", partial(edit, workload), [workload], ["arrow"])
+    built = edited.then("built", partial(build, workload))
+    published = built.then("published", lambda project: project.reble("promote"))
 
-    def compare(work: str, act: Callable[[Project], Cost], rounds: int, factor: float) -> Cost:
-        actions = [partial(act, theirs), partial(act, ours)]
-        their_cost, our_cost = medians(actions, settings.rounds(rounds))
-        rows.append(Row(f"{work}: {peer.NAME}", their_cost))
-        rows.append(ahead_of(peer.NAME, work, our_cost, their_cost, factor))
-        return their_cost
+    def first_build(project: Project) -> Cost:
+        cost = build(workload, project)
+        answers.check_iceberg(project, BRANCH)
+        return cost
 
-    def cold(act: Callable[[Project], Cost]) -> Cost:
+    return [
+        *edited.measure(f"First build of {count} tiny models", first_build, 10).rows,
+        *_reading(built, f"`status` of {count} models", partial(status, workload)),
+        *_reading(published, f"Quiet `run --refresh` of {count} models", quiet_refresh),
+    ]
+
+
+def _reading(duel: Duel, work: str, act: Act) -> list[Row]:
+    outcome = duel.measure(work, act, 30, rounds=ROUNDS, warm=True)
+    ours = duel.our_project()
+
+    def cold() -> Cost:
         shutil.rmtree(ours.folder / ".reble", ignore_errors=True)
         return act(ours)
 
-    def compare_reading(work: str, act: Callable[[Project], Cost]) -> None:
-        their_cost = compare(work, act, ROUNDS, 30)
-        (cost,) = medians([partial(cold, act)], settings.rounds(ROUNDS))
-        rows.append(faster_than(f"{work}: with `.reble/` deleted", cost, their_cost))
-        met = _works_without_files(ours, partial(cold, act))
-        rows.append(Row(f"{work}: data files and manifests hidden", None, "", "works", met))
-
-    compare(f"First build of {count} tiny models", partial(build, workload), BUILD_ROUNDS, 10)
-    compare_reading(f"`status` of {count} models", partial(status, workload))
-    answers = Answers(settings, workload)
-    for project in (theirs, ours):
-        project.reble("promote")
-        answers.check_iceberg(project)
-    compare_reading(f"Quiet `run --refresh` of {count} models", quiet_refresh)
-    return rows
+    (cost,) = costs_in_turn(duel.settings, ROUNDS, [cold])
+    met = _works_without_files(ours, cold)
+    hidden = "works with them hidden" if met else "fails with them hidden"
+    return [
+        *outcome.rows,
+        Row(work, outcome.ours, hidden, "no data file or manifest read", met),
+        faster_than(f"{work}, `.reble/` deleted", cost, peer.NAME, outcome.theirs),
+    ]
 
 
 def tree(settings: Settings, count: int) -> Workload:
@@ -83,17 +88,18 @@ def tree(settings: Settings, count: int) -> Workload:
     return Workload({"events": events.data_files(settings, INPUT_ROWS, files=1)}, models)
 
 
-def build(workload: Workload, project: Project) -> Cost:
-    """Starts afresh: commits the models, edits their root on a git branch, and builds them all."""
-    shutil.rmtree(project.folder)
-    project.folder.mkdir()
+def edit(workload: Workload, project: Project) -> None:
+    """Commits the models to a new project, and edits their root on a git branch."""
     workload.edited("model_0", ">= 1", ">= 0").install(project.create(git_sync=True))
     (project.folder / ".gitignore").write_text(".reble/\ncatalog.db*\nwarehouse/\n")
     project.git("init", "--initial-branch=main")
     project.git("add", ".")
     project.git("commit", "--message=Add the models")
-    project.git("switch", "--create", "feature")
+    project.git("switch", "--create", BRANCH)
     project.write_model("model_0", ROOT_MODEL)
+
+
+def build(workload: Workload, project: Project) -> Cost:
     done = project.reble("run")
     built = sum(result["status"] == "ran" for result in done.data["results"])
     expect("models built", built, len(workload.models))

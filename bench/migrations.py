@@ -12,10 +12,11 @@ from pathlib import Path
 import pyarrow as pa
 from pyiceberg.catalog.sql import SqlCatalog
 
-from bench.process import Cost, expect, medians, run
+from bench.process import Cost, expect, run
 from bench.project import NAMESPACE
-from bench.report import Row, faster_than
+from bench.report import Row, ahead_of
 from bench.settings import Settings
+from bench.turns import Opponent, Steps, take_turns
 
 ROUNDS = 5
 STAND_IN = Path(__file__).resolve().parent.parent / "tools/ops_stand_in.py"
@@ -44,6 +45,9 @@ class Tool:
     versions: list[str]
     empty_folder: Callable[[], Path]
     folder: Path = field(init=False)
+
+    def steps(self) -> Steps:
+        return {"migrate": self.migrate(), "status": self.status()}
 
     def migrate(self) -> Cost:
         """Applies every revision to a new table of one row."""
@@ -76,7 +80,7 @@ class Tool:
 def measure(settings: Settings) -> list[Row]:
     count = settings.scaled(100, least=3)
     versions = [f"{number:04}" for number in range(1, count + 1)]
-    name = "The Python tool's" if settings.ops_peer else "The stand-in's"
+    name = "Python iceberg-ops" if settings.ops_peer else "Stand-in for iceberg-ops"
     peer = Tool(
         [settings.ops_peer] if settings.ops_peer else [sys.executable, STAND_IN],
         ".py",
@@ -91,12 +95,17 @@ def measure(settings: Settings) -> list[Row]:
         versions,
         lambda: settings.scratch("migrations"),
     )
-    their_migrate = peer.migrate()  # Once, since it takes a minute.
-    (our_migrate,) = medians([ours.migrate], settings.rounds(ROUNDS))
-    their_status, our_status = medians([peer.status, ours.status], settings.rounds(ROUNDS))
+    program = settings.ops_peer or STAND_IN
+    recipe = f"{program} {sys.executable} {versions}\n{PYTHON_REVISION}"
+    if not settings.ops_peer:
+        recipe += STAND_IN.read_text()
+    our_steps, their_steps = take_turns(
+        settings, ROUNDS, [ours.steps], [Opponent("migrations", recipe, peer.steps)]
+    )
     return [
-        Row(f"{name} `migrate`, {count} Python revisions", their_migrate),
-        faster_than(f"`migrate`, {count} SQL revisions", our_migrate, their_migrate, 20),
-        Row(f"{name} `status` after them", their_status),
-        faster_than("`status` after them", our_status, their_status, 10),
+        ahead_of(work, our_steps[step], name, their_steps[step], factor)
+        for step, work, factor in [
+            ("migrate", f"`migrate` of {count} revisions", 20),
+            ("status", f"`status` of {count} revisions", 10),
+        ]
     ]

@@ -6,6 +6,7 @@ PyIceberg's time is that of the call alone. The data files do not exist; neither
 
 import multiprocessing
 import random
+import sys
 import uuid
 from concurrent.futures import ProcessPoolExecutor
 from functools import partial
@@ -39,10 +40,11 @@ from pyiceberg.types import (
 )
 
 from bench.iceberg_table import TableWriter
-from bench.process import Cost, expect, medians, run_script
+from bench.process import Cost, expect, run_script
 from bench.project import Project
-from bench.report import Row, faster_than
+from bench.report import Row, ahead_of
 from bench.settings import Settings
+from bench.turns import Opponent, costs_in_turn, one_step
 
 ROUNDS = 3
 FILES_PER_MANIFEST = 1000
@@ -84,11 +86,10 @@ def measure(settings: Settings) -> list[Row]:
         expect("the record total", planned.data["est_input_rows"], records)
         return planned.cost
 
-    theirs, ours = medians([pyiceberg, estimate], settings.rounds(ROUNDS))
-    return [
-        Row(f"PyIceberg's `plan_files`, {files:,} files, the call alone", theirs),
-        faster_than("`estimate`, the whole process", ours, theirs, 10),
-    ]
+    opponent = Opponent("planning", f"{sys.executable} {files}\n{recipe}", one_step(pyiceberg))
+    ours, theirs = costs_in_turn(settings, ROUNDS, [estimate], [opponent])
+    work = f"Planning a scan of {files:,} files"
+    return [ahead_of(work, ours, "PyIceberg", theirs, 10)]
 
 
 def _record_count(number: int) -> int:

@@ -7,7 +7,7 @@ import subprocess
 import sys
 import tempfile
 from collections.abc import Callable, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
@@ -20,9 +20,8 @@ class BenchmarkError(Exception):
 class Cost:
     seconds: float
     peak_bytes: int | None = None
-
-
-Steps = dict[str, Cost]
+    runs: int = 1  # That it is the median of.
+    reused: bool = False  # From an earlier run of the benchmark.
 
 
 @dataclass(frozen=True)
@@ -50,6 +49,7 @@ def environment() -> dict[str, str]:
         "AWS_SECRET_ACCESS_KEY": "unused",
         "AWS_REGION": "us-east-1",
         "AWS_ENDPOINT_URL": "http://127.0.0.1:9",
+        "DO_NOT_TRACK": "1",
         "GIT_CONFIG_GLOBAL": os.devnull,
     }
 
@@ -88,26 +88,18 @@ def run_script(name: str, argument: Path) -> Finished:
 
 def total(costs: Sequence[Cost]) -> Cost:
     """Of steps that run one after another."""
-    return Cost(sum(cost.seconds for cost in costs), _highest_peak(costs))
+    seconds = sum(cost.seconds for cost in costs)
+    return replace(costs[0], seconds=seconds, peak_bytes=_highest_peak(costs))
 
 
 def median(costs: Sequence[Cost]) -> Cost:
-    return Cost(statistics.median(cost.seconds for cost in costs), _highest_peak(costs))
+    return Cost(statistics.median(cost.seconds for cost in costs), _highest_peak(costs), len(costs))
 
 
 def medians(actions: Sequence[Callable[[], Cost]], rounds: int) -> list[Cost]:
     """Each action's median time and highest peak. They take turns, so noise falls on all alike."""
     costs = [[action() for action in actions] for _ in range(rounds)]
     return [median(column) for column in zip(*costs, strict=True)]
-
-
-def step_medians(actions: Sequence[Callable[[], Steps]], rounds: int) -> list[Steps]:
-    """The same for actions of several steps."""
-    costs = [[action() for action in actions] for _ in range(rounds)]
-    return [
-        {step: median([steps[step] for steps in column]) for step in column[0]}
-        for column in zip(*costs, strict=True)
-    ]
 
 
 def _highest_peak(costs: Sequence[Cost]) -> int | None:

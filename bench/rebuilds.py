@@ -7,7 +7,7 @@ from dataclasses import replace
 from bench import events, tpch
 from bench.answers import Answers
 from bench.duel import Duel
-from bench.peer import Peer
+from bench.peer import NAME, Peer
 from bench.process import Cost, Finished
 from bench.project import Project
 from bench.report import Row
@@ -49,7 +49,7 @@ def measure_edit(settings: Settings) -> list[Row]:
         before.publish(project)
         after.write_models(project)
 
-    duel = Duel(settings, "edit", prepare, (before, after))
+    duel = Duel.prepared(settings, "edit", prepare, (before, after))
     work = "Run after editing a column that few models read"
     answers = Answers(settings, after)
     return _rebuild(duel, work, lambda project: project.reble("run"), answers, "local", 5)
@@ -67,7 +67,7 @@ def measure_refresh(settings: Settings) -> list[Row]:
         (plain if isinstance(project, Peer) else marked).publish(project)
         project.append("events", new)
 
-    duel = Duel(settings, "refresh", prepare, (plain, grown))
+    duel = Duel.prepared(settings, "refresh", prepare, (plain, grown))
     work = f"Refresh after a 1% append to {rows:,} rows"
     answers = Answers(settings, grown)
     return _rebuild(duel, work, lambda project: project.refresh(), answers, "main", 10)
@@ -86,11 +86,13 @@ def _rebuild(
     def rebuild(project: Project) -> Cost:
         done = command(project)
         answers.check_iceberg(project, branch)
-        notes["the Python tool" if isinstance(project, Peer) else "we"] = _treatment(done)
+        notes[NAME if isinstance(project, Peer) else "reble"] = _treatment(done)
         return done.cost
 
     rows = duel.measure(work, rebuild, factor).rows
-    return rows + [Row(f"{work}: what {who} did", None, note) for who, note in notes.items()]
+    return rows + [
+        Row(f"What {who} did with the models", None, note) for who, note in notes.items()
+    ]
 
 
 def _treatment(run: Finished) -> str:

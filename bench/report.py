@@ -1,6 +1,6 @@
 """Targets, and the Markdown table of results."""
 
-import os
+from collections.abc import Iterable
 from dataclasses import dataclass, replace
 
 from bench.process import Cost
@@ -21,63 +21,79 @@ class Bar:
 @dataclass(frozen=True)
 class Row:
     what: str
-    cost: Cost | None  # None where a tool cannot do the work.
+    cost: Cost | None
     ratio: str = ""
     target: str = ""
     met: bool | None = None
+    against: str = ""
+    other: Cost | None = None
     bar: Bar | None = None
 
 
 def under_memory(what: str, cost: Cost, limit_bytes: int) -> Row:
     met = cost.peak_bytes is not None and cost.peak_bytes < limit_bytes
-    return Row(what, cost, "", f"RSS under {_size(limit_bytes)}", met)
+    return Row(what, cost, _size(cost.peak_bytes or 0), f"RSS under {_size(limit_bytes)}", met)
 
 
-def faster_than(what: str, cost: Cost, other: Cost, factor: float | None = None) -> Row:
+def faster_than(
+    what: str, cost: Cost, against: str, other: Cost, factor: float | None = None
+) -> Row:
     ratio = other.seconds / cost.seconds
-    if factor is None:
-        return Row(what, cost, f"{ratio:.1f}x as fast")
-    return Row(what, cost, f"{ratio:.1f}x as fast", f"at least {factor:g}x", ratio >= factor)
+    row = Row(what, cost, f"{_multiple(ratio)} as fast", against=against, other=other)
+    return replace(row, target=f"at least {factor:g}x", met=ratio >= factor) if factor else row
 
 
-def ahead_of(rival: str, work: str, cost: Cost, other: Cost, factor: float) -> Row:
+def ahead_of(what: str, cost: Cost, rival: str, other: Cost, factor: float) -> Row:
     """Like `faster_than`, and drawn in the chart."""
-    bar = Bar(work, rival, other.seconds / cost.seconds, factor)
-    return replace(faster_than(f"{work}: against {rival}", cost, other, factor), bar=bar)
+    bar = Bar(what, rival, other.seconds / cost.seconds, factor)
+    return replace(faster_than(what, cost, rival, other, factor), bar=bar)
 
 
-def leaner_than(what: str, cost: Cost, other: Cost, factor: float) -> Row:
+def leaner_than(what: str, cost: Cost, against: str, other: Cost, factor: float) -> Row:
     assert cost.peak_bytes and other.peak_bytes
     ratio = other.peak_bytes / cost.peak_bytes
-    return Row(what, cost, f"1/{ratio:.1f} of the memory", f"at most 1/{factor:g}", ratio >= factor)
+    measured = f"1/{ratio:.1f} of the memory"
+    return Row(what, cost, measured, f"at most 1/{factor:g}", ratio >= factor, against, other)
 
 
-def no_slower_than(what: str, cost: Cost, other: Cost, factor: float) -> Row:
+def no_slower_than(
+    what: str, cost: Cost, against: str, other: Cost, factor: float | None = None
+) -> Row:
     ratio = cost.seconds / other.seconds
-    return Row(what, cost, f"{ratio:.2f}x the time", f"at most {factor:g}x", ratio <= factor)
+    row = Row(what, cost, f"{_multiple(ratio)} the time", against=against, other=other)
+    return replace(row, target=f"at most {factor:g}x", met=ratio <= factor) if factor else row
 
 
-def markdown(results: dict[str, list[Row]], scale: float) -> str:
+def table(rows: Iterable[Row]) -> str:
     lines = [
-        "| Benchmark | Measured | Median | Peak RSS | Ratio | Target | Met |",
-        "|---|---|--:|--:|---|---|---|",
+        "| Work | reble | Against | Its figures | Measured | Target | Met |",
+        "|---|--:|---|--:|---|---|---|",
     ]
-    for name, rows in results.items():
-        for row in rows:
-            cells = [
-                name,
-                row.what,
-                _duration(row.cost.seconds) if row.cost else "",
-                _size(row.cost.peak_bytes) if row.cost and row.cost.peak_bytes else "",
-                row.ratio,
-                row.target,
-                {True: "yes", False: "**no**", None: ""}[row.met],
-            ]
-            lines.append(f"| {' | '.join(cells)} |")
-    note = f"Measured on {len(os.sched_getaffinity(0))} cores."
-    if scale != 1:
-        note += f" The scale was {scale:g}; the targets are set for 1."
-    return "\n".join([*lines, "", note])
+    above = None
+    for row in rows:
+        cells = [
+            *(["", ""] if (row.what, row.cost) == above else [row.what, _figures(row.cost)]),
+            row.against,
+            _figures(row.other),
+            row.ratio,
+            row.target,
+            {True: "yes", False: "**no**", None: ""}[row.met],
+        ]
+        lines.append(f"| {' | '.join(cells)} |")
+        above = (row.what, row.cost)
+    return "\n".join(lines)
+
+
+def _figures(cost: Cost | None) -> str:
+    """Such as `1.20 s, 95 MB (3)`: the median time, the highest peak RSS, and the runs."""
+    if cost is None:
+        return ""
+    peak = f", {_size(cost.peak_bytes)}" if cost.peak_bytes else ""
+    return f"{_duration(cost.seconds)}{'†' if cost.reused else ''}{peak} ({cost.runs})"
+
+
+def _multiple(ratio: float) -> str:
+    return f"{ratio:.2f}x" if ratio < 10 else f"{ratio:.1f}x"
 
 
 def _duration(seconds: float) -> str:

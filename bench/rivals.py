@@ -11,15 +11,15 @@ from pathlib import Path
 from typing import ClassVar
 
 from bench.bare_duckdb import connect
-from bench.process import Cost, Finished, Steps, run
+from bench.process import Cost, Finished, run
 from bench.settings import installed
+from bench.turns import Steps
 from bench.workload import Workload
 
 SCHEMA = "bench"
 DATABASE = "lake.duckdb"
 NO_DOWNLOADS = {"autoinstall_known_extensions": False}
 NO_TELEMETRY = {
-    "DO_NOT_TRACK": "1",
     "DBT_SEND_ANONYMOUS_USAGE_STATS": "false",
     "SQLMESH__DISABLE_ANONYMIZED_ANALYTICS": "true",
 }

@@ -7,10 +7,11 @@ from pathlib import Path
 from bench import diffs, events, many_models
 from bench.checkpoint import Checkpoint
 from bench.iceberg_table import TableWriter, parquet_file
-from bench.process import Steps, expect, step_medians, total
+from bench.process import expect, total
 from bench.project import Project
 from bench.report import Row, no_slower_than, under_memory
 from bench.settings import Settings
+from bench.turns import Steps, take_turns
 
 ROUNDS = 1
 MOST_GROWTH = 12
@@ -49,24 +50,29 @@ def measure_models(settings: Settings) -> list[Row]:
     def steps(count: int) -> Steps:
         workload = many_models.tree(settings, count)
         project = Project(settings.binary, settings.scratch("scaling-models"), MEMORY_LIMIT)
+        many_models.edit(workload, project)
         return {
-            "First `run`": many_models.build(workload, project),
+            "first `run`": many_models.build(workload, project),
             "`status`": many_models.status(workload, project),
             "`promote`": project.reble("promote").cost,
-            "Quiet `run --refresh`": many_models.quiet_refresh(project),
+            "quiet `run --refresh`": many_models.quiet_refresh(project),
         }
 
     return _growth(settings, "models", settings.scaled(300, least=3), lambda n: partial(steps, n))
 
 
 def _growth(settings: Settings, unit: str, size: int, at: Callable[[int], Action]) -> list[Row]:
-    small, large = step_medians([at(size), at(10 * size)], settings.rounds(ROUNDS))
-    rows = []
-    for step, cost in large.items():
-        rows.append(Row(f"{step}, {size:,} {unit}", small[step]))
-        rows.append(no_slower_than(f"{step}, {10 * size:,} {unit}", cost, small[step], MOST_GROWTH))
-    what = f"All those steps, {10 * size:,} {unit}, `memory_limit: 1GB`"
-    return [*rows, under_memory(what, total(list(large.values())), MOST_BYTES)]
+    """The target is held against the step that grows most."""
+    small, large = take_turns(settings, ROUNDS, [at(size), at(10 * size)])
+    few, many = f"{size:,} {unit}", f"{10 * size:,} {unit}"
+    worst = max(large, key=lambda step: large[step].seconds / small[step].seconds)
+    rows = [
+        no_slower_than(
+            f"{many}: {step}", cost, few, small[step], MOST_GROWTH if step == worst else None
+        )
+        for step, cost in large.items()
+    ]
+    return [*rows, under_memory(f"{many}: all steps", total(list(large.values())), MOST_BYTES)]
 
 
 def _loop(settings: Settings, name: str, rows: int, appends: list[list[Path]]) -> Action:
@@ -89,7 +95,7 @@ def _loop(settings: Settings, name: str, rows: int, appends: list[list[Path]]) -
         promote = project.reble("promote")
         project.write_model("keyed", diffs.KEY + diffs.AFTER)
         return {
-            "First `run`": first.cost,
+            "first `run`": first.cost,
             "`promote`": promote.cost,
             "`run` after an edit": project.reble("run").cost,
             "`diff`, 1% changed": diffs.diff("keyed", rows, project),
