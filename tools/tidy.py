@@ -1,4 +1,4 @@
-"""Runs clang-tidy on every file of a GCC build.
+"""Runs clang-tidy on every file of a GCC build, a unity file at a time.
 
 Clang cannot read GCC's precompiled headers, so it gets one of its own.
 """
@@ -39,7 +39,7 @@ def main() -> None:
     commands = json.loads((build / "compile_commands.json").read_text())
     compiled = {Path(entry["file"]) for entry in commands}
     files = [Path(name).resolve() for name in sys.argv[2:]]
-    files = files or sorted(file for file in compiled if build not in file.parents)
+    files = files or sorted(file for file in compiled if "cmake_pch" not in file.name)
 
     words = {word for entry in commands for word in shlex.split(entry["command"])}
     prefix = os.environ["REBLE_TOOLCHAIN"]
