@@ -5,6 +5,7 @@ import math
 import os
 import sys
 import time
+import traceback
 from collections.abc import Callable
 from pathlib import Path
 
@@ -122,6 +123,9 @@ def measure(settings: Settings, name: str) -> bool:
         pass
     except BenchmarkError as error:
         print(f"{name}: {error}", file=sys.stderr)
+        return False
+    except Exception:  # Such as a table that PyIceberg cannot read. The other parts still run.
+        print(f"{name}: {traceback.format_exc()}", file=sys.stderr)
         return False
     print(f"{name}: done in {time.perf_counter() - start:.0f} s", file=sys.stderr)
     return True
