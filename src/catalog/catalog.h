@@ -29,6 +29,20 @@ struct CommitResult {
 // The type of the Error for a change that a server refuses whatever the table's state.
 inline constexpr const char* kUnsupportedChange = "UnsupportedChange";
 
+struct TableDefinition {
+  Schema schema;
+  PartitionSpec spec;
+  SortOrder order;
+  Properties properties;
+  int format_version = 2;  // Raised where the columns need it.
+  std::string location;    // Empty: where the catalog puts it.
+};
+
+struct TablePlace {
+  std::string uuid;
+  std::string location;
+};
+
 struct Listing {
   std::vector<TableName> tables;
   bool is_whole_catalog = false;
@@ -61,7 +75,10 @@ class Catalog {
   virtual void register_table(const TableName& name, const std::string& metadata_location) = 0;
   virtual void ensure_namespace(const std::string& space) = 0;
   virtual std::string location_for(const TableName& name) = 0;
-  virtual std::string uuid_for(const TableName& /*name*/) { return random_uuid(); }
+  // For a table that is about to be created. A server may keep the definition until the commit.
+  virtual TablePlace place_table(const TableName& name, const TableDefinition& /*definition*/) {
+    return {random_uuid(), location_for(name)};
+  }
 
   // Some servers check a transaction's tables together and then commit them one by one, and on the
   // way to any a request can be sent twice. Only a transaction of our own is beyond doubt.

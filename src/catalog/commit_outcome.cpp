@@ -40,35 +40,26 @@ Json settings_of(TableMetadata table) {
   return to_json(table);
 }
 
-std::set<TableName> find_landed(const Changes& changes, const std::vector<TablePtr>& tables) {
-  std::set<TableName> landed;
-  for (const auto& [entry, table] : std::views::zip(changes, tables)) {
-    if (!entry.second.updates.empty() &&
-        has_landed(table ? &table->metadata : nullptr, entry.second))
-      landed.insert(entry.first);
-  }
-  return landed;
-}
-
-bool any_conflict(const Changes& changes, const std::vector<TablePtr>& tables) {
-  return std::ranges::any_of(
-      std::views::zip(changes | std::views::values, tables), [](const auto& pair) {
-        const auto& [change, table] = pair;
-        return find_conflict(table ? &table->metadata : nullptr, change).has_value();
-      });
+// Only the tables written are evidence: a copy on its way may be past the check of the others.
+Changes writes_of(Changes changes) {
+  std::erase_if(changes, [](const auto& entry) { return entry.second.updates.empty(); });
+  return changes;
 }
 
 // Empty if the commit has not landed and still could.
-std::optional<SettledCommit> look_at_tables(Catalog& catalog, const Changes& changes,
-                                            const CommitResult& answer) {
-  const auto tables =
-      catalog.load_tables(changes | std::views::keys | std::ranges::to<std::vector>());
-  std::set<TableName> landed = find_landed(changes, tables);
-  const auto writes = std::ranges::count_if(
-      changes | std::views::values, [](const Change& change) { return !change.updates.empty(); });
-  if (std::ssize(landed) == writes && writes > 0) return SettledCommit();
-  if (answer.outcome != Outcome::Conflict && !any_conflict(changes, tables)) return std::nullopt;
-  return SettledCommit{{Outcome::Conflict, answer.reason}, std::move(landed)};
+std::optional<SettledCommit> look_at_tables(Catalog& catalog, const Changes& writes,
+                                            const CommitResult& answer, bool in_doubt) {
+  const auto names = writes | std::views::keys | std::ranges::to<std::vector>();
+  std::set<TableName> landed;
+  bool is_refused = !in_doubt && answer.outcome == Outcome::Conflict;
+  for (const auto& [name, table] : std::views::zip(names, catalog.load_tables(names))) {
+    const TableMetadata* metadata = table ? &table->metadata : nullptr;
+    if (has_landed(metadata, writes.at(name))) landed.insert(name);
+    is_refused |= find_conflict(metadata, writes.at(name)).has_value();
+  }
+  if (!writes.empty() && landed.size() == writes.size()) return SettledCommit();
+  if (!is_refused) return std::nullopt;
+  return SettledCommit{{Outcome::Conflict, answer.reason}, std::move(landed), in_doubt};
 }
 
 }  // namespace
@@ -99,14 +90,17 @@ bool has_landed(const TableMetadata* table, const Change& change) {
 
 SettledCommit commit_and_settle(Catalog& catalog, const Changes& changes) {
   CommitResult answer = catalog.commit(changes);
-
   if (answer.outcome == Outcome::Committed ||
       (answer.outcome == Outcome::Conflict && catalog.is_exact()))
     return {answer};
   const Uninterruptible finding_out;
+  const Changes writes = writes_of(changes);
+  bool in_doubt = false;
   for (int tries = 1; tries <= kMaxTries; ++tries) {
+    // The refusal of a later copy says nothing about an earlier one.
+    in_doubt |= answer.outcome == Outcome::Unknown && !writes.empty();
     try {
-      if (const auto settled = look_at_tables(catalog, changes, answer)) return *settled;
+      if (const auto settled = look_at_tables(catalog, writes, answer, in_doubt)) return *settled;
       if (tries == kMaxTries) break;
       pause_for(kFirstPauseMs * tries);
       answer = catalog.commit(changes);
@@ -116,7 +110,7 @@ SettledCommit commit_and_settle(Catalog& catalog, const Changes& changes) {
       if (error.code() == Exit::Usage) break;  // The client has tried again by itself.
     }
   }
-  return {{Outcome::Unknown, answer.reason}};
+  return {{Outcome::Unknown, answer.reason}, {}, true};
 }
 
 }  // namespace reble

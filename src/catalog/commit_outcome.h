@@ -10,6 +10,8 @@ struct SettledCommit {
   CommitResult result;
   // After a conflict: the tables that a server committed all the same, against its word.
   std::set<TableName> landed;
+  // A copy went unanswered, and may have landed and been undone since. Its files must stay.
+  bool left_doubt = false;
 };
 
 // Commits, and finds out what became of a commit whose answer was lost or cannot be trusted. It is

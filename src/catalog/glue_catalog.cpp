@@ -22,6 +22,21 @@ bool is_error(const HttpResponse& response, std::string_view type) {
   return !response.ok() && said.contains(type);
 }
 
+// Glue also sends 400 for work that may yet finish, as with OperationTimeoutException.
+bool is_definite_refusal(const HttpResponse& response) {
+  constexpr std::array refusals{
+      "AccessDenied",   "AlreadyExists",      "ConcurrentModification",
+      "EntityNotFound", "ExpiredToken",       "IncompleteSignature",
+      "InvalidInput",   "InvalidSignature",   "ResourceNumberLimitExceeded",
+      "Throttling",     "UnrecognizedClient", "Validation",
+      "VersionMismatch"};
+  return !response.was_sent || response.status == 401 || response.status == 403 ||
+         response.status == 429 ||
+         (response.status == 400 && std::ranges::any_of(refusals, [&](const char* type) {
+            return is_error(response, type);
+          }));
+}
+
 // Empty for a table of another kind.
 std::string pointer_in(const Json& entry) {
   const Json& parameters = member(entry, "Parameters");
@@ -55,12 +70,17 @@ HttpResponse GlueCatalog::send(const std::string& action, Json request) {
   const bool reads = action.starts_with("Get");
   if (!reads) cache_.forget_listings();
   const std::string body = dump_json(request);
+  const AwsKeys keys = aws_.keys();
+  {
+    const std::scoped_lock lock(mutex_);
+    secrets_.insert({keys.secret, keys.token});
+  }
   return http_.send(
       {"POST",
        endpoint() + "/",
        {{"content-type", "application/x-amz-json-1.1"}, {"x-amz-target", "AWSGlue." + action}},
        body,
-       {aws_.keys(), aws_.region(), "glue"},
+       {keys, aws_.region(), "glue"},
        reads || action == "CreateDatabase"});
 }
 
@@ -70,11 +90,15 @@ Error GlueCatalog::explain(const std::string& action, const HttpResponse& respon
       response.status == 0 ? response.failure
                            : std::format("HTTP {} {} {}", response.status, property(body, "__type"),
                                          first_property(body, {"Message", "message"}));
+  const std::scoped_lock lock(mutex_);
   const std::string message =
       std::format("catalog {}: {} failed: {}", shown_url(endpoint()), action,
-                  quotable(said, {aws_.keys().secret, aws_.keys().token}));
+                  quotable(said, {secrets_.begin(), secrets_.end()}));
   if (is_error(response, "InvalidInput") || is_error(response, "AlreadyExists"))
     return Error(message);
+  if (response.status >= 500 || response.status == 429 || is_error(response, "Throttling") ||
+      is_error(response, "OperationTimeout"))
+    return {Exit::Usage, message, "Glue is failing or busy; try again later"};
   const bool is_about_access = response.status >= 400 && response.status < 404;
   return {Exit::Usage, message,
           is_about_access ? "check the access of " + aws_.source()
@@ -170,7 +194,8 @@ CommitResult GlueCatalog::try_commit(const TableName& name, const Change& change
          {"SkipArchive", !same_name(property(properties_, "glue.skip-archive"), "false")}});
   const std::string action = base ? "UpdateTable" : "CreateTable";
   const HttpResponse response = send(action, request);
-  if (response.leaves_doubt()) return {Outcome::Unknown, explain(action, response).what()};
+  if (!response.ok() && !is_definite_refusal(response))
+    return {Outcome::Unknown, explain(action, response).what()};
   if (!response.ok()) {
     raced = is_error(response, "ConcurrentModification") || is_error(response, "VersionMismatch") ||
             is_error(response, "AlreadyExists") || (base && is_error(response, "EntityNotFound"));

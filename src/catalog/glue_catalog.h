@@ -1,5 +1,7 @@
 #pragma once
 
+#include <set>
+
 #include "base/error.h"
 #include "catalog/catalog.h"
 #include "catalog/pointer_cache.h"
@@ -42,6 +44,9 @@ class GlueCatalog : public Catalog {
   AwsAccount aws_;
   HttpClient http_;
   PointerCache cache_;
+  std::mutex mutex_;
+  // Those sent so far. Fetching them again could throw while a commit's outcome is unknown.
+  std::set<std::string> secrets_;
 };
 
 // Glue's TableInput for the table, keeping what others have put in its present entry (null: none).

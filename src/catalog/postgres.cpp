@@ -88,8 +88,8 @@ class Postgres : public SqlDatabase {
     if (std::ranges::contains(Strings{"23505", "42P07", "42710", "40001", "40P01"}, state))
       cause = Cause::Contention;
     // A password with '@' or '/' in it is misread, and then quoted in pieces.
-    Strings secrets{password_in(uri_)};
-    secrets.append_range(split_list(secrets[0], "@/:?"));
+    Strings secrets = passwords_in(uri_);
+    secrets.append_range(split_list(join(secrets, "/"), "@/:?"));
     throw SqlFailure(cause,
                      std::format("catalog {}: {}", shown_url(uri_),
                                  quotable(PQerrorMessage(connection_.get()), secrets)),

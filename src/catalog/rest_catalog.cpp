@@ -11,24 +11,49 @@ namespace {
 
 constexpr size_t kMaxNamespaceDepth = 8;
 
+// The storage properties that an answer gives for a location, on top of those known from before.
+Properties vended_for(const std::string& location, const Json& answer, Properties before) {
+  const Json* longest = nullptr;
+  for (const Json& credential : member(answer, "storage-credentials")) {
+    const auto& prefix = credential.at("prefix").get_ref<const std::string&>();
+    if ((location + "/").starts_with(prefix) &&
+        (longest == nullptr || prefix.size() > longest->at("prefix").get<std::string>().size()))
+      longest = &credential;
+  }
+  Properties vended =
+      longest == nullptr ? Properties() : string_members(member(*longest, "config"));
+  vended.merge(string_members(member(answer, "config")));
+  std::erase_if(before, [](const auto& entry) { return entry.first.contains("token"); });
+  vended.merge(before);
+  return storage_properties(vended);
+}
+
+bool may_hold_rows(const TableMetadata& table) {
+  return std::ranges::any_of(table.refs, [&](const auto& entry) {
+    const Snapshot* head = table.snapshot(entry.second.snapshot_id);
+    return head == nullptr || head->parent_id || property(head->summary, "total-records") != "0";
+  });
+}
+
 }  // namespace
 
 RestCatalog::RestCatalog(const Properties& properties, const Environment& environment,
                          ObjectStore& store)
     : client_(properties, environment),
       store_(store),
+      names_(client_.properties()),
       has_transactions_(client_.offers("POST /v1/{prefix}/transactions/commit")) {
   store_.configure(client_.properties());
 }
 
 std::string RestCatalog::namespace_path(const std::string& space) const {
-  Strings levels = split(space, '.');
+  Strings levels = names_.levels(space);
   for (std::string& level : levels) level = url_encode(level);
   return "namespaces/" + join(levels, property(client_.properties(), "namespace-separator", "%1F"));
 }
 
 std::string RestCatalog::table_path(const TableName& name) const {
-  return namespace_path(name.space) + "/tables/" + url_encode(name.name);
+  return namespace_path(name.space) + "/tables/" + url_encode(names_.theirs(name.name));
 }
 
 RestCatalog::Known RestCatalog::known(const TableName& name) {
@@ -40,12 +65,12 @@ Strings RestCatalog::namespaces_under(const std::string& parent) {
   Properties query;
   if (!parent.empty())
     query["parent"] =
-        join(split(parent, '.'),
+        join(names_.levels(parent),
              url_decode(property(client_.properties(), "namespace-separator", "%1F")));
   Strings found;
   for (const Json& levels :
        client_.list("namespaces", "namespaces", query, "list its namespaces")) {
-    const std::string space = join(levels.get<Strings>(), ".");
+    const std::string space = names_.ours(join(levels.get<Strings>(), "."));
     // A server without nesting may ignore the parent.
     if (!parent.empty() && !space.starts_with(parent + ".")) continue;
     found.push_back(space);
@@ -63,7 +88,8 @@ std::optional<std::vector<TableName>> RestCatalog::tables_in(const std::string& 
                                         "list the tables of " + space);
   if (identifiers.is_null()) return std::nullopt;
   std::vector<TableName> names;
-  for (const Json& identifier : identifiers) names.push_back({space, identifier.at("name")});
+  for (const Json& identifier : identifiers)
+    names.push_back({space, names_.ours(identifier.at("name"))});
   return names;
 }
 
@@ -87,8 +113,8 @@ Listing RestCatalog::list_around(const std::string& space) {
 Json RestCatalog::renewed_credentials(const TableName& name) {
   const std::string what = "renew the credentials of " + name.text();
   // One that is staged has no entry yet, and staging it again gives new ones.
-  if (const Known now = known(name); now.staged && !now.table) {
-    const HttpResponse response = post_new_table(name, true);
+  if (const Known now = known(name); now.staged && !now.table && !is_placeholder(now.staged)) {
+    const HttpResponse response = post_new_table(name, now.definition, true);
     if (response.ok()) return response.json();
   }
   if (client_.offers("GET /v1/{prefix}/namespaces/{namespace}/tables/{table}/credentials")) {
@@ -166,8 +192,16 @@ bool RestCatalog::drop_table(const Table& table) {
   // The protocol has no condition for a drop, so this is as near as it gets.
   const TablePtr now = load(table.name);
   if (!now || now->metadata_location != table.metadata_location) return false;
+  const bool purges = is_s3_tables(client_.properties());
+  if (purges && may_hold_rows(now->metadata) &&
+      !flag_property(client_.properties(), "s3tables.purge-on-drop"))
+    throw Error(
+        Exit::Usage,
+        std::format("S3 Tables can drop {} only with its files, so no rollback could bring it back",
+                    table.name.text()),
+        "to accept that, set the catalog property s3tables.purge-on-drop to true and run again");
   const HttpResponse response =
-      client_.send({"DELETE", table_path(table.name) + "?purgeRequested=false"});
+      client_.send({"DELETE", std::format("{}?purgeRequested={}", table_path(table.name), purges)});
   if (!response.ok() && load(table.name))
     throw client_.explain("drop table " + table.name.text(), response);
   return true;
@@ -176,14 +210,14 @@ bool RestCatalog::drop_table(const Table& table) {
 void RestCatalog::rename_table(const TableName& from, const TableName& to) {
   client_.require({"POST",
                    "tables/rename",
-                   {{"source", rest_identifier(from)}, {"destination", rest_identifier(to)}}},
+                   {{"source", names_.identifier(from)}, {"destination", names_.identifier(to)}}},
                   "rename table " + from.text());
 }
 
 void RestCatalog::register_table(const TableName& name, const std::string& metadata_location) {
   client_.require({"POST",
                    namespace_path(name.space) + "/register",
-                   {{"name", name.name}, {"metadata-location", metadata_location}}},
+                   {{"name", names_.theirs(name.name)}, {"metadata-location", metadata_location}}},
                   "register table " + name.text());
 }
 
@@ -197,7 +231,7 @@ void RestCatalog::ensure_namespace(const std::string& space) {
     const HttpResponse response =
         client_.send({"POST",
                       "namespaces",
-                      {{"namespace", split(space, '.')}, {"properties", Json::object()}},
+                      {{"namespace", names_.levels(space)}, {"properties", Json::object()}},
                       true});
     if (!response.ok() && response.status != 409 && is_missing())
       throw client_.explain("create the namespace " + space, response);

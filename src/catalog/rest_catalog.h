@@ -4,6 +4,7 @@
 
 #include "catalog/catalog.h"
 #include "catalog/rest_client.h"
+#include "catalog/rest_names.h"
 #include "storage/object_store.h"
 
 namespace reble {
@@ -23,15 +24,14 @@ class RestCatalog : public Catalog {
   void rename_table(const TableName& from, const TableName& to) override;
   void register_table(const TableName& name, const std::string& metadata_location) override;
   void ensure_namespace(const std::string& space) override;
-  std::string location_for(const TableName& name) override {
-    return stage(name)->metadata.location;
-  }
-  std::string uuid_for(const TableName& name) override { return stage(name)->metadata.uuid; }
+  std::string location_for(const TableName& name) override;
+  TablePlace place_table(const TableName& name, const TableDefinition& definition) override;
 
  private:
   struct Known {
     TablePtr table;   // As last loaded.
     TablePtr staged;  // The server's choices for a table that is yet to be committed.
+    Json definition;  // What it was staged with.
     std::string etag;
     std::string token;
   };
@@ -47,13 +47,18 @@ class RestCatalog : public Catalog {
   TablePtr adopt(const TableName& name, const Json& answer);
   void grant_credentials(const TableName& name, const TableMetadata& table, const Json& answer);
   Json renewed_credentials(const TableName& name);
-  HttpResponse post_new_table(const TableName& name, bool staged);
-  TablePtr stage(const TableName& name);
+  HttpResponse post_new_table(const TableName& name, Json definition, bool staged);
+  TablePtr stage(const TableName& name, const Json& definition);
+  TablePtr make_placeholder(const TableName& name, const Json& definition);
+  [[nodiscard]] Error creation_failure(const TableName& name, const HttpResponse& response);
+  Json creation_body(const TableName& name, const Change& creation);
+  bool lacks_transactions(const Table& table);
   Json commit_body(const TableName& name, const Change& change);
   CommitResult refusal(const Changes& changes, const HttpResponse& response);
 
   RestClient client_;
   ObjectStore& store_;
+  RestNames names_;
   std::atomic<bool> has_transactions_;
   std::mutex mutex_;
   std::map<TableName, Known> known_;

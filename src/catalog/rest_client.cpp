@@ -15,6 +15,13 @@ bool is_token_refused(const HttpResponse& response) {
   return response.status == 401 || response.status == 419;
 }
 
+// Polaris fails a request that asks for credentials where it has none to give.
+bool is_vending_refused(const HttpResponse& response) {
+  if (response.status != 400) return false;
+  const std::string said = lower(response.body);
+  return said.contains("credential vending") || said.contains("access-delegation");
+}
+
 Properties signing_properties(Properties properties) {
   for (const std::string name : {"region", "access-key-id", "secret-access-key", "session-token"}) {
     const std::string value = first_property(properties, {"rest.signing-" + name, "rest." + name});
@@ -102,13 +109,10 @@ BearerToken::Fetched RestClient::fetch_own_token() {
 
 HttpResponse RestClient::send_to(const std::string& url, const RestRequest& request) {
   const std::string body = request.body.is_null() ? "" : dump_json(request.body);
-  HttpRequest sent{
-      request.method,
-      url,
-      {{"accept", "application/json"}, {"x-iceberg-access-delegation", "vended-credentials"}},
-      body,
-      {},
-      request.repeatable};
+  HttpRequest sent{request.method, url, {{"accept", "application/json"}},
+                   body,           {},  request.repeatable};
+  const bool asks_for_credentials = may_vend_;
+  if (asks_for_credentials) sent.headers["x-iceberg-access-delegation"] = "vended-credentials";
   if (request.method == "POST") sent.headers["content-type"] = "application/json";
   if (!request.etag.empty()) sent.headers["if-none-match"] = request.etag;
   for (const auto& [key, value] : properties_) {
@@ -130,6 +134,10 @@ HttpResponse RestClient::send_to(const std::string& url, const RestRequest& requ
                       property(properties_, "rest.signing-name", "execute-api")};
     }
     HttpResponse response = http_.send(sent);
+    if (asks_for_credentials && is_vending_refused(response)) {
+      may_vend_ = false;
+      return send_to(url, request);
+    }
     const bool can_renew =
         signs ? response.status == 403 || is_token_refused(response)
               : is_token_refused(response) && !(credential() + request.token).empty();

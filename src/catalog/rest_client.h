@@ -50,6 +50,7 @@ class RestClient {
   BearerToken token_;
   std::string base_;
   Strings endpoints_;
+  std::atomic<bool> may_vend_ = true;
   std::mutex mutex_;
   Strings secrets_;
 };

@@ -1,7 +1,11 @@
 #pragma once
 
+#include <algorithm>
+#include <array>
+
 #include "base/properties.h"
 #include "iceberg/table.h"
+#include "net/http.h"
 
 // What the parts of the REST catalog share.
 namespace reble {
@@ -13,11 +17,8 @@ inline bool is_placeholder(const TablePtr& table) {
   return table && table->metadata.properties.contains(kPlaceholderKey);
 }
 
-inline Json rest_identifier(const TableName& name) {
-  return {{"namespace", split(name.space, '.')}, {"name", name.name}};
+inline bool is_unsupported(const HttpResponse& response) {
+  return std::ranges::contains(std::array{400, 404, 405, 406, 501}, response.status);
 }
-
-// The storage properties that an answer gives for a location, on top of those known from before.
-Properties vended_for(const std::string& location, const Json& answer, Properties before);
 
 }  // namespace reble

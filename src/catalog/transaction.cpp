@@ -19,23 +19,50 @@ void back_off(int attempt) {
   std::this_thread::sleep_for(std::chrono::milliseconds(random_positive_id() % limit_ms));
 }
 
+void try_until_committed(const Warehouse& warehouse,
+                         const std::function<void(Transaction&)>& prepare, bool& left_doubt) {
+  for (int attempt = 1;; ++attempt) {
+    Transaction transaction(warehouse);
+    CommitResult result;
+    try {
+      throw_if_interrupted();
+      prepare(transaction);
+      result = transaction.commit();
+      left_doubt |= transaction.left_doubt();
+    } catch (...) {
+      transaction.clean_up();
+      throw;
+    }
+    if (result.outcome == CommitResult::Outcome::Committed) return;
+    if (result.outcome == CommitResult::Outcome::Unknown) {
+      throw UnknownOutcome(std::format("the outcome of a commit is unknown: {}", result.reason),
+                           "no file was deleted; look at the table before you try again");
+    }
+    transaction.clean_up();
+    if (attempt == kMaxAttempts) {
+      throw Error(
+          std::format("gave up after {} conflicts with other writers ({})", attempt, result.reason),
+          "try again");
+    }
+    back_off(attempt);
+  }
+}
+
 }  // namespace
 
 std::vector<Update> creating_updates(const Warehouse& warehouse, const TableName& name,
                                      const TableDefinition& definition) {
-  return {
-      AssignUuid{definition.location.empty() ? warehouse.catalog.uuid_for(name) : random_uuid()},
-      SetFormatVersion{
-          std::max(definition.format_version, lowest_format_version(definition.schema.fields))},
-      SetLocation{definition.location.empty() ? warehouse.catalog.location_for(name)
-                                              : definition.location},
-      AddSchema{definition.schema},
-      SetCurrentSchema{kLastAdded},
-      AddSpec{definition.spec},
-      SetDefaultSpec{kLastAdded},
-      AddSortOrder{definition.order},
-      SetDefaultSortOrder{kLastAdded},
-      SetProperties{definition.properties}};
+  TableDefinition raised = definition;
+  raised.format_version =
+      std::max(definition.format_version, lowest_format_version(definition.schema.fields));
+  const TablePlace place = definition.location.empty()
+                               ? warehouse.catalog.place_table(name, raised)
+                               : TablePlace{random_uuid(), definition.location};
+  return {AssignUuid{place.uuid},          SetFormatVersion{raised.format_version},
+          SetLocation{place.location},     AddSchema{definition.schema},
+          SetCurrentSchema{kLastAdded},    AddSpec{definition.spec},
+          SetDefaultSpec{kLastAdded},      AddSortOrder{definition.order},
+          SetDefaultSortOrder{kLastAdded}, SetProperties{definition.properties}};
 }
 
 TableMetadata define_table(const Warehouse& warehouse, const TableName& name,
@@ -94,9 +121,10 @@ void Transaction::commit_first(const TableName& name) {
 }
 
 CommitResult Transaction::commit_together(const Changes& changes) {
-  const auto [result, landed] = commit_and_settle(warehouse_.catalog, changes);
+  const auto [result, landed, left_doubt] = commit_and_settle(warehouse_.catalog, changes);
+  left_doubt_ |= left_doubt;
   for (const auto& [name, change] : changes) {
-    if (result.outcome == CommitResult::Outcome::Committed || landed.contains(name))
+    if (result.outcome == CommitResult::Outcome::Committed || left_doubt || landed.contains(name))
       written_.erase(name);
   }
   return result;
@@ -147,29 +175,13 @@ void Transaction::clean_up() {
 
 void commit_with_retry(const Warehouse& warehouse,
                        const std::function<void(Transaction&)>& prepare) {
-  for (int attempt = 1;; ++attempt) {
-    Transaction transaction(warehouse);
-    CommitResult result;
-    try {
-      throw_if_interrupted();
-      prepare(transaction);
-      result = transaction.commit();
-    } catch (...) {
-      transaction.clean_up();
-      throw;
-    }
-    if (result.outcome == CommitResult::Outcome::Committed) return;
-    if (result.outcome == CommitResult::Outcome::Unknown) {
-      throw UnknownOutcome(std::format("the outcome of a commit is unknown: {}", result.reason),
-                           "no file was deleted; look at the table before you try again");
-    }
-    transaction.clean_up();
-    if (attempt == kMaxAttempts) {
-      throw Error(
-          std::format("gave up after {} conflicts with other writers ({})", attempt, result.reason),
-          "try again");
-    }
-    back_off(attempt);
+  bool left_doubt = false;
+  try {
+    try_until_committed(warehouse, prepare, left_doubt);
+  } catch (const Error& error) {
+    // The caller's own files were part of the attempt that is in doubt.
+    if (left_doubt) throw UnknownOutcome(error);
+    throw;
   }
 }
 

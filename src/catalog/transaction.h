@@ -16,15 +16,6 @@ struct Warehouse {
   Clock clock;
 };
 
-struct TableDefinition {
-  Schema schema;
-  PartitionSpec spec;
-  SortOrder order;
-  Properties properties;
-  int format_version = 2;  // Raised where the columns need it.
-  std::string location;    // Empty: where the catalog puts it.
-};
-
 std::vector<Update> creating_updates(const Warehouse& warehouse, const TableName& name,
                                      const TableDefinition& definition);
 
@@ -55,8 +46,10 @@ class Transaction {
   CommitResult commit();
   // Puts a table before all the others in that order.
   void commit_first(const TableName& name);
-  // Deletes the files written for what was not committed.
+  // Deletes the files written for what is known not to have been committed.
   void clean_up();
+  // Whether an answer was lost, and the commit was then not found in the tables.
+  [[nodiscard]] bool left_doubt() const { return left_doubt_; }
 
  private:
   Change& entry(const TableName& name);
@@ -67,12 +60,14 @@ class Transaction {
   Changes changes_;
   std::vector<TableName> order_;
   std::map<TableName, Strings> written_;
+  bool left_doubt_ = false;
 };
 
 // Thrown when a commit may or may not have landed. No file written for it may then be deleted.
 class UnknownOutcome : public Error {
  public:
   using Error::Error;
+  explicit UnknownOutcome(const Error& error) : Error(error) {}
 };
 
 // Commits what `prepare` builds, calling it again after each conflict. So `prepare` loads the

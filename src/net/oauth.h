@@ -11,7 +11,4 @@ using BearerToken = Expiring<std::string>;
 BearerToken::Fetched fetch_token(HttpClient& http, HttpRequest request, const Properties& form,
                                  const std::string& hint);
 
-// Google's application default credentials: a key file, gcloud's login, or the metadata server.
-BearerToken::Fetched fetch_google_token(HttpClient& http, const Environment& environment);
-
 }  // namespace reble

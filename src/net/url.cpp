@@ -9,11 +9,23 @@ namespace {
 
 constexpr size_t kMaxQuoted = 400;
 
-// Where "user:password@" lies; empty if there is none. A password may itself hold '/' or '@'.
+// Whether the text starts with "user:password", as opposed to "host" or "host:port".
+bool starts_with_login(std::string_view text) {
+  const std::string_view first = text.substr(0, text.find_first_of("/?@"));
+  const size_t colon = first.find_last_of(":]");
+  return colon != std::string_view::npos &&
+         first.find_first_not_of("0123456789", colon + 1) != std::string_view::npos;
+}
+
+// Where "user:password@" lies; empty if there is none. A password may itself hold '/', '?' or '@',
+// and so may a query, as in "?user=me@example.com".
 std::pair<size_t, size_t> user_part(std::string_view url) {
   const size_t start = url.contains("://") ? url.find("://") + 3 : 0;
-  const size_t at = url.rfind('@');
-  return {start, at == std::string_view::npos || at < start ? 0 : at + 1 - start};
+  const std::string_view rest = url.substr(start);
+  const size_t query = rest.find('?', starts_with_login(rest) ? rest.find('@') : 0);
+  const size_t at =
+      rest.rfind('@', rest.find('=', query) == std::string_view::npos ? rest.size() : query);
+  return {start, at == std::string_view::npos ? 0 : at + 1};
 }
 
 }  // namespace
@@ -63,13 +75,15 @@ std::string shown_url(std::string_view url) {
   return shown.substr(0, shown.find('?'));
 }
 
-std::string password_in(std::string_view url) {
+Strings passwords_in(std::string_view url) {
+  Strings found;
   const auto [start, length] = user_part(url);
-  const std::string_view user = url.substr(start, length);
-  if (user.contains(':'))
-    return std::string(user.substr(user.find(':') + 1, length - user.find(':') - 2));
-  return url.contains('?') ? property(parse_query_string(url.substr(url.find('?') + 1)), "password")
-                           : "";
+  if (const std::string_view user = url.substr(start, length); user.contains(':'))
+    found.emplace_back(user.substr(user.find(':') + 1, length - user.find(':') - 2));
+  for (const std::string& field : split_list(url.substr(start + length), "?&")) {
+    if (field.contains("password=")) found.push_back(field.substr(field.find('=') + 1));
+  }
+  return found;
 }
 
 std::string quotable(std::string text, const Strings& secrets) {

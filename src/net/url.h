@@ -12,7 +12,7 @@ std::string url_encode(const Properties& fields);
 Properties parse_query_string(std::string_view query);
 // For messages: without user, password and query.
 std::string shown_url(std::string_view url);
-std::string password_in(std::string_view url);
+Strings passwords_in(std::string_view url);
 
 // Makes a server's words fit to show: on one line, not too long, and without these secrets.
 std::string quotable(std::string text, const Strings& secrets = {});

@@ -10,17 +10,24 @@ namespace {
 constexpr const char* kRefsKey = "reble.state.refs";
 constexpr const char* kProbeTag = "reble_probe";
 
+TablePtr load_again(const Warehouse& warehouse, const TableName& name) {
+  if (TablePtr table = warehouse.catalog.load_table(name)) return table;
+  throw Error(Exit::Usage,
+              std::format("the catalog took the table {}, and does not show it", name.text()),
+              "check that its user may load tables, and that nothing caches its answers");
+}
+
 void try_a_tag(const Warehouse& warehouse, const TableName& name) {
   commit_with_retry(warehouse, [&](Transaction& transaction) {
     if (!warehouse.catalog.load_table(name)) StateTable(name, nullptr).save(transaction);
   });
   commit_with_retry(warehouse, [&](Transaction& transaction) {
-    const TablePtr table = warehouse.catalog.load_table(name);
+    const TablePtr table = load_again(warehouse, name);
     transaction.change(*table).updates.emplace_back(SetRef{
         kProbeTag, {.snapshot_id = table->metadata.head(kMain).value_or(0), .is_tag = true}});
   });
   commit_with_retry(warehouse, [&](Transaction& transaction) {
-    const TablePtr table = warehouse.catalog.load_table(name);
+    const TablePtr table = load_again(warehouse, name);
     StateTable state(name, table);
     if (state.values().contains(kRefsKey)) {
       if (table->metadata.head(kProbeTag))

@@ -2,12 +2,15 @@
 
 #include <format>
 
+#include "base/threads.h"
+#include "net/google_auth.h"
 #include "net/url.h"
 
 namespace reble {
 namespace {
 
 constexpr int kMaxTries = 3;
+constexpr int64_t kFirstStorePauseMs = 100;
 
 // Credentials that say nothing of their end are kept until they are refused.
 int64_t lifetime_ms(const Properties& vended) {
@@ -20,6 +23,18 @@ bool is_refusal(const HttpResponse& response) {
   // An answer to HEAD has no body to tell by.
   return response.status == 401 || response.status == 403 ||
          (response.status == 400 && (response.body.empty() || response.body.contains("Token")));
+}
+
+bool completes_upload(const ObjectRequest& request) {
+  return request.method == "POST" && request.query.contains("uploadId");
+}
+
+// S3 sends 200 as soon as it starts on a slow write, and a failure then comes in the body. It also
+// sends 400 for an upload that stalled.
+bool is_passing_failure(const ObjectRequest& request, const HttpResponse& response) {
+  return response.ok()
+             ? request.method != "GET" && response.body.contains("<Error>")
+             : response.status == 400 && xml_text(response.body, "Code") == "RequestTimeout";
 }
 
 void add_encryption(const Properties& properties, const ObjectRequest& request,
@@ -182,6 +197,17 @@ HttpResponse ObjectStore::send(const ObjectRequest& request) {
     Access& access = access_with(vended);
     const HttpRequest prepared = prepare(access, request);
     HttpResponse response = http().send(prepared);
+    // A completion whose answer was lost has used up its upload. Our files' names are unique.
+    if (completes_upload(request) && xml_text(response.body, "Code") == "NoSuchUpload" &&
+        send({.method = "HEAD", .path = request.path}).ok())
+      return {.status = 200,
+              .body = "<CompleteMultipartUploadResult></CompleteMultipartUploadResult>"};
+    if (is_passing_failure(request, response)) {
+      response.status = 500;
+      if (tries == kMaxTries) return response;
+      pause_for(kFirstStorePauseMs * tries);
+      continue;
+    }
     if (response.ok() || tries == kMaxTries) return response;
     const std::string region =
         property(response.headers, "x-amz-bucket-region", xml_text(response.body, "Region"));
@@ -222,8 +248,9 @@ Error ObjectStore::explain(const ObjectRequest& request, const HttpResponse& res
           : std::format("HTTP {} {} {}", response.status, code, xml_text(response.body, "Message"));
   const std::string message = std::format(
       "{} at {}: {}", what, shown_url(bucket_url(access, request.path)), quotable(said, secrets));
+  if (code == "NoSuchUpload") return Error(message, "the store gave up the upload; try again");
   if (response.status == 404)
-    return {Exit::Usage, message, "create the bucket, or correct the catalog's warehouse"};
+    return {Exit::Usage, message, "create the bucket, or correct warehouse.catalog.warehouse"};
   if (response.status == 429 || response.status >= 500)
     return Error(message, "the store is failing or busy; try again later");
   if (response.status == 416) return Error(message, "the file is shorter than its table says");

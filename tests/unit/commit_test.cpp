@@ -60,6 +60,42 @@ TEST_F(Commits, TheNextRunCarriesOnFromOneThatLandedUnseen) {
   EXPECT_THAT(lake.rows("total", "fix"), ElementsAre("60"));
 }
 
+TEST_F(Commits, TheRefusalOfASecondCopyDoesNotSettleTheFirst) {
+  Strings written;
+  on_build_commit([&](const Changes& /*changes*/) {
+    if (!written.empty()) return CommitResult{Outcome::Conflict, "the first copy holds the lock"};
+    written = files_of_priced();
+    return CommitResult{Outcome::Unknown, "timed out"};
+  });
+  EXPECT_THAT([&] { run_doubled_prices(); }, fails(Exit::Failure, "unknown"));
+  EXPECT_EQ(files_of_priced(), written);
+}
+
+TEST_F(Commits, ATableThatIsOnlyAssertedDoesNotSettleDoubt) {
+  lake.catalog.on_commit = [](const Changes& /*changes*/) {
+    return CommitResult{Outcome::Unknown, "timed out"};
+  };
+  const Warehouse warehouse = lake.warehouse();
+  Transaction transaction(warehouse);
+  transaction.add(table_name("priced"), {.updates = {SetProperties{{{"marked", "yes"}}}}});
+  transaction.add(table_name("total"), {{AssertRef{kMain, 1}}});
+  EXPECT_EQ(transaction.commit().outcome, Outcome::Unknown);
+}
+
+TEST_F(Commits, FilesStayOnceInDoubtEvenIfALaterAttemptIsRefused) {
+  Strings written;
+  on_build_commit([&](const Changes& /*changes*/) -> CommitResult {
+    if (!written.empty()) throw Error(Exit::Usage, "not allowed");
+    written = files_of_priced();
+    // Another writer moves the branch, so the copy that is in doubt no longer fits.
+    const int64_t rival = lake.append("priced", "select 9, 9").snapshot()->id;
+    lake.update("priced", {SetRef{"fix", {.snapshot_id = rival}}});
+    return {Outcome::Unknown, "timed out"};
+  });
+  EXPECT_THAT([&] { run_doubled_prices(); }, testing::Throws<Error>());
+  EXPECT_THAT(files_of_priced(), testing::IsSupersetOf(written));
+}
+
 TEST_F(Commits, ARefusalDeletesAllThatWasWrittenForIt) {
   const Strings before = files_of_priced();
   on_build_commit(
