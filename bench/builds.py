@@ -25,7 +25,7 @@ def measure_staging(settings: Settings) -> list[Row]:
     work = f"Build of a model of {rows:,} rows"
     outcome = _build(settings, "staging", work, workload, 2.5)
     memory = leaner_than(work, outcome.ours, peer.NAME, outcome.theirs, 3)
-    return [*outcome.rows, memory]
+    return [outcome.rows[0], memory, *outcome.rows[1:]]
 
 
 def measure_tpch(settings: Settings) -> list[Row]:

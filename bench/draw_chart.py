@@ -7,7 +7,7 @@ from pathlib import Path
 import matplotlib
 from matplotlib.figure import Figure
 
-COLOURS = ["#0072b2", "#e69f00", "#009e73"]
+COLOURS = ["#0072b2", "#e69f00", "#009e73", "#cc79a7", "#56b4e9"]
 
 
 def main(svg: str, file: str) -> None:
@@ -35,7 +35,7 @@ def main(svg: str, file: str) -> None:
     figures = axes.secondary_yaxis("right")
     figures.set_yticks(range(len(bars)), [f"{bar['ratio']:.1f}x" for bar in bars])
     axes.minorticks_off()
-    figure.legend(loc="outside upper right", ncols=4, frameon=False)
+    figure.legend(loc="outside upper right", ncols=3, frameon=False)
     # The same figures give the same file.
     with matplotlib.rc_context({"svg.fonttype": "none", "svg.hashsalt": "bench"}):
         figure.savefig(svg, format="svg", metadata={"Date": None, "Creator": None})

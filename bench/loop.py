@@ -80,7 +80,7 @@ def _report(work: str, ours: Steps, rival: str, theirs: Steps) -> list[Row]:
     rows = [ahead_of(work, total(list(ours.values())), rival, total(list(theirs.values())), 1)]
     for step, cost in ours.items():
         if step in theirs:
-            rows.append(faster_than(f"Its {step}", cost, rival, theirs[step]))
+            rows.append(faster_than(f"Of that, {step}", cost, rival, theirs[step]))
         else:
-            rows.append(Row(f"Its {step}", cost, "it has no such command", against=rival))
+            rows.append(Row(f"Of that, {step}", cost, "it has no such command", against=rival))
     return rows

@@ -11,7 +11,7 @@ from pathlib import Path
 from typing import ClassVar
 
 from bench.bare_duckdb import connect
-from bench.process import Cost, Finished, run
+from bench.process import Cost, Finished, expect, run
 from bench.settings import installed
 from bench.turns import Steps
 from bench.workload import Workload
@@ -67,13 +67,10 @@ class SqlMesh(Rival):
     program = "sqlmesh"
 
     def loop(self) -> Steps:
-        return {
-            "run": self._plan("dev"),
-            "diff": self._run(
-                "table_diff", "prod:dev", "--select-model", "*", "--show-sample"
-            ).cost,
-            "publish": self._plan("prod"),
-        }
+        built = self._plan("dev")
+        diff = self._run("table_diff", "prod:dev", "--select-model", "*", "--show-sample")
+        expect("SQLMesh's diff compares rows", "Row Counts" in diff.output, True)
+        return {"run": built, "diff": diff.cost, "publish": self._plan("prod")}
 
     def _set_up(self) -> None:
         connection = {"type": "duckdb", "database": DATABASE, "connector_config": NO_DOWNLOADS}
