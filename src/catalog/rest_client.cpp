@@ -9,7 +9,7 @@ namespace reble {
 namespace {
 
 constexpr const char* kAuthHint =
-    "check the catalog's credential, token, scope and oauth2-server-uri";
+    "check credential, token, scope and oauth2-server-uri under warehouse.catalog";
 
 bool is_token_refused(const HttpResponse& response) {
   return response.status == 401 || response.status == 419;
@@ -164,6 +164,8 @@ Error RestClient::explain(const std::string& what, const HttpResponse& response)
   if (response.status == 0)
     return {Exit::Usage, text,
             "check the catalog's uri (warehouse.catalog.uri), and ssl.cabundle for a private CA"};
+  if (response.status == 403 && !flag_property(properties_, "rest.sigv4-enabled"))
+    return {Exit::Usage, text, "check the rights of the credential or token under warehouse.catalog, and its scope"};
   if (is_token_refused(response) || response.status == 403)
     return {Exit::Usage, text,
             flag_property(properties_, "rest.sigv4-enabled")

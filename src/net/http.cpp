@@ -57,7 +57,6 @@ std::unique_ptr<cpr::Session> new_session(const HttpSettings& settings) {
   set_text(handle, CURLOPT_SSLCERT, settings.client_certificate);
   set_text(handle, CURLOPT_SSLKEY, settings.client_key);
   curl_easy_setopt(handle, CURLOPT_CAPATH, nullptr);
-  curl_easy_setopt(handle, CURLOPT_PATH_AS_IS, 1L);
   if (!settings.proxy.empty())
     session->SetProxies({{"http", settings.proxy}, {"https", settings.proxy}});
   return session;

@@ -168,6 +168,10 @@ std::string ObjectStore::bucket_url(Access& access, const ObjectPath& path) {
 }
 
 HttpRequest ObjectStore::prepare(Access& access, const ObjectRequest& request) {
+  // curl would resolve them, and so reach another object.
+  if (const std::string key = "/" + request.path.key + "/";
+      key.contains("/./") || key.contains("/../"))
+    throw Error(request.path.text() + ": a path in an object store cannot have . or .. in it");
   HttpRequest prepared{request.method,
                        bucket_url(access, request.path) + "/" + url_encode(request.path.key, "/"),
                        request.headers, request.body};
@@ -232,8 +236,8 @@ Error ObjectStore::explain(const ObjectRequest& request, const HttpResponse& res
   const bool is_google = request.path.is_google;
   const std::string code = xml_text(response.body, "Code");
   const bool reads = request.method == "GET" || request.method == "HEAD";
-  const std::string what =
-      std::format("cannot {} {}", reads ? "read" : "write", request.path.text());
+  const std::string what = std::format("cannot {} {}{}", reads ? "read" : "write",
+                                       request.path.text(), property(request.query, "prefix"));
   if (response.status == 404 && code != "NoSuchBucket" && reads)
     return Error(what + ": there is no such file");
 

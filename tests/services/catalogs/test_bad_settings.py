@@ -22,6 +22,8 @@ def assert_names(error: str, *wanted: str) -> None:
         ("rest", "uri", f"http://ana:hush-password@{CLOSED}"),
         ("postgres", "uri", f"postgresql://ana:hush-password@{CLOSED}/lake"),
         ("postgres", "uri", f"postgresql://{CLOSED}/lake?password=hush-password"),
+        ("postgres", "uri", f"postgresql://{CLOSED}/lake?user=me@work&password=hush-password"),
+        ("postgres", "uri", f"postgresql://{CLOSED}/lake?password=my@hush-password"),
         ("glue", "glue.endpoint", f"http://{CLOSED}"),
         ("sqlite-s3", "s3.endpoint", f"http://{CLOSED}"),
     ],

@@ -7,7 +7,7 @@ from math import inf
 
 import pytest
 from mocks import GlueVersions, commits_to, glue_error, rest_error, s3_error
-from proxy import HANG_UP, Before, Fault
+from proxy import HANG_UP, Before, Fault, json_response
 from remote import JOURNALLED
 from servers import HOST
 
@@ -16,6 +16,7 @@ LOST_ANSWERS = [
     pytest.param("rest", HANG_UP, id="rest-hang-up"),
     pytest.param("glue", glue_error(500, "InternalServiceException"), id="glue-500"),
     pytest.param("glue", HANG_UP, id="glue-hang-up"),
+    pytest.param("glue", glue_error(400, "OperationTimeoutException"), id="glue-400-timeout"),
 ]
 
 
@@ -142,6 +143,37 @@ def test_a_transaction_whose_answer_is_lost_is_a_finished_promote(shop, catalog_
     assert shop.branches() == []
 
 
+def publishes_together(request) -> bool:
+    return request.path.endswith("/transactions/commit") and commits_to("totals")(request)
+
+
+def test_a_transaction_answered_200_with_an_error_is_not_taken_for_done(shop, catalog_proxy):
+    shop.edit("orders", "> 10", "> 0")
+    shop.reble("run")
+
+    fault = Fault(
+        publishes_together, json_response({"error": {"code": 503, "message": "Try later"}})
+    )
+    catalog_proxy.layers = [fault]
+
+    shop.reble("promote")
+
+    assert fault.count == 1
+    assert (shop.values("orders"), shop.values("totals")) == ([1, 2, 3], [60])
+
+
+def test_one_refused_transaction_does_not_make_a_promote_go_table_by_table(shop, catalog_proxy):
+    shop.edit("orders", "> 10", "> 0")
+    shop.reble("run")
+    catalog_proxy.layers = [Fault(publishes_together, rest_error(400, "BadRequest", "Too large"))]
+
+    assert "Too large" in shop.reble("promote", code=1).error
+    assert (shop.values("orders"), shop.values("totals")) == ([2, 3], [50])
+
+    assert "transaction" in shop.reble("promote").data["atomicity"]
+    assert shop.values("totals") == [60]
+
+
 @pytest.fixture
 def half_promoted(shop, catalog_proxy):
     """Another checkout, after a promote of `fix` was killed between orders and totals."""
@@ -210,8 +242,13 @@ def test_a_throttled_catalog_is_asked_again(project, catalog_proxy, load_seven, 
 @pytest.mark.parametrize("backend", ["sqlite-s3"])
 @pytest.mark.parametrize(
     "answer",
-    [s3_error(503, "SlowDown"), s3_error(429, "TooManyRequests"), HANG_UP],
-    ids=["503", "429", "hang-up"],
+    [
+        s3_error(503, "SlowDown"),
+        s3_error(429, "TooManyRequests"),
+        s3_error(400, "RequestTimeout"),
+        HANG_UP,
+    ],
+    ids=["503", "429", "400-timeout", "hang-up"],
 )
 def test_a_throttled_store_is_asked_again_for_each_kind_of_file(project, storage_proxy, answer):
     def once(method: str, ending: str) -> Fault:
@@ -225,3 +262,22 @@ def test_a_throttled_store_is_asked_again_for_each_kind_of_file(project, storage
 
     assert [fault.count for fault in faults] == [1] * 6
     assert project.values("totals") == [50]
+
+
+def completes_upload(request) -> bool:
+    return request.method == "POST" and "uploadId" in request.query
+
+
+@pytest.mark.parametrize("backend", ["sqlite-s3"])
+def test_an_upload_in_parts_is_complete_only_when_the_store_has_the_file(project, storage_proxy):
+    """A failure inside a 200, and then a success whose answer is lost."""
+    failed = Fault(completes_upload, s3_error(200, "InternalError"))
+    lost = Fault(completes_upload, HANG_UP, applied=True)
+    used_up = Fault(lambda r: lost.count > 0 and completes_upload(r), s3_error(404, "NoSuchUpload"))
+    storage_proxy.layers = [used_up, failed, lost]
+    project.model("noise", "select id, sha256(id::text) as text from range(600000) t(id)")
+
+    project.publish()
+
+    assert (failed.count, lost.count, used_up.count) == (1, 1, 1)
+    assert project.table("noise").scan(selected_fields=["id"]).to_arrow().num_rows == 600000

@@ -6,7 +6,7 @@ import pytest
 from cryptography.hazmat.primitives import hashes
 from cryptography.hazmat.primitives.asymmetric import padding, rsa
 from mocks import CloudStorage, unpadded_base64
-from proxy import Proxy
+from proxy import Proxy, json_response
 from pyiceberg.io.pyarrow import PyArrowFileIO
 from servers import ACCESS_KEY, BUCKET, SECRET_KEY
 from tls import private_authority, private_pem
@@ -119,7 +119,7 @@ def test_gcs_with_hmac_keys(project, gcs):
     assert data_files(project, "kept")[0].startswith(f"gs://{BUCKET}/")
 
 
-def use_default_credentials(project, content: dict[str, str]) -> None:
+def use_default_credentials(project, content: dict) -> None:
     file = project.home / "google.json"
     file.write_text(json.dumps(content))
     project.env["GOOGLE_APPLICATION_CREDENTIALS"] = str(file)
@@ -158,3 +158,62 @@ def test_gcs_with_an_authorized_user(project, gcs):
 
     use_default_credentials(project, file)
     project.walk_the_loop()
+
+
+def federation(request, forward):
+    """A CI service's identity token, Google's exchange of it, and impersonation."""
+    bearer = request.headers.get("authorization")
+    if request.path == "/identity":
+        assert bearer == "Bearer hush-job"
+        return json_response({"value": "hush-identity"})
+    if request.path == "/exchange":
+        form = request.form
+        if form["grant_type"] != "refresh_token":
+            assert form["grant_type"] == "urn:ietf:params:oauth:grant-type:token-exchange"
+            assert (form["subject_token"], form["audience"]) == ("hush-identity", "//pool")
+        return json_response({"access_token": "hush-own", "expires_in": 3600})
+    if request.path == "/etl:generateAccessToken":
+        assert (bearer, len(request.json["scope"])) == ("Bearer hush-own", 1)
+        return json_response({"accessToken": CloudStorage.TOKEN})
+    return forward(request)
+
+
+@pytest.mark.parametrize("source", ["url", "file", "user"])
+def test_gcs_with_a_federated_or_impersonated_identity(project, gcs, source):
+    gcs.layers.insert(0, federation)
+    sources = {
+        "file": {"file": str(project.write("identity", "hush-identity\n"))},
+        "url": {
+            "url": f"{gcs.url}/identity",
+            "headers": {"Authorization": "Bearer hush-job"},
+            "format": {"type": "json", "subject_token_field_name": "value"},
+        },
+    }
+    if source == "user":
+        user = dict.fromkeys(["client_id", "client_secret", "refresh_token"], "hush-user")
+        user |= {"type": "authorized_user", "token_uri": f"{gcs.url}/exchange"}
+        file = {"type": "impersonated_service_account", "source_credentials": user}
+    else:
+        file = {"type": "external_account", "credential_source": sources[source]}
+        file |= {"audience": "//pool", "token_url": f"{gcs.url}/exchange"}
+        file["subject_token_type"] = "urn:ietf:params:oauth:token-type:jwt"
+    file["service_account_impersonation_url"] = f"{gcs.url}/etl:generateAccessToken"
+    use_default_credentials(project, file)
+
+    project.reble("load", "raw", project.write("a.csv", "id\n1\n"))
+
+    assert project.values("raw") == [1]
+
+
+def test_other_google_credentials_are_refused_by_name_and_a_token_stands_in(project, gcs):
+    file = {"type": "external_account", "token_url": f"{gcs.url}/exchange"}
+    use_default_credentials(project, file | {"credential_source": {"executable": {}}})
+    rows = project.write("a.csv", "id\n1\n")
+
+    error = project.reble("load", "raw", rows, code=2).error
+    assert "external_account whose source" in error
+    assert "gcs.oauth2.token" in error
+
+    project.set({"gcs.oauth2.token": CloudStorage.TOKEN})
+    project.reble("load", "raw", rows)
+    assert project.values("raw") == [1]
