@@ -14,6 +14,13 @@ std::string quoted_names(const Fields& columns) {
   return join(names);
 }
 
+// DuckDB gives a sort key back in its normal form, in which -0.0 is 0.0, so floats go as payload.
+std::string sorted(const Fields& columns) {
+  bool has_floats = false;
+  for_each_field(columns, [&](const Field& field) { has_floats |= field.type.floating(); });
+  return has_floats ? std::format("ORDER BY row({})", quoted_names(columns)) : "ORDER BY ALL";
+}
+
 // Each side has a session of its own, so that both can be read at once.
 class BothSides {
  public:
@@ -82,7 +89,7 @@ bool SameRows::compare(Pair& pair, const Fields& columns, bool minds_order) {
     pair.changed.insert(unseen[*unequal].id);
     return false;
   }
-  return !sides.hashes_differ(columns) && !sides.first_unequal(columns, "ORDER BY ALL");
+  return !sides.hashes_differ(columns) && !sides.first_unequal(columns, sorted(columns));
 }
 
 }  // namespace reble

@@ -130,7 +130,8 @@ TEST_F(Branches, TheStateIsWrittenPerCommandAndNotPerModel) {
   checkout.settings.parallel_models = 3;
   const int64_t before = lake.table(kStateTable)->metadata.last_sequence_number;
   EXPECT_EQ(checkout.run("fix").size(), 6U);
-  EXPECT_EQ(lake.table(kStateTable)->metadata.last_sequence_number, before + 1);
+  // The record, between the taking and the return of the lease.
+  EXPECT_EQ(lake.table(kStateTable)->metadata.last_sequence_number, before + 3);
 }
 
 TEST_F(Branches, StateFromALaterVersionIsRefused) {

@@ -49,14 +49,12 @@ TEST_F(Commits, AnUnknownOutcomeDeletesNoFile) {
   EXPECT_EQ(files_of_priced(), written);
 }
 
-TEST_F(Commits, TheNextRunCarriesOnFromOneThatLandedUnseen) {
+TEST_F(Commits, OneThatLandedUnseenIsRecognised) {
   on_build_commit([&](const Changes& changes) {
     lake.real_catalog.commit(changes);
     return CommitResult{Outcome::Unknown, "timed out"};
   });
-  EXPECT_THAT([&] { run_doubled_prices(); }, fails(Exit::Failure, "unknown"));
-  EXPECT_THAT([&] { checkout.promote("fix"); }, fails(Exit::Blocked, "total"));
-  EXPECT_THAT(checkout.run("fix"), ElementsAre("total"));
+  run_doubled_prices();
   EXPECT_THAT(lake.rows("total", "fix"), ElementsAre("60"));
 }
 

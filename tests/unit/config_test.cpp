@@ -89,8 +89,8 @@ TEST_F(ConfigFile, EachFaultNamesItsLine) {
       {"diff:\n  on_missing_key: guess", "reble.yml:6: diff.on_missing_key"},
       {"  namespace: [a, b]", "reble.yml:5: warehouse.namespace"},
       {"version: 2", "reble.yml:5: version"},
-      {"diff: a: b", "reble.yml:5: invalid YAML"},
-      {"\nwarehouse: {}", "reble.yml:6: invalid YAML: the key warehouse appears twice"},
+      {"diff: a: b", "reble.yml:5:8: invalid YAML"},
+      {"\nwarehouse: {}", "reble.yml:6:1: invalid YAML: the key warehouse appears twice"},
       {"diff:\n\tkeys: {}", "line 6 is indented with a tab"}};
   for (const auto& fault : faults)
     EXPECT_THAT([&] { load(fault.first); }, fails(Exit::Usage, fault.second)) << fault.first;

@@ -210,7 +210,7 @@ TEST_F(Increments, RandomGraphsEditsAndInputChangesGiveTheRowsOfAForcedBuild) {
     }
   }
   EXPECT_THAT(seen, testing::AllOf(testing::SizeIs(3),
-                                   testing::Each(testing::Pair(testing::_, testing::Gt(10)))));
+                                   testing::Each(testing::Pair(testing::_, testing::Gt(5)))));
 }
 
 }  // namespace

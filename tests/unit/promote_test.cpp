@@ -48,7 +48,8 @@ TEST_F(Promoting, ARowThatReachesMainJustBeforeTheCommitSurvives) {
   run_doubled_prices();
   bool raced = false;
   lake.catalog.on_commit = [&](const Changes& changes) {
-    if (!std::exchange(raced, true)) lake.append("total", "select 99");
+    if (changes.contains(table_name("total")) && !std::exchange(raced, true))
+      lake.append("total", "select 99");
     return lake.real_catalog.commit(changes);
   };
   EXPECT_THAT([&] { checkout.promote("fix"); }, fails(Exit::Blocked, "drift: default.total"));

@@ -17,20 +17,22 @@ TEST_F(Running, WithNothingToDoNothingIsCommitted) {
   checkout.files["priced"] = "-- Doubled.\r\nSELECT id,\r\n  amount*2 AS price FROM Sales";
   lake.catalog.commit_calls = 0;
   EXPECT_THAT(checkout.run("fix"), IsEmpty());
+  EXPECT_EQ(lake.catalog.commit_calls, 0);
   checkout.promote("fix");
-  EXPECT_EQ(lake.catalog.commit_calls, 1);
+  lake.catalog.commit_calls = 0;
   EXPECT_THAT(checkout.run("other"), IsEmpty());
   EXPECT_THAT(checkout.run("main", {.refresh = true}), IsEmpty());
-  EXPECT_EQ(lake.catalog.commit_calls, 1);
+  EXPECT_EQ(lake.catalog.commit_calls, 0);
 }
 
-TEST_F(Running, ANewKeySelectsAnIncrementalModelAndItsDescendantsOnly) {
+TEST_F(Running, ANewKeyRebuildsAnIncrementalModelOnly) {
   const std::string query = checkout.files["priced"];
   checkout.files["priced"] = "-- kind: incremental\n-- key: id\n" + query;
   checkout.files["aside"] = "from sales";
   checkout.run("main");
   checkout.files["priced"] = "-- kind: incremental\n-- key: id, price\n" + query;
-  EXPECT_THAT(checkout.run("fix"), ElementsAre("priced", "total"));
+  EXPECT_THAT(checkout.run("fix"), ElementsAre("priced"));
+  EXPECT_THAT(checkout.branch("fix").scope, ElementsAre(table_name("priced"), table_name("total")));
 }
 
 TEST_F(Running, UndoingAnEditBringsTheRowsBack) {
@@ -80,7 +82,7 @@ TEST_F(Running, EachBranchHasItsOwnColumnsUntilPromote) {
   EXPECT_THAT(lake.rows("shelf"), ElementsAre("1, 4"));
   lake.catalog.commit_calls = 0;
   other.promote("b");
-  EXPECT_EQ(lake.catalog.commit_calls, 1);
+  EXPECT_EQ(lake.catalog.commit_calls, 3);  // With the taking and the return of the lease.
   EXPECT_THAT(lake.rows("shelf"), ElementsAre("1, 4, 6"));
 }
 

@@ -36,7 +36,7 @@ inline constexpr auto kShapes = std::to_array<Shape>({
      "select d.*, city from d join shops using (shop) where t > 5"},
     {"day, shop",
      "select day, shop, sum(sum(amount)) over (partition by shop order by day) as run from sales "
-     "group by all"},
+     "group by day, shop"},
     {"id",
      "select id, day, amount - lag(amount) over w as step from sales window w as (partition by day "
      "order by id)"},
