@@ -103,7 +103,7 @@ def test_undoing_an_edit_restores_the_rows_and_empties_the_diff(shop):
 def test_an_incremental_model_says_that_it_was_rebuilt_in_full(visits):
     visits.append("raw", id=[3], day=[2])
 
-    run = visits.publish("--refresh")
+    run = visits.publish("--refresh", "--force")
 
     assert run.results["visits"]["kind"] == "incremental"
     assert run.results["visits"]["mode"] == "full"

@@ -131,7 +131,7 @@ def test_an_edit_is_run_diffed_overtaken_by_new_data_and_promoted(project):
     assert_main_equals(project, before)
 
     project.edit("departures", "arr_delay > 15", "arr_delay > 30")
-    assert step("run").ran == set(MODELS) - {"fleet"}
+    assert step("run").ran == set(MODELS) - {"fleet", "routes"}
     assert step("run").ran == set()
     diffs = step("diff").diffs
     forgiven, total = before.sql(

@@ -78,6 +78,7 @@ def test_tools_are_described_and_marked_by_their_effect(project):
             "diff",
             "status",
             "estimate",
+            "lineage",
             "query",
             "branch_list",
             "branch_show",

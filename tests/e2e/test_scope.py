@@ -41,7 +41,7 @@ def test_models_starts_from_the_named_ones_and_pins_their_parents(chain):
 
     run = chain.reble("run", "--models", "b")
 
-    assert run.ran == {"b", "c"}
+    assert set(run.results) == {"b", "c"}
     assert run.data["scope"]["pinned_inputs"] == ["a"]
     assert "other" in chain.reble("promote").warning
     assert chain.values("other") == [1, 2]
