@@ -13,6 +13,7 @@ namespace {
 using Outcome = CommitResult::Outcome;
 
 constexpr int kMaxRaces = 10;
+constexpr const char* kSpellingKey = "reble.spelling";
 
 bool is_error(const HttpResponse& response, std::string_view type) {
   const Json body = response.json();
@@ -43,6 +44,24 @@ std::string pointer_in(const Json& entry) {
   return same_name(optional_member<std::string>(parameters, "table_type").value_or(""), "iceberg")
              ? optional_member<std::string>(parameters, "metadata_location").value_or("")
              : "";
+}
+
+// Glue folds names to lower case. A table is listed as it was spelt at its creation, or a model
+// with capitals would have one name in its first run and another afterwards.
+TableName listed_name(const std::string& database, const Json& entry) {
+  const TableName stored{database, entry.at("Name")};
+  const std::string spelt =
+      optional_member<std::string>(member(entry, "Parameters"), kSpellingKey).value_or("");
+  if (!same_name(spelt, stored.space + "." + stored.name)) return stored;
+  return {spelt.substr(0, database.size()), spelt.substr(database.size() + 1)};
+}
+
+Json new_entry(const Table& table, const Json& like) {
+  Json input = glue_table_input(table, like);
+  input["Parameters"].erase(kSpellingKey);
+  if (const std::string spelt = table.name.space + "." + table.name.name; spelt != lower(spelt))
+    input["Parameters"][kSpellingKey] = spelt;
+  return input;
 }
 
 Json naming(const TableName& name) {
@@ -99,7 +118,8 @@ Error GlueCatalog::explain(const std::string& action, const HttpResponse& respon
   if (response.status >= 500 || response.status == 429 || is_error(response, "Throttling") ||
       is_error(response, "OperationTimeout"))
     return {Exit::Usage, message, "Glue is failing or busy; try again later"};
-  const bool is_about_access = response.status >= 400 && response.status < 404;
+  const bool is_about_access = response.status == 401 || response.status == 403 ||
+                               (response.status == 400 && body.contains("__type"));
   return {Exit::Usage, message,
           is_about_access ? "check the access of " + aws_.source()
                           : "check glue.endpoint and glue.region"};
@@ -139,7 +159,7 @@ TablePtr GlueCatalog::table_of(const TableName& name, const Json& entry) {
 Pointers GlueCatalog::pointers_in(const std::string& space) {
   Pointers pointers;
   for (const Json& table : all_pages("GetTables", {{"DatabaseName", lower(space)}}, "TableList")) {
-    if (!pointer_in(table).empty()) pointers[{space, table.at("Name")}] = pointer_in(table);
+    if (!pointer_in(table).empty()) pointers[listed_name(space, table)] = pointer_in(table);
   }
   return pointers;
 }
@@ -160,7 +180,7 @@ Listing GlueCatalog::list_around(const std::string& space) {
 std::vector<TablePtr> GlueCatalog::load_tables(std::span<const TableName> names) {
   Pointers pointers;
   for (const TableName& name : names.size() > 1 ? names : names.first(0))
-    pointers.merge(cache_.take_listing(name.space).value_or(Pointers()));
+    pointers.merge(cache_.take_listing(lower(name.space)).value_or(Pointers()));
   std::vector<TableName> unlisted;
   std::ranges::copy_if(names, std::back_inserter(unlisted),
                        [&](const TableName& name) { return !pointers.contains(name); });
@@ -184,7 +204,8 @@ CommitResult GlueCatalog::try_commit(const TableName& name, const Change& change
   const NextMetadata next = write_next_metadata(storage_, name, base, change.updates, clock_());
   const std::string& written = next.table->metadata_location;
   Json request = {{"DatabaseName", lower(name.space)},
-                  {"TableInput", glue_table_input(*next.table, before)}};
+                  {"TableInput",
+                   base ? glue_table_input(*next.table, before) : new_entry(*next.table, before)}};
   if (base && !before.contains("VersionId"))
     throw Error(std::format("Glue gave no VersionId for {}, so a commit could overwrite another",
                             name.text()));
@@ -237,8 +258,8 @@ bool GlueCatalog::drop_table(const Table& table) {
 }
 
 void GlueCatalog::create_entry(const Table& table, const Json& like) {
-  if (call("CreateTable", {{"DatabaseName", lower(table.name.space)},
-                           {"TableInput", glue_table_input(table, like)}})
+  if (call("CreateTable",
+           {{"DatabaseName", lower(table.name.space)}, {"TableInput", new_entry(table, like)}})
           .is_null())
     throw Error(std::format("Glue has no database {}", table.name.space));
 }

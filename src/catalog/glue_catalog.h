@@ -9,7 +9,7 @@
 
 namespace reble {
 
-// AWS Glue, which keeps the pointer in a table's parameters. It folds names to lower case.
+// AWS Glue, which keeps the pointer in a table's parameters. Names match in any case.
 class GlueCatalog : public Catalog {
  public:
   GlueCatalog(Properties properties, const Environment& environment, Storage& storage, Clock clock);

@@ -58,8 +58,9 @@ RestClient::RestClient(Properties properties, Environment environment)
     const Error error = explain("get its configuration", response);
     const bool is_about_access =
         is_token_refused(response) || response.status == 403 || response.status == 0;
-    throw Error(Exit::Usage, error.what(),
-                is_about_access ? error.hint() : "check the catalog's uri and warehouse");
+    const char* hint = root().ends_with("/v1/v1/") ? "leave /v1 out of the catalog's uri"
+                                                   : "check the catalog's uri and warehouse";
+    throw Error(Exit::Usage, error.what(), is_about_access ? error.hint() : hint);
   }
   Properties merged = string_members(member(config, "overrides"));
   merged.merge(properties_);
@@ -165,7 +166,8 @@ Error RestClient::explain(const std::string& what, const HttpResponse& response)
     return {Exit::Usage, text,
             "check the catalog's uri (warehouse.catalog.uri), and ssl.cabundle for a private CA"};
   if (response.status == 403 && !flag_property(properties_, "rest.sigv4-enabled"))
-    return {Exit::Usage, text, "check the rights of the credential or token under warehouse.catalog, and its scope"};
+    return {Exit::Usage, text,
+            "check the rights of the credential or token under warehouse.catalog, and its scope"};
   if (is_token_refused(response) || response.status == 403)
     return {Exit::Usage, text,
             flag_property(properties_, "rest.sigv4-enabled")

@@ -77,8 +77,9 @@ class Renderer {
   }
 
   void init() {
-    line("wrote {}", field("config"));
-    for (const Json& assumption : data_.at("assumptions")) line("  {}", shown(assumption));
+    const bool wrote = data_.contains("config");
+    if (wrote) line("wrote {}", field("config"));
+    for (const Json& assumption : member(data_, "assumptions")) line("  {}", shown(assumption));
     if (const Json& found = member(data_, "capabilities"); !found.is_null()) {
       line("  the catalog keeps branches and tags, and {}",
            found.at("transactions") == true
@@ -86,6 +87,7 @@ class Renderer {
                : "has no multi-table commit, so promote is journalled");
       line("  {} can be written to", shown(found.at("location")));
     }
+    if (!wrote) return;
     next(data_.at("detected").empty()
              ? "load TABLE FILE, then write a model in models/ and reble run"
              : "run");

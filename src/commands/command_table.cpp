@@ -274,6 +274,8 @@ const std::vector<Command>& commands() {
                "The namespace of models and unqualified inputs. Default: default."},
               {"example", "--example", Flag,
                "Also write three models, and load data for them into a local catalog."},
+              {"check", "--check", Flag,
+               "Only try the catalog of the existing reble.yml, and write no project file."},
               yes("Write over existing files.")},
          .effect = Effect::Additive,
          .handler = handlers::init,

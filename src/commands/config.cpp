@@ -3,6 +3,7 @@
 #include <format>
 
 #include "base/threads.h"
+#include "catalog/property_names.h"
 
 namespace reble {
 namespace {
@@ -16,6 +17,8 @@ void read_catalog(ConfigTree& tree, const Environment& environment, Config& conf
     config.catalog[key] = tree.text("warehouse.catalog." + key, property(config.catalog, key));
   }
   std::erase_if(config.catalog, [](const auto& entry) { return entry.second.empty(); });
+  if (property(config.catalog, "uri").starts_with("jdbc:postgresql://"))
+    config.catalog["uri"].erase(0, std::string_view("jdbc:").size());
   const std::string type = config.catalog["type"] = catalog_type(config.catalog);
   const Strings types{"sql", "rest", "glue", "hive", "in-memory", "dynamodb", "bigquery"};
   if (type.empty())
@@ -127,6 +130,11 @@ Config load_config(const fs::path& file, const std::string& profile, const Envir
 
   Config config{.root = file.parent_path()};
   read_catalog(tree, environment, config);
+  for (const auto& [name, value] : config.catalog) {
+    if (const std::string_view intended = intended_property(name); !intended.empty())
+      report.warn(
+          std::format("the catalog property {} is not used; did you mean {}?", name, intended));
+  }
   config.models_folder =
       (config.root / tree.text("lineage.models_path", "models")).lexically_normal();
   if (const std::string dialect = tree.text("lineage.dialect", "duckdb");
@@ -140,6 +148,8 @@ Config load_config(const fs::path& file, const std::string& profile, const Envir
   config.git_sync = tree.flag("branching.git_sync", true);
   config.engine_name = tree.choice("compute_policy.prefer", {"duckdb", "spark"});
   config.branching = read_branching(tree);
+  // As Glue lists it.
+  if (config.catalog.at("type") == "glue") config.branching.space = lower(config.branching.space);
   config.engine = {
       .memory_limit = tree.text("engines.duckdb.memory_limit"),
       .temp_directory = config.root / tree.text("engines.duckdb.temp_directory", ".reble/spill"),

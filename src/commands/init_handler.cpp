@@ -73,9 +73,21 @@ void load_example_data(const Workspace& workspace, const fs::path& root) {
   }
 }
 
+Json probe_catalog(Context& context) {
+  const Capabilities found = probe(context.warehouse(), context.config().branching.space);
+  return {{"refs", true},
+          {"transactions", found.transactions},
+          {"storage_write", true},
+          {"location", found.location}};
+}
+
 }  // namespace
 
 void init(Context& context, const Arguments& arguments, Reply& reply) {
+  if (arguments.flag("check")) {
+    reply.data = {{"capabilities", probe_catalog(context)}};
+    return;
+  }
   const Caller& caller = context.caller();
   const fs::path file =
       (caller.folder / (caller.config_path.empty() ? kConfigFile : caller.config_path))
@@ -97,7 +109,9 @@ void init(Context& context, const Arguments& arguments, Reply& reply) {
   files[file.filename()] = "";
   for (const auto& [name, content] : files) {
     if (fs::exists(root / name) && !arguments.flag("yes"))
-      throw Error(Exit::Usage, (root / name).string() + " exists already", "--yes writes over it");
+      throw Error(Exit::Usage, (root / name).string() + " exists already",
+                  name == file.filename() ? "--check tries its catalog; --yes writes over it"
+                                          : "--yes writes over it");
   }
 
   Strings assumptions;
@@ -122,11 +136,7 @@ void init(Context& context, const Arguments& arguments, Reply& reply) {
   make_folder(root / "models");
   reply.data = {{"config", file.string()}, {"detected", detected}, {"assumptions", assumptions}};
   context.expect_new_catalog();
-  const Capabilities found = probe(context.warehouse(), context.config().branching.space);
-  reply.data["capabilities"] = {{"refs", true},
-                                {"transactions", found.transactions},
-                                {"storage_write", true},
-                                {"location", found.location}};
+  reply.data["capabilities"] = probe_catalog(context);
   if (example) load_example_data(context.workspace(), root);
 }
 

@@ -255,12 +255,15 @@ Error ObjectStore::explain(const ObjectRequest& request, const HttpResponse& res
   if (code == "NoSuchUpload") return Error(message, "the store gave up the upload; try again");
   if (response.status == 404)
     return {Exit::Usage, message, "create the bucket, or correct warehouse.catalog.warehouse"};
+  if (code.ends_with("InvalidBucketName") || code.ends_with("InvalidObjectName"))
+    return {Exit::Usage, message, "correct the path in warehouse.catalog.warehouse"};
   if (response.status == 429 || response.status >= 500)
     return Error(message, "the store is failing or busy; try again later");
   if (response.status == 416) return Error(message, "the file is shorter than its table says");
   if (!is_refusal(response))
     return {Exit::Usage, message,
-            is_google ? "check gcs.service.host" : "check s3.endpoint and s3.region"};
+            is_google ? "check gcs.service.host"
+                      : "check s3.endpoint, with its http:// or https://, and s3.region"};
   std::string source = access.aws.source();
   if (is_google)
     source = access.properties.contains("gcs.hmac-key-id")

@@ -24,6 +24,7 @@ def assert_names(error: str, *wanted: str) -> None:
         ("postgres", "uri", f"postgresql://{CLOSED}/lake?password=hush-password"),
         ("postgres", "uri", f"postgresql://{CLOSED}/lake?user=me@work&password=hush-password"),
         ("postgres", "uri", f"postgresql://{CLOSED}/lake?password=my@hush-password"),
+        ("postgres", "uri", f"jdbc:postgresql://{CLOSED}/lake?password=hush-password"),
         ("glue", "glue.endpoint", f"http://{CLOSED}"),
         ("sqlite-s3", "s3.endpoint", f"http://{CLOSED}"),
     ],
@@ -116,3 +117,16 @@ def test_a_catalog_that_denies_commits(project, catalog_proxy, answer):
 
     assert_names(refusal(project), catalog_proxy.address, "warehouse.catalog")
     assert project.values("raw") == [1]
+
+
+def test_a_misspelt_property_and_a_uri_with_the_version_are_pointed_out(project):
+    project.set({"s3.endpont": CLOSED, "s3.access_key_id": "x", "s3.signer.uri": "x"})
+    project.set({"uri": project.properties["uri"] + "/v1"})
+
+    reply = project.reble("init", "--check", code=2)
+
+    assert "leave /v1 out" in reply.error
+    assert [warning.split()[-1] for warning in reply["warnings"]] == [
+        "s3.access-key-id?",
+        "s3.endpoint?",
+    ]

@@ -21,6 +21,9 @@ def test_init_probes_the_catalog_and_copies_no_key(project, backend):
     assert found["transactions"] == (backend not in JOURNALLED)
     assert "key" not in (project.root / "reble.yml").read_text()
     assert set(project.fingerprint()) <= {"_reble_state"}
+    config = (project.root / "reble.yml").read_text()
+    assert project.reble("init", "--check").data["capabilities"] == found
+    assert (project.root / "reble.yml").read_text() == config
     project.walk_the_loop()
 
 

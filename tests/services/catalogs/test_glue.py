@@ -53,3 +53,18 @@ def test_the_entries_and_parameters_of_other_tools_are_kept(shop):
     assert columns == [("id", "bigint"), ("amount", "bigint"), ("note", "string")]
     assert shop.reble("gc")["warnings"] == []
     assert "from_hive" in shop.reble("load", "from_hive", shop.write("a.csv", "a\n1"), code=1).error
+
+
+def test_names_with_capitals_are_the_same_tables_in_every_command(project):
+    project.namespace = "Shop"
+    project.configure().reble("load", "Raw", project.write("a.csv", "id\n1\n"))
+    project.model("Orders", "select id from RAW")
+    project.reble("load", "Sales.Visits", "a.csv")
+    project.model("report", "select id from orders join sales.visits using (id)")
+    assert len(project.reble("run").ran) == 2
+
+    assert set(project.reble("promote").data["results"]) == {"shop.Orders", "shop.report"}
+
+    assert project.values("shop.report") == [1]
+    assert project.query("show tables") == [("Orders",), ("Raw",), ("report",)]
+    assert project.reble("run").ran == set()
