@@ -168,20 +168,38 @@ class Writer {
       by_number[std::get<int64_t>(file.partition.at(0))].push_back(std::move(file));
     }
 
+    // DuckDB starts a new file whenever it comes back to one of very many partitions.
+    const auto is_final = [&](const std::vector<DataFile>& written) {
+      return order_by_.empty() && written.size() == 1;
+    };
+    std::vector<SizedFile> drafts;
+    for (const auto& [index, written] : by_number) {
+      if (is_final(written)) continue;
+      for (const DataFile& file : written) drafts.push_back({file.path, file.size_bytes});
+    }
+    storage_.expect_engine_reads(drafts);
+
     std::vector<DataFile> files;
+    Strings spent;
     for (auto& [index, written] : by_number) {
       for (DataFile& file : written) file.partition = partitions->values(index);
-      // DuckDB starts a new file whenever it comes back to one of very many partitions.
-      if (order_by_.empty() && written.size() == 1) {
+      if (is_final(written)) {
         files.push_back(written.front());
         continue;
       }
       files.append_range(copy_in_order(std::format("FROM ({}){}", read_back(written), order_by_),
                                        written.front().partition));
-      for (const DataFile& file : written)
-        storage_.remove_folder(file.path.substr(0, file.path.rfind('/')));
+      spent.push_back(written.front().path.substr(0, written.front().path.rfind('/')));
+      if (spent.size() >= storage_.parallel_reads(folder_))
+        remove_folders(std::exchange(spent, {}));
     }
+    remove_folders(spent);
     return files;
+  }
+
+  void remove_folders(const Strings& folders) {
+    parallel_for(
+        folders.size(), [&](size_t i) { storage_.remove_folder(folders[i]); }, folders.size());
   }
 
   std::vector<DataFile> to_size(const DataFile& file) {

@@ -90,6 +90,7 @@ void AnyStorage::write(const std::string& location, std::string_view bytes) {
 void AnyStorage::remove(const std::string& location) {
   ignoring_failure([&] {
     if (const auto path = ObjectPath::parse(location)) {
+      uploads_.abandon(*path);
       store_.send({.method = "DELETE", .path = *path});
     } else {
       local_.remove(location);
@@ -101,6 +102,7 @@ void AnyStorage::remove_folder(const std::string& location) {
   ignoring_failure([&] {
     const auto folder = ObjectPath::parse(location);
     if (!folder) local_.remove_folder(location);
+    if (folder) uploads_.abandon(*folder);
     const auto files = folder ? store_.list(*folder) : std::vector<ObjectPath>();
     parallel_for(files.size(), [&](size_t i) { remove(files[i].text()); }, kParallelRequests);
   });
@@ -116,11 +118,19 @@ std::string AnyStorage::engine_path(const std::string& location) {
 }
 
 void AnyStorage::prepare_folder(const std::string& location) {
-  if (!ObjectPath::parse(location)) local_.prepare_folder(location);
+  if (const auto folder = ObjectPath::parse(location)) {
+    uploads_.open_folder(*folder);
+  } else {
+    local_.prepare_folder(location);
+  }
 }
 
 void AnyStorage::make_durable(const std::string& location) {
-  if (!ObjectPath::parse(location)) local_.make_durable(location);
+  if (const auto file = ObjectPath::parse(location)) {
+    uploads_.await(*file);
+  } else {
+    local_.make_durable(location);
+  }
 }
 
 void AnyStorage::expect_engine_reads(std::span<const SizedFile> files) {
@@ -132,7 +142,7 @@ void AnyStorage::expect_engine_reads(std::span<const SizedFile> files) {
 
 EngineGateway& AnyStorage::gateway() {
   const std::scoped_lock lock(mutex_);
-  if (!gateway_) gateway_ = std::make_unique<EngineGateway>(store_);
+  if (!gateway_) gateway_ = std::make_unique<EngineGateway>(store_, uploads_);
   return *gateway_;
 }
 

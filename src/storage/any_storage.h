@@ -34,6 +34,7 @@ class AnyStorage : public Storage {
 
   LocalStorage local_;
   ObjectStore store_;
+  UploadQueue uploads_{store_};
   fs::path cache_folder_;
   std::mutex mutex_;
   std::unique_ptr<EngineGateway> gateway_;

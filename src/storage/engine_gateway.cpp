@@ -31,8 +31,9 @@ int64_t footer_length(int64_t file_size) {
 
 }  // namespace
 
-EngineGateway::EngineGateway(ObjectStore& store)
+EngineGateway::EngineGateway(ObjectStore& store, UploadQueue& uploads)
     : store_(store),
+      uploads_(uploads),
       key_(random_hex(32)),
       server_(key_, [this](const HttpRequest& asked) { return answer(asked); }) {}
 
@@ -70,6 +71,7 @@ void EngineGateway::fetch_footers(std::span<const SizedFile> files) {
   parallel_for(
       requests.size(),
       [&](size_t i) {
+        uploads_.await(requests[i].path);
         HttpResponse response = store_.require(requests[i]);
         const std::string range = property(response.headers, "content-range");
         const int64_t size = parse_number<int64_t>(range.substr(range.find('/') + 1))
@@ -103,6 +105,8 @@ std::optional<HttpResponse> EngineGateway::answer_from_footer(const ObjectReques
 
 HttpResponse EngineGateway::pass_on(const ObjectRequest& request) {
   if (auto known = answer_from_footer(request)) return *known;
+  if (uploads_.take(request)) return {200, {{"etag", "\"queued\""}}};
+  if (!request.path.key.empty()) uploads_.await(request.path);
   HttpResponse response = store_.send(request);
   // DuckDB looks for a file before it writes one.
   if (!response.ok() && !(response.status == 404 && request.method == "HEAD"))

@@ -3,6 +3,7 @@
 #include "net/loopback_server.h"
 #include "storage/object_store.h"
 #include "storage/storage.h"
+#include "storage/upload_queue.h"
 
 namespace reble {
 
@@ -11,7 +12,7 @@ namespace reble {
 // secret, and gives its reads the same retries and errors as ours. Thread-safe.
 class EngineGateway {
  public:
-  explicit EngineGateway(ObjectStore& store);
+  EngineGateway(ObjectStore& store, UploadQueue& uploads);
 
   // The spelling under which DuckDB takes no character of the key for a wildcard.
   static std::string engine_path(const ObjectPath& path);
@@ -31,6 +32,7 @@ class EngineGateway {
   std::optional<HttpResponse> answer_from_footer(const ObjectRequest& request);
 
   ObjectStore& store_;
+  UploadQueue& uploads_;
   std::string key_;
   std::mutex mutex_;
   std::map<std::string, Footer> footers_;

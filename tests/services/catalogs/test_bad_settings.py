@@ -130,3 +130,12 @@ def test_a_misspelt_property_and_a_uri_with_the_version_are_pointed_out(project)
         "s3.access-key-id?",
         "s3.endpoint?",
     ]
+
+
+def test_a_catalog_that_takes_a_table_and_never_shows_it(project, catalog_proxy):
+    def loads_state(request):
+        return request.method == "GET" and request.path.endswith("/tables/_reble_state")
+
+    catalog_proxy.layers = [Fault(loads_state, rest_error(404, "NoSuchTableException"), inf)]
+
+    assert_names(project.reble("init", "--check", code=2).error, "_reble_state", "does not show it")

@@ -1,12 +1,16 @@
 """S3 on MinIO, and a mock of Google Cloud Storage in front of it."""
 
 import json
+import threading
+from math import inf
+from urllib.parse import unquote
 
 import pytest
 from cryptography.hazmat.primitives import hashes
 from cryptography.hazmat.primitives.asymmetric import padding, rsa
-from mocks import CloudStorage, unpadded_base64
-from proxy import Proxy, json_response
+from mocks import CloudStorage, s3_error, unpadded_base64
+from proxy import Fault, Proxy, json_response
+from pyarrow.fs import FileSelector
 from pyiceberg.io.pyarrow import PyArrowFileIO
 from servers import ACCESS_KEY, BUCKET, SECRET_KEY
 from tls import private_authority, private_pem
@@ -98,6 +102,45 @@ def test_a_file_of_many_megabytes_arrives_whole(project):
     assert task.file.file_size_in_bytes > 16_000_000
     assert project.arrow("noise")["id"].sort().to_pylist() == list(range(600000))
     assert project.query("select count(*) from noise where text = sha256(id::text)") == [(600000,)]
+
+
+def test_partitions_are_uploaded_side_by_side_and_all_before_the_commit(project, storage_proxy):
+    together = threading.Barrier(8, timeout=30)
+
+    def gathering(request, forward):
+        if request.method == "PUT" and request.path.endswith(".parquet"):
+            together.wait()
+        return forward(request)
+
+    project.model("parted", "select id, id % 8 as p from range(80) t(id)", partition_by="p")
+    denied = Fault(
+        lambda r: r.method == "PUT" and "part=5" in unquote(r.path), s3_error(403, "No"), inf
+    )
+    storage_proxy.layers = [denied]
+    project.publish(code=2)
+    written = {r.path for r in storage_proxy.requests if r.method == "PUT" and "/data/" in r.path}
+    deleted = {r.path for r in storage_proxy.requests if r.method == "DELETE"}
+    assert len(written - deleted) == 1
+
+    storage_proxy.layers = [gathering]
+    project.publish()
+    assert project.values("parted") == list(range(80))
+
+
+def test_partitions_that_were_written_in_pieces_end_as_one_file_each(project):
+    project.model("parted", "select id, id % 120 as p from range(1200000) t(id)", partition_by="p")
+
+    project.publish()
+
+    table = project.table("parted")
+    store = table.io.fs_by_scheme("s3", BUCKET)
+    found = store.get_file_info(
+        FileSelector(table.location().removeprefix("s3://") + "/data", recursive=True)
+    )
+    kept = sorted(f"s3://{file.path}" for file in found if file.is_file)
+    assert kept == sorted(data_files(project, "parted"))
+    assert len(kept) == 120
+    assert project.query("select count(distinct id) from parted") == [(1200000,)]
 
 
 def test_connections_are_reused(project, storage_proxy):

@@ -1,0 +1,71 @@
+#include "storage/upload_queue.h"
+
+namespace reble {
+namespace {
+
+constexpr size_t kMaxHeldBytes = size_t{64} << 20;
+
+}  // namespace
+
+void UploadQueue::open_folder(const ObjectPath& folder) {
+  const std::scoped_lock lock(mutex_);
+  folders_.insert(folder.text() + "/");
+}
+
+bool UploadQueue::take(const ObjectRequest& request) {
+  if (request.method != "PUT" || !request.query.empty()) return false;
+  const std::string location = request.path.text();
+  const std::scoped_lock lock(mutex_);
+  auto folder = folders_.upper_bound(location);
+  if (folder == folders_.begin() || !location.starts_with(*--folder)) return false;
+  if (const auto failed = failures_.lower_bound(*folder);
+      failed != failures_.end() && failed->first.starts_with(*folder))
+    throw Error(failed->second);
+
+  const size_t bytes = request.body.size();
+  while (!uploads_.empty() &&
+         (uploads_.size() >= kParallelRequests || held_bytes_ + bytes > kMaxHeldBytes))
+    finish_oldest();
+  auto upload = [this, path = request.path, body = std::string(request.body)] {
+    store_.require({.method = "PUT", .path = path, .body = body});
+  };
+  uploads_.push_back({location, bytes, std::async(std::launch::async, std::move(upload))});
+  held_bytes_ += bytes;
+  return true;
+}
+
+void UploadQueue::finish_oldest() {
+  Upload oldest = std::move(uploads_.front());
+  uploads_.pop_front();
+  held_bytes_ -= oldest.bytes;
+  try {
+    oldest.done.get();
+  } catch (const Error& error) {
+    failures_.emplace(oldest.location, error);
+  } catch (const std::exception& error) {
+    failures_.emplace(oldest.location, Error(error.what()).at(oldest.location));
+  }
+}
+
+void UploadQueue::finish_under(const std::string& prefix) {
+  const auto is_under = [&](const Upload& upload) { return upload.location.starts_with(prefix); };
+  while (std::ranges::any_of(uploads_, is_under)) finish_oldest();
+}
+
+void UploadQueue::await(const ObjectPath& file) {
+  const std::scoped_lock lock(mutex_);
+  finish_under(file.text());
+  if (const auto failed = failures_.find(file.text()); failed != failures_.end())
+    throw Error(failed->second);
+}
+
+void UploadQueue::abandon(const ObjectPath& path) {
+  const std::string location = path.text();
+  const std::scoped_lock lock(mutex_);
+  finish_under(location);
+  std::erase_if(failures_, [&](const auto& failure) {
+    return failure.first == location || failure.first.starts_with(location + "/");
+  });
+}
+
+}  // namespace reble

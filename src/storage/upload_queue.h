@@ -1,0 +1,45 @@
+#pragma once
+
+#include <deque>
+#include <future>
+#include <set>
+
+#include "storage/object_store.h"
+
+namespace reble {
+
+// Uploads an engine's files side by side. DuckDB closes a table's partitions one after another,
+// and would otherwise wait a round trip for each. Thread-safe.
+class UploadQueue {
+ public:
+  explicit UploadQueue(ObjectStore& store) : store_(store) {}
+
+  // Whoever calls this must `await` each file that is then written in the folder.
+  void open_folder(const ObjectPath& folder);
+  // Returns whether it has taken the request on. Throws if an upload to that folder has failed.
+  bool take(const ObjectRequest& request);
+  // Throws if that file's upload failed.
+  void await(const ObjectPath& file);
+  // Waits for the uploads of a file or folder that is to be deleted, and forgets their failures.
+  void abandon(const ObjectPath& path);
+
+ private:
+  struct Upload {
+    std::string location;
+    size_t bytes = 0;
+    std::future<void> done;
+  };
+
+  // These expect the mutex to be held.
+  void finish_oldest();
+  void finish_under(const std::string& prefix);
+
+  ObjectStore& store_;
+  std::mutex mutex_;
+  std::set<std::string> folders_;
+  std::map<std::string, Error> failures_;
+  size_t held_bytes_ = 0;
+  std::deque<Upload> uploads_;
+};
+
+}  // namespace reble
