@@ -49,7 +49,7 @@ std::string pointer_in(const Json& entry) {
 // Glue folds names to lower case. A table is listed as it was spelt at its creation, or a model
 // with capitals would have one name in its first run and another afterwards.
 TableName listed_name(const std::string& database, const Json& entry) {
-  const TableName stored{database, entry.at("Name")};
+  TableName stored{database, entry.at("Name")};
   const std::string spelt =
       optional_member<std::string>(member(entry, "Parameters"), kSpellingKey).value_or("");
   if (!same_name(spelt, stored.space + "." + stored.name)) return stored;

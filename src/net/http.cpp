@@ -114,7 +114,7 @@ HttpSettings http_settings(const Properties& properties, const Environment& envi
   const auto read_seconds = [&](const std::string& key, int64_t& millis) {
     if (!properties.contains(key)) return;
     const double seconds = parse_number<double>(properties.at(key)).value_or(0);
-    if (!(seconds > 0 && seconds < 1e6))
+    if (const bool is_sound = seconds > 0 && seconds < 1e6; !is_sound)
       throw Error(Exit::Usage,
                   std::format("the catalog property {} must be a number of seconds", key));
     millis = static_cast<int64_t>(seconds * 1000);

@@ -109,8 +109,8 @@ HttpResponse EngineGateway::pass_on(const ObjectRequest& request) {
   if (!request.path.key.empty()) uploads_.await(request.path);
   HttpResponse response = store_.send(request);
   // DuckDB looks for a file before it writes one.
-  if (!response.ok() && !(response.status == 404 && request.method == "HEAD"))
-    throw store_.explain(request, response);
+  const bool is_absent = response.status == 404 && request.method == "HEAD";
+  if (!response.ok() && !is_absent) throw store_.explain(request, response);
   response.headers =
       only(response.headers, {"content-length", "content-range", "etag", "last-modified"});
   return response;

@@ -16,8 +16,10 @@ bool UploadQueue::take(const ObjectRequest& request) {
   if (request.method != "PUT" || !request.query.empty()) return false;
   const std::string location = request.path.text();
   const std::scoped_lock lock(mutex_);
-  auto folder = folders_.upper_bound(location);
-  if (folder == folders_.begin() || !location.starts_with(*--folder)) return false;
+  const auto after = folders_.upper_bound(location);
+  if (after == folders_.begin()) return false;
+  const auto folder = std::prev(after);
+  if (!location.starts_with(*folder)) return false;
   if (const auto failed = failures_.lower_bound(*folder);
       failed != failures_.end() && failed->first.starts_with(*folder))
     throw Error(failed->second);
