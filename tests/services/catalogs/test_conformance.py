@@ -1,5 +1,6 @@
 """What must hold on every catalog and store. PyIceberg is the independent reader."""
 
+import sys
 from datetime import date
 
 import pyarrow as pa
@@ -158,3 +159,30 @@ def test_migrations_apply_and_roll_back(project):
     project.reble("schema", "rollback", "--target", 0)
     assert (project.rows("kilns"), project.rows("scrap")) == ([(1, 900)], [(7,)])
     assert not project.has_table("ovens") and not project.has_table("glazes")
+
+
+PYTHON_REVISION = """
+import pyarrow as pa
+from iceberg_ops.migration import BaseMigration
+
+class Migration(BaseMigration):
+    version = "0001"
+    description = "status"
+
+    def upgrade(self, ctx):
+        ctx.enforce_column("kilns", "status", pa.string())
+        ctx.sql("UPDATE kilns SET status = 'cold'")
+        ctx.load_table("kilns").append(pa.table({"id": [2], "status": ["new"]}))
+
+    def downgrade(self, ctx):
+        ctx.delete_column("kilns", "status")
+"""
+
+
+def test_a_python_revision_reaches_the_same_catalog_and_store_through_pyiceberg(project):
+    project.append("kilns", id=[1])
+    project.write("migrations/0001_status.py", PYTHON_REVISION)
+
+    project.reble("schema", "migrate", env={"REBLE_PYTHON": sys.executable})
+
+    assert project.rows("kilns") == [(1, "cold"), (2, "new")]
