@@ -22,6 +22,7 @@ from bench import (
     promotes,
     rebuilds,
     results,
+    reviews,
     scaling,
 )
 from bench.process import BenchmarkError
@@ -38,6 +39,7 @@ BENCHMARKS: dict[str, Callable[[Settings], list[Row]]] = {
     "models": many_models.measure,
     "promote": promotes.measure,
     "loop": loop.measure,
+    "review": reviews.measure,
     "more-rows": scaling.measure_rows,
     "more-files": scaling.measure_files,
     "more-snapshots": scaling.measure_snapshots,
