@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import dis
 import inspect
 import sys
 import traceback
@@ -64,7 +65,9 @@ class CodeHost(Host):
     def _describe(self, path: str) -> Message | None:
         with self._user_code(path):
             migration = self._files.migration(path)
-            return None if migration is None else _heading(migration)
+            if migration is None:
+                return None
+            return {**_heading(migration), "has_upgrade_hooks": _has_upgrade_hooks(migration)}
 
     def _run(self, request: Message, serve: Serve) -> None:
         path, methods, namespace = request["path"], request["methods"], request["namespace"]
@@ -169,6 +172,22 @@ def _refuse_deferred(method: str, result: object) -> None:
 def _heading(migration: Any) -> dict[str, str]:
     names = ("version", "description")
     return {name: sendable(str(getattr(migration, name, None) or "")) for name in names}
+
+
+def _has_upgrade_hooks(migration: Any) -> bool:
+    """Whether a hook does more than the base class's, which only returns None."""
+
+    def nothing() -> None:
+        """A body of `pass` compiles the same, with a docstring or without."""
+
+    def instructions(function: Any) -> list[tuple[str, Any]] | None:
+        if not hasattr(function, "__code__"):
+            return None
+        steps = dis.get_instructions(function)
+        return [(step.opname, step.argval) for step in steps if step.opname != "NOP"]
+
+    hooks = [getattr(migration, name, nothing) for name in ("pre_upgrade", "post_upgrade")]
+    return any(instructions(hook) != instructions(nothing) for hook in hooks)
 
 
 def _located(failure: BaseException, path: str) -> Message:

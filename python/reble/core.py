@@ -64,6 +64,9 @@ class Reble:
         force: bool = False,
         on_event: EventCallback | None = None,
         *,
+        exclude: Names | None = None,
+        keep_going: bool = False,
+        no_migrations: bool = False,
         lease_wait: int | None = None,
     ) -> Envelope:
         """Build edited models and their descendants on a branch."""
@@ -78,6 +81,9 @@ class Reble:
             branch=branch,
             refresh=refresh,
             force=force,
+            exclude=_names(exclude),
+            keep_going=keep_going,
+            no_migrations=no_migrations,
             lease_wait=lease_wait,
         )
 
@@ -91,8 +97,16 @@ class Reble:
         change_set: str | None = None,
         branch: str | None = None,
         on_event: EventCallback | None = None,
+        *,
+        tolerance: float | None = None,
+        ignore_columns: Names | None = None,
+        exit_code: bool = False,
+        format: str | None = None,
+        output: FilePath | None = None,
+        export: FilePath | None = None,
+        export_format: str | None = None,
     ) -> Envelope:
-        """Show the rows and columns that the branch changes."""
+        """Show the rows and columns that the branch changes. `format` makes a report of them."""
         return self._command(
             "diff",
             on_event,
@@ -101,6 +115,13 @@ class Reble:
             schema_only=schema_only,
             rows=rows,
             full=full,
+            tolerance=tolerance,
+            ignore_columns=_names(ignore_columns),
+            exit_code=exit_code,
+            format=format,
+            output=_absolute(output),
+            export=_absolute(export),
+            export_format=export_format,
             change_set=change_set,
             branch=branch,
         )
@@ -112,6 +133,9 @@ class Reble:
         change_set: str | None = None,
         branch: str | None = None,
         refresh: bool = False,
+        *,
+        exclude: Names | None = None,
+        no_migrations: bool = False,
     ) -> Envelope:
         """Size a run from metadata."""
         return self._command(
@@ -121,6 +145,8 @@ class Reble:
             change_set=change_set,
             branch=branch,
             refresh=refresh,
+            exclude=_names(exclude),
+            no_migrations=no_migrations,
         )
 
     def lineage(self, target: str | None = None) -> Envelope:
@@ -138,6 +164,9 @@ class Reble:
         change_set: str | None = None,
         branch: str | None = None,
         *,
+        expect: Sequence[str] | str | None = None,
+        tolerance: float | None = None,
+        ignore_columns: Names | None = None,
         abort: bool = False,
         lease_wait: int | None = None,
     ) -> Envelope:
@@ -148,7 +177,41 @@ class Reble:
             dry_run=dry_run,
             change_set=change_set,
             branch=branch,
+            expect=_names(expect),
+            tolerance=tolerance,
+            ignore_columns=_names(ignore_columns),
             abort=abort,
+            lease_wait=lease_wait,
+        )
+
+    def check(
+        self,
+        models: Names | None = None,
+        *,
+        change_set: str | None = None,
+        branch: str | None = None,
+    ) -> Envelope:
+        """Run the data checks. Raises PromoteBlocked if one would stop a promote."""
+        return self._command("check", models=_names(models), change_set=change_set, branch=branch)
+
+    def log(self, table: str | None = None, *, limit: int | None = None) -> Envelope:
+        """List the promotes, or the states of one table."""
+        return self._command("log", table=table, limit=limit)
+
+    def revert(
+        self,
+        promote: str | None = None,
+        *,
+        keep_migrations: bool = False,
+        dry_run: bool = False,
+        lease_wait: int | None = None,
+    ) -> Envelope:
+        """Undo a promote, by default the latest, without asking."""
+        return self._command(
+            "revert",
+            promote=promote,
+            keep_migrations=keep_migrations,
+            dry_run=dry_run,
             lease_wait=lease_wait,
         )
 

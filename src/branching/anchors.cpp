@@ -134,6 +134,7 @@ BranchRecord begin_run(const Workspace& workspace, const Target& target, const S
     for (const auto& [table, fingerprint] : scope.named) record.named[table] = fingerprint;
     if (!target.binding.changeset.empty()) bind(record, target.binding);
     if (!run_id.empty()) record.last_run_id = run_id;
+    if (target.rehearsal) record.rehearsal = *target.rehearsal;
     anchoring.fill_gaps();
     state.put(record);
     state.save(transaction);
@@ -144,7 +145,7 @@ BranchRecord begin_run(const Workspace& workspace, const Target& target, const S
 }
 
 BranchRecord repin(const Workspace& workspace, const BranchRecord& record,
-                   const std::string& run_id) {
+                   const Rehearsal& rehearsal, const std::string& run_id) {
   BranchRecord moved;
   commit_with_retry(workspace.warehouse, [&](Transaction& transaction) {
     CatalogView catalog = workspace.look();
@@ -154,6 +155,7 @@ BranchRecord repin(const Workspace& workspace, const BranchRecord& record,
     Anchoring anchoring(workspace, transaction, catalog, moved);
     for (const auto& [table, anchor] : record.anchors) anchoring.move_to_base(table);
     moved.repinned = true;
+    moved.rehearsal = rehearsal;
     moved.last_run_id = run_id;
     state.put(moved);
     state.save(transaction);

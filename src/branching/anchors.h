@@ -12,7 +12,7 @@ BranchRecord begin_run(const Workspace& workspace, const Target& target, const S
 
 // Moves every pin and anchor to where the base is now. Only promote does this.
 BranchRecord repin(const Workspace& workspace, const BranchRecord& record,
-                   const std::string& run_id);
+                   const Rehearsal& rehearsal, const std::string& run_id);
 
 // The record as a run should see it: without pinning, inputs are read as they are now.
 BranchRecord for_planning(const Workspace& workspace, BranchRecord record);

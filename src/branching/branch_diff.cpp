@@ -3,6 +3,7 @@
 #include <format>
 
 #include "branching/anchors.h"
+#include "diff/distribution.h"
 #include "publish/provenance.h"
 
 namespace reble {
@@ -79,8 +80,16 @@ TableDiff diff_branch_table(const Workspace& workspace, const BranchView& view,
   // A seed's columns are those of some first draft, which main never really had.
   if (before.snapshot() != nullptr && before.snapshot()->summary.contains(kCreatedTableKey))
     before = {};
-  return diff_table(workspace.engine, workspace.warehouse.storage, before, after,
-                    {key, options.schema_only, options.sample_limit});
+  Storage& storage = workspace.warehouse.storage;
+  TableDiff diff = diff_table(workspace.engine, storage, before, after,
+                              {.key = key,
+                               .schema_only = options.schema_only,
+                               .sample_limit = options.sample_limit,
+                               .leniency = options.leniency,
+                               .export_file = options.export_file});
+  if (options.with_distributions && !options.schema_only)
+    diff.distributions = distributions(workspace.engine, storage, before, after, diff);
+  return diff;
 }
 
 }  // namespace reble

@@ -9,6 +9,9 @@ struct BranchDiffOptions {
   std::string against = "base";  // Where the branch began, or the name of any ref.
   bool schema_only = false;
   std::optional<int64_t> sample_limit;
+  Leniency leniency;
+  fs::path export_file;
+  bool with_distributions = false;
 };
 
 // The tables that the branch has built, parents first.

@@ -4,6 +4,7 @@
 
 #include "branching/increment.h"
 #include "engine/data_writer.h"
+#include "publish/promote_log.h"
 #include "publish/provenance.h"
 #include "publish/refs.h"
 #include "publish/restate.h"
@@ -11,6 +12,9 @@
 
 namespace reble {
 namespace {
+
+// Every reader of a table loads its metadata, so generated SQL of any length cannot go there.
+constexpr size_t kMaxRecordedSql = 100'000;
 
 TableState read_input(const BranchView& view, const TableName& table) {
   TableState state = view.read(table);
@@ -42,7 +46,15 @@ Provenance provenance_for(const BranchView& view, const Model& model, const RunI
                         .branch = view.record().name,
                         .run_id = run.run_id,
                         .changeset = run.changeset,
-                        .base = view.anchor_token(model.table)};
+                        .base = view.anchor_token(model.table),
+                        .author = run.author,
+                        .commit = run.commit,
+                        .promote = promote_id(view.record())};
+  const TablePtr table = view.catalog().table(model.table);
+  const auto promoted = table ? last_promoted(table->metadata) : std::nullopt;
+  const bool is_recorded = promoted && !promoted->sql.empty() &&
+                           promoted->version.source_hash == model.version.source_hash;
+  if (!is_recorded && model.query.sql.size() <= kMaxRecordedSql) provenance.sql = model.query.sql;
   for (const Input& input : model.inputs)
     provenance.inputs[input.table.text()] =
         input_version(read_input(view, input.table), model.facts);

@@ -8,6 +8,8 @@ struct RunIdentity {
   std::string run_id;
   std::string changeset;
   const Lease* lease = nullptr;  // None for a run that has nothing to write.
+  std::string author;
+  std::string commit;
 };
 
 struct Built {

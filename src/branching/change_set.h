@@ -26,6 +26,7 @@ struct Target {
   bool exists = false;
   bool is_base = false;   // It names main itself, and `record` is an empty view of that.
   bool promoted = false;  // It does not exist because it was promoted.
+  std::optional<Rehearsal> rehearsal;  // What a run puts in place of the record's.
 };
 
 Binding binding_for(const Workspace& workspace, const ChangeSet& changeset);

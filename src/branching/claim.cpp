@@ -3,6 +3,7 @@
 #include <format>
 
 #include "branching/lifecycle.h"
+#include "migrations/batch_committer.h"
 #include "publish/journal.h"
 
 namespace reble {
@@ -20,11 +21,13 @@ std::string settle(const Workspace& workspace, const BranchRecord& record, const
     abort_journal(workspace.warehouse, space, record, lease);
     return {};
   }
-  const JournalOutcome outcome = finish_journal(workspace.warehouse, space, record, lease);
+  BatchCommitter migrations(workspace.migrator);
+  const JournalOutcome outcome =
+      finish_journal(workspace.warehouse, space, record, lease, migrations);
   if (outcome.obstacle.empty())
     workspace.report.warn(
         std::format("finished the promote of {}, which had been cut off", record.name));
-  return outcome.heads.empty() ? "" : outcome.obstacle;
+  return outcome.has_begun() ? outcome.obstacle : "";
 }
 
 }  // namespace

@@ -27,9 +27,9 @@ class Schedule {
     return stopped_ || unfinished_ == 0 ? nullptr : ready_[next_++];
   }
 
-  void finish(const Model* model, bool succeeded) {
+  void finish(const Model* model, bool goes_on) {
     const std::scoped_lock lock(mutex_);
-    stopped_ = stopped_ || !succeeded;
+    stopped_ = stopped_ || !goes_on;
     --unfinished_;
     for (const Model* child : model->children) {
       if (waiting_.contains(child) && --waiting_[child] == 0) ready_.push_back(child);
@@ -67,6 +67,17 @@ void note_build(const Built& built, ModelResult& result, Report& report) {
                             built.remark));
   }
   warn_about(*result.model, report);
+}
+
+ModelResult pass_over(const Model& model, const Model& failed, Report& report) {
+  ModelResult result{.model = &model,
+                     .failed_ancestor = &failed,
+                     .reason = std::format("it depends on {}, which failed", failed.name())};
+  report.event("model.end", {{"model", model.name()},
+                             {"kind", model.header.kind},
+                             {"status", result.status()},
+                             {"reason", result.reason}});
+  return result;
 }
 
 ModelResult run_model(const Workspace& workspace, const BranchView& view, const Scope& scope,
@@ -115,15 +126,28 @@ std::vector<ModelResult> execute(const Workspace& workspace, const BranchView& v
   Schedule schedule(scope.models);
   SameRows same_rows(workspace.engine, workspace.warehouse.storage);
   std::vector<ModelResult> results(scope.models.size());
+  std::map<const Model*, ModelResult*> result_of;
+  for (const auto& [model, result] : std::views::zip(scope.models, results))
+    result_of[model] = &result;
+  const auto failed_ancestor = [&](const Model& model) -> const Model* {
+    for (const Model* parent : model.parents) {
+      const ModelResult* above = result_of.contains(parent) ? result_of.at(parent) : nullptr;
+      if (above != nullptr && (above->error || above->failed_ancestor != nullptr))
+        return above->error ? parent : above->failed_ancestor;
+    }
+    return nullptr;
+  };
   const size_t workers = std::min(workspace.settings.parallel_models, scope.models.size());
   parallel_for(
       workers,
       [&](size_t /*worker*/) {
         while (const Model* model = schedule.take()) {
-          ModelResult& result =
-              results[std::ranges::find(scope.models, model) - scope.models.begin()];
-          result = run_model(workspace, view, scope, *model, run, same_rows);
-          schedule.finish(model, !result.error);
+          ModelResult& result = *result_of.at(model);
+          const Model* failed = failed_ancestor(*model);
+          result = failed != nullptr ? pass_over(*model, *failed, workspace.report)
+                                     : run_model(workspace, view, scope, *model, run, same_rows);
+          schedule.finish(model, !result.error || (scope.keep_going &&
+                                                   result.error->code() != Exit::Interrupted));
         }
       },
       workers);

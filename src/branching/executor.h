@@ -9,6 +9,7 @@ struct ModelResult {
   const Model* model = nullptr;
   bool ran = false;
   bool is_incremental = false;
+  const Model* failed_ancestor = nullptr;
   std::string reason;  // Why it ran or was skipped.
   int64_t rows = 0;
   int64_t duration_ms = 0;
@@ -22,7 +23,8 @@ struct ModelResult {
 };
 
 // Builds the models that are stale or forced, several at a time where the graph allows. After a
-// failure no further model starts. Results come in the scope's order, for the models reached.
+// failure no further model starts, or with `keep_going` none that descends from it.
+// Results come in the scope's order, for the models reached.
 std::vector<ModelResult> execute(const Workspace& workspace, const BranchView& view,
                                  const Scope& scope, const RunIdentity& run);
 

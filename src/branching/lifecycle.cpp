@@ -101,8 +101,12 @@ double age_in_days(const Workspace& workspace, int64_t since_ms) {
 }
 
 std::vector<TablePtr> load_all_tables(const Workspace& workspace) {
+  return load_readable_tables(workspace, workspace.warehouse.catalog.list_tables());
+}
+
+std::vector<TablePtr> load_readable_tables(const Workspace& workspace,
+                                           const std::vector<TableName>& names) {
   Catalog& catalog = workspace.warehouse.catalog;
-  const std::vector<TableName> names = catalog.list_tables();
   std::vector<TablePtr> tables(names.size());
   parallel_for(
       names.size(),

@@ -7,7 +7,11 @@
 #include "branching/anchors.h"
 #include "branching/claim.h"
 #include "branching/executor.h"
+#include "branching/gate.h"
+#include "branching/publish_branch.h"
+#include "branching/rehearse.h"
 #include "publish/journal.h"
+#include "publish/promote_log.h"
 #include "publish/provenance.h"
 #include "publish/refs.h"
 
@@ -26,82 +30,6 @@ void rebuild(const Workspace& workspace, const BranchView& view, const Review& r
                             result.error->what()),
                 "nothing was published; mend the model, then run and promote again");
   }
-}
-
-void diff_afresh(const Workspace& workspace, const BranchView& view, const Review& review,
-                 Promotion& promotion) {
-  for (const Model* model : review.models) {
-    if (!view.has_built(model->table)) continue;
-    try {
-      promotion.diffs.push_back(diff_branch_table(
-          workspace, view, model->table, {.sample_limit = workspace.settings.max_rows_dumped}));
-    } catch (const Error& error) {
-      if (error.code() != Exit::Failure) throw;
-      promotion.failed_diffs[model->table] = error.what();
-      workspace.report.warn(std::format("no fresh diff of {}: {}", model->name(), error.what()));
-    }
-  }
-}
-
-Error refusal(const std::string& what) {
-  return {Exit::Blocked, what, "nothing was published; look at reble status, then promote again"};
-}
-
-// Checks that the branch is still what was reviewed, and gives an entry for each table to publish.
-std::vector<JournalEntry> entries_to_publish(const Workspace& workspace, const BranchView& view,
-                                             const BranchView& reviewed, const Review& review) {
-  const BranchRecord& record = view.record();
-  std::vector<JournalEntry> entries;
-  for (const Model* model : review.models) {
-    const TableName& name = model->table;
-    const TableState built = view.read(name);
-    if (built.snapshot_id != reviewed.read(name).snapshot_id)
-      throw refusal(std::format("{} was written on the branch during the promote", name.text()));
-    if (base_token(view.base(name)) != view.anchor_token(name))
-      throw refusal(
-          std::format("drift: {} changed on {} during the promote", name.text(), record.base_ref));
-    if (const Staleness staleness = check_staleness(*model, view, workspace.git); staleness.stale())
-      throw refusal(
-          std::format("{} went stale during the promote ({})", model->name(), staleness.reason));
-    if (!view.has_built(name)) continue;
-    // For a table that another tool built, git knows which SQL this replaces.
-    auto promoted = provenance_of(view.base(name));
-    if (!promoted) promoted = last_promoted(built.table->metadata, record.base_ref);
-    entries.push_back(journal_entry(
-        view, name,
-        promoted ? std::optional(promoted->version) : workspace.git.version_before(*model)));
-  }
-  return entries;
-}
-
-JournalOutcome publish(const Workspace& workspace, const BranchView& reviewed, const Review& review,
-                       const Lease& lease) {
-  const Warehouse& warehouse = workspace.warehouse;
-  JournalOutcome outcome;
-  BranchRecord record;
-  commit_with_retry(warehouse, [&](Transaction& transaction) {
-    CatalogView catalog = workspace.look();
-    State state = catalog.state();
-    lease.check(state.table());
-    record = state.still_same(reviewed.record());
-    const BranchView view(catalog, record);
-    const std::vector<JournalEntry> entries = entries_to_publish(workspace, view, reviewed, review);
-    if (!warehouse.catalog.is_exact()) extend_journal(catalog, record, entries);
-    if (record.journal.is_open()) {
-      state.put(record);
-      state.save(transaction);
-      return;
-    }
-    for (const JournalEntry& entry : entries)
-      outcome.heads[entry.table] = publish_entry(transaction, warehouse.storage, view, entry);
-    state = state.with_current_leases(warehouse.catalog);
-    lease.check(state.table());
-    close_promoted(transaction, warehouse.catalog, catalog, state, record, entries);
-  });
-  if (!record.journal.is_open()) return outcome;
-  // From here an interrupt would only leave main half published.
-  const Uninterruptible finishing;
-  return finish_journal(warehouse, workspace.settings.space, record, lease);
 }
 
 // The models that read what was published and were not rebuilt with it.
@@ -124,23 +52,28 @@ Strings find_left_stale(const Project& project, const std::vector<Promotion::Ent
 class Promoter {
  public:
   Promoter(const Workspace& workspace, const PromoteOptions& options, const Lease& lease)
-      : workspace_(workspace), options_(options), lease_(lease) {}
+      : workspace_(workspace), options_(options), lease_(lease), migrations_(workspace.migrator) {}
 
   Promotion promote(const BranchRecord& known) {
-    BranchRecord record = workspace_.load_state().still_open(known);
+    const State state = workspace_.load_state();
+    const BranchRecord& record = state.still_open(known);
     if (record.journal.is_aborting)
       abort_journal(workspace_.warehouse, workspace_.settings.space, record, lease_);
     if (record.journal.is_open() && !record.journal.is_aborting) {
       resumed_ = published_tables(workspace_.warehouse.catalog, record);
-      outcome_ = finish_journal(workspace_.warehouse, workspace_.settings.space, record, lease_);
+      note_journal(state, record, promotion_);
+      outcome_ = finish_journal(workspace_.warehouse, workspace_.settings.space, record, lease_,
+                                migrations_);
       if (outcome_.obstacle.empty()) return finish({});
     }
     finish_other_promotes(workspace_, record, lease_);
     // A table that moves once others are published is rebuilt, since main must not stay half done.
     for (int round = 1;; ++round) {
+      // Drafted again on tables that have a part of it, a revision would be applied twice.
+      if (outcome_.migrations_have_begun) throw Error(Exit::Blocked, outcome_.obstacle);
       const Review review = build_and_publish(record);
       if (outcome_.obstacle.empty()) return finish(review);
-      if (outcome_.heads.empty()) throw refusal(outcome_.obstacle);
+      if (!outcome_.has_begun()) throw nothing_published(outcome_.obstacle);
       if (round == kMaxRounds)
         throw Error(Exit::Blocked, outcome_.obstacle,
                     "stop whatever writes to it, then promote again");
@@ -154,24 +87,25 @@ class Promoter {
     CatalogView catalog = workspace_.look();
     const BranchView view(catalog, catalog.state().still_open(record));
     Review review = review_for_promote(workspace_, view, options_);
-    const RunIdentity run{random_hex(12), options_.changeset, &lease_};
+    const RunIdentity run{random_hex(12), options_.changeset, &lease_, workspace_.author,
+                          workspace_.commit()};
     if (!review.needs_rebuild) {
-      publish_and_note(view, review);
+      publish_and_note(view, review, run);
       return review;
     }
-    const BranchRecord repinned = repin(workspace_, view.record(), run.run_id);
+    const BranchRecord repinned = repin(workspace_, view.record(), review.rehearsal, run.run_id);
     CatalogView new_catalog = workspace_.look();
     const BranchView new_view(new_catalog, repinned);
     rebuild(workspace_, new_view, review, run);
-    if (!options_.just_built) diff_afresh(workspace_, new_view, review, promotion_);
-    publish_and_note(new_view, review);
+    publish_and_note(new_view, review, run);
     return review;
   }
 
-  void publish_and_note(const BranchView& view, const Review& review) {
+  void publish_and_note(const BranchView& view, const Review& review, const RunIdentity& run) {
+    pass_gate(workspace_, view, review, options_, promotion_);
     for (const Model* model : review.models)
       base_heads_[model->table] = view.base(model->table).snapshot_id;
-    outcome_ = publish(workspace_, view, review, lease_);
+    outcome_ = publish_branch(workspace_, view, review, run, migrations_, promotion_);
   }
 
   Promotion finish(const Review& review) {
@@ -189,7 +123,8 @@ class Promoter {
     }
     for (const auto& [table, head] : outcome_.heads) add_published(table, head);
     for (const Model* model : review.left_out)
-      promotion_.tables.push_back({model->table, "skipped", std::nullopt, "left stale by --depth"});
+      promotion_.tables.push_back(
+          {model->table, "skipped", std::nullopt, "left stale by --depth or --exclude"});
     promotion_.left_stale = find_left_stale(workspace_.project(), promotion_.tables);
     if (!promotion_.left_stale.empty())
       workspace_.report.warn("left stale until the next reble run --refresh: " +
@@ -200,6 +135,7 @@ class Promoter {
   const Workspace& workspace_;
   const PromoteOptions& options_;
   const Lease& lease_;
+  BatchCommitter migrations_;
   std::vector<TableName> resumed_;
   std::map<TableName, SnapshotId> base_heads_;
   JournalOutcome outcome_;
@@ -232,7 +168,8 @@ Review review_for_promote(const Workspace& workspace, const BranchView& view,
   review.needs_rebuild |= !drifted.empty();
   if (review.needs_rebuild && options.fast_forward_only) {
     throw Error(Exit::Blocked,
-                drifted.empty() ? "drift: an earlier promote moved the pins and did not finish"
+                drifted.empty() ? "drift: an earlier promote moved the pins and did not finish, or "
+                                  "a revision was applied meanwhile"
                                 : std::format("drift: {} changed on {} since the branch was built",
                                               join(drifted), view.record().base_ref),
                 "without --ff-only, promote rebuilds on the new data and diffs again");
@@ -272,6 +209,18 @@ Promotion abort_promote(const Workspace& workspace, const BranchRecord& record) 
   }
   const auto lease = take_lease(workspace, promote_lease_names(record));
   const BranchRecord now = workspace.load_state().still_open(record);
+  BatchCommitter migrations(workspace.migrator);
+  if (const std::string& batch = now.journal.migrations;
+      !batch.empty() && migrations.has_begun(batch)) {
+    if (migrations.obstacle(batch).empty())
+      throw Error(
+          Exit::Blocked,
+          "every table is published and the migrations have begun, so it is too late to abort",
+          "reble promote finishes it, and reble revert then undoes it");
+    workspace.report.warn(std::format(
+        "the revisions {} stay partly applied; finish them by hand, then reble schema stamp",
+        join(now.rehearsal.versions())));
+  }
   // Its refs go only after the last table, and without them the branch could not be promoted again.
   if (now.journal.is_open() && !now.journal.is_aborting &&
       published_tables(workspace.warehouse.catalog, now).size() == now.journal.table_count())

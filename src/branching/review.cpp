@@ -3,6 +3,7 @@
 #include <format>
 
 #include "branching/anchors.h"
+#include "branching/rehearse.h"
 #include "publish/provenance.h"
 #include "publish/refs.h"
 
@@ -71,10 +72,29 @@ void refuse_superseded(const Workspace& workspace, const BranchView& view,
                   join(behind, ",")));
 }
 
+void refuse_unbuilt_readers(const Workspace& workspace, const BranchView& view) {
+  ModelList readers = workspace.project().models();
+  std::erase_if(readers, [&](const Model* model) {
+    if (!reads_migrated_column(*model, view)) return true;
+    const Staleness staleness = check_staleness(*model, view, workspace.git);
+    return !staleness.stale() || staleness.cause == Cause::NeverBuilt;
+  });
+  if (readers.empty()) return;
+  throw Error(
+      Exit::Blocked,
+      std::format(
+          "the branch migrates columns that {} may read, and lacks a successful run of them",
+          join(names_of(readers))),
+      "reble run, then review the diff");
+}
+
 Review review_branch(const Workspace& workspace, const BranchView& view) {
   const BranchRecord& record = view.record();
   const Project& project = workspace.project();
-  Review review{.anchors = check_drift(project, view), .needs_rebuild = record.repinned};
+  Review review{.anchors = check_drift(project, view),
+                .needs_rebuild = record.repinned,
+                .rehearsal = rehearse_again(workspace, view.catalog().state(), record)};
+  review.needs_rebuild |= review.rehearsal != record.rehearsal;
   for (const Drift& anchor : review.anchors)
     review.needs_rebuild |= anchor.moved && view.anchor_is_lost(anchor.table);
 
@@ -89,7 +109,7 @@ Review review_branch(const Workspace& workspace, const BranchView& view) {
     };
     const bool orphaned = std::ranges::any_of(model->parents, reads_unpublished);
     if (orphaned && !staleness.stale())
-      staleness = {Cause::Input, "it reads a model that --depth left stale"};
+      staleness = {Cause::Input, "it reads a model that --depth or --exclude left stale"};
 
     if (staleness.stale() && record.deferred.contains(model->table) &&
         !differs_from(*model, view.anchored(model->table), workspace.git)) {
@@ -107,6 +127,7 @@ Review review_branch(const Workspace& workspace, const BranchView& view) {
                 "reble run, then review the diff");
   }
   refuse_superseded(workspace, view, review.models);
+  if (!review.needs_rebuild) refuse_unbuilt_readers(workspace, view);
   return review;
 }
 
@@ -119,6 +140,8 @@ void warn_before_promote(const Workspace& workspace, const BranchView& view, con
         table && is_superseded(table->metadata, model->version, view.record().base_ref);
     if (!behind && !view.record().scope.contains(model->table)) edited.push_back(model->name());
   }
+  if (!view.record().transient)
+    edited.append_range(unrehearsed_revisions(workspace, view.record()));
   if (!edited.empty())
     workspace.report.warn("edited but not run on this branch, so not promoted: " + join(edited));
 }

@@ -7,6 +7,7 @@
 #include "branching/anchors.h"
 #include "branching/claim.h"
 #include "branching/lifecycle.h"
+#include "branching/rehearse.h"
 #include "publish/probe.h"
 
 namespace reble {
@@ -21,11 +22,24 @@ Target target_of_run(const Workspace& workspace, CatalogView& catalog, const Cha
                      const Selection& selection) {
   ChangeSet meant = changeset;
   if (is_nightly(changeset, selection)) meant.branch = workspace.settings.default_base;
-  return resolve_target(workspace, catalog, meant, workspace.project().tables());
+  Target target = resolve_target(workspace, catalog, meant, workspace.project().tables());
+  if (target.is_base) return target;
+  if (!target.record.journal.migrations.empty()) catalog.state().refuse_unfinished_migrations();
+  target.rehearsal = selection.without_migrations
+                         ? Rehearsal()
+                         : rehearse_pending(workspace, catalog.state(), target.record);
+  return target;
+}
+
+BranchRecord record_for_run(const Workspace& workspace, const Target& target) {
+  BranchRecord record = for_planning(workspace, target.record);
+  if (target.rehearsal) record.rehearsal = *target.rehearsal;
+  return record;
 }
 
 bool has_work(const Workspace& workspace, const RunPlan& plan) {
   return !plan.scope.forced.empty() ||
+         plan.view.record().rehearsal != plan.target.record.rehearsal ||
          std::ranges::any_of(plan.scope.models, [&](const Model* model) {
            return check_staleness(*model, plan.view, workspace.git).stale();
          });
@@ -34,7 +48,7 @@ bool has_work(const Workspace& workspace, const RunPlan& plan) {
 // Building these fails before it writes, so a typo in a first run leaves no branch and no early
 // pin.
 Scope roots_that_cannot_bind(const Workspace& workspace, const RunPlan& plan) {
-  if (plan.target.exists) return {};
+  if (plan.target.exists || plan.scope.keep_going) return {};
   ModelList roots = plan.scope.models;
   const std::set<TableName> built = plan.scope.tables();
   std::erase_if(roots, [&](const Model* model) {
@@ -42,7 +56,7 @@ Scope roots_that_cannot_bind(const Workspace& workspace, const RunPlan& plan) {
            std::ranges::any_of(model->parents,
                                [&](const Model* parent) { return built.contains(parent->table); });
   });
-  Scope doomed{.forced = plan.scope.forced};
+  Scope doomed{.forced = plan.scope.forced, .keep_going = true};
   for (const BindFailure& failure : bind_models(workspace, plan.view, roots)) {
     doomed.models.push_back(failure.model);
     doomed.forced.try_emplace(failure.model, "it cannot be built");
@@ -78,8 +92,9 @@ std::vector<ModelResult> execute_with_events(const Workspace& workspace, const R
 
 void build(const Workspace& workspace, const RunPlan& plan, const BranchView& view,
            const Scope& scope, const Lease* lease, RunOutcome& outcome) {
-  outcome.results = execute_with_events(workspace, plan, view, scope,
-                                        {outcome.run_id, plan.target.binding.changeset, lease});
+  outcome.results = execute_with_events(
+      workspace, plan, view, scope,
+      {outcome.run_id, plan.target.binding.changeset, lease, workspace.author, workspace.commit()});
   for (const ModelResult& result : outcome.results) {
     const bool repeats =
         !outcome.errors.empty() && result.error && result.error->code() == Exit::Interrupted;
@@ -114,7 +129,11 @@ void build_and_publish(const Workspace& workspace, const RunPlan& plan, const Le
     if (outcome.errors.empty()) {
       outcome.promotion = promote(workspace, record,
                                   {.changeset = plan.target.binding.changeset, .just_built = true});
+      outcome.checks = outcome.promotion->checks;
     }
+  } catch (const Refusal& refusal) {
+    outcome.checks = refusal.evidence().checks;
+    outcome.errors.push_back(refusal);
   } catch (const Error& error) {
     outcome.errors.push_back(error);
   }
@@ -133,6 +152,11 @@ void build_on_branch(const Workspace& workspace, const RunPlan& plan, const Leas
         std::format("promote will be refused: {}; {}", error.what(), error.hint()));
   }
   build(workspace, plan, view, plan.scope, &lease, outcome);
+  if (!outcome.errors.empty()) return;
+  outcome.checks = run_checks(workspace, view, changed_tables(view));
+  for (const CheckResult& result : outcome.checks) {
+    if (result.blocks()) workspace.report.warn("promote will be refused: " + result.summary());
+  }
 }
 
 // Returns the lease that the run needs, if it has anything to write.
@@ -156,7 +180,7 @@ RunPlan::RunPlan(const Workspace& workspace, ChangeSet given_changeset, Selectio
       selection(std::move(given_selection)),
       catalog(workspace.look()),
       target(target_of_run(workspace, catalog, changeset, selection)),
-      view(catalog, for_planning(workspace, target.record)) {
+      view(catalog, record_for_run(workspace, target)) {
   selection.keep_sql = is_nightly(changeset, selection);
   scope = plan_scope(workspace.project(), view, workspace.git, selection);
 }

@@ -24,6 +24,7 @@ struct RunOutcome {
   std::string run_id;
   std::vector<ModelResult> results;
   std::optional<Promotion> promotion;
+  CheckResults checks;
   std::vector<Error> errors;
 };
 

@@ -2,33 +2,27 @@
 
 #include <format>
 
+#include "models/selector.h"
+
 namespace reble {
 namespace {
-
-const Model& find_model(const Project& project, const std::string& name) {
-  const Model* model = project.find(project.names().resolve(split(name, '.')));
-  if (model == nullptr) {
-    Strings known = names_of(project.models());
-    if (known.size() > 12) {
-      known.resize(12);
-      known.emplace_back("…");
-    }
-    throw Error(std::format("there is no model called {}", name), "the models are " + join(known));
-  }
-  return *model;
-}
 
 class Planner {
  public:
   Planner(const Project& project, const BranchView& view, GitBaseline& git,
           const Selection& selection)
-      : project_(project), view_(view), git_(git), selection_(selection) {}
+      : project_(project),
+        view_(view),
+        git_(git),
+        selection_(selection),
+        selected_(select_models(project, selection.models)),
+        excluded_(select_models(project, selection.excluded).models) {}
 
   Scope plan() {
-    for (const std::string& name : selection_.models) {
-      const TableName& table = find_model(project_, name).table;
-      scope_.named[table] = base_fingerprint(view_, table);
-    }
+    scope_.keep_going = selection_.keep_going;
+    // Only a name says that replaced SQL is meant to come back; a pattern does not.
+    for (const Model* model : selected_.by_name)
+      scope_.named[model->table] = base_fingerprint(view_, model->table);
     for (const Model* model : project_.models()) place(*model);
     std::set<TableName> built = scope_.tables();
     scope_.pinned = outside_inputs(project_, built);
@@ -42,7 +36,7 @@ class Planner {
   // Parents come first, so their distances from the seeds are known.
   void place(const Model& model) {
     const Staleness staleness = check_staleness(model, view_, git_);
-    if (selection_.keep_sql && staleness.edited()) {
+    if (selection_.keep_sql && staleness.edited() && !excluded_.contains(&model)) {
       scope_.left_out.push_back(&model);
       return;
     }
@@ -60,7 +54,7 @@ class Planner {
     const auto deferred = [&](const Model* parent) {
       return std::ranges::contains(scope_.stale_by_depth, parent);
     };
-    if (*distance > selection_.depth.value_or(INT64_MAX) ||
+    if (excluded_.contains(&model) || *distance > selection_.depth.value_or(INT64_MAX) ||
         (!seed && std::ranges::any_of(model.parents, deferred))) {
       scope_.stale_by_depth.push_back(&model);
       return;
@@ -72,9 +66,10 @@ class Planner {
   }
 
   [[nodiscard]] bool is_seed(const Model& model, const Staleness& staleness) const {
-    if (!selection_.models.empty()) return scope_.named.contains(model.table);
+    if (!selection_.models.empty()) return selected_.models.contains(&model);
     if (selection_.refresh) return staleness.stale() || model.header.refresh_always;
-    return selection_.force || staleness.edited();
+    return selection_.force || staleness.edited() ||
+           (staleness.stale() && reads_migrated_column(model, view_));
   }
 
   // What an earlier run on this branch took on and did not get to.
@@ -90,7 +85,7 @@ class Planner {
     if (selection_.refresh && model.header.refresh_always) return "refresh: always";
     // Naming a model puts it on the branch, to be diffed. Main has no such need.
     const bool on_branch = view_.record().name != view_.record().base_ref;
-    if (on_branch && scope_.named.contains(model.table) && !view_.has_built(model.table))
+    if (on_branch && selected_.models.contains(&model) && !view_.has_built(model.table))
       return "named by --models";
     return {};
   }
@@ -117,6 +112,8 @@ class Planner {
   const BranchView& view_;
   GitBaseline& git_;
   const Selection& selection_;
+  Selected selected_;
+  std::set<const Model*> excluded_;
   std::map<const Model*, int64_t> distances_;
   Scope scope_;
 };

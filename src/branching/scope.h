@@ -13,6 +13,9 @@ struct Selection {
   bool refresh = false;
   bool force = false;
   bool keep_sql = false;  // The nightly refresh: new and edited models stay out.
+  Strings excluded;
+  bool keep_going = false;
+  bool without_migrations = false;
 };
 
 // What a run takes on. Each list has parents first.
@@ -20,11 +23,13 @@ struct Scope {
   ModelList models;  // `edited` and `downstream` together.
   ModelList edited;
   ModelList downstream;
-  ModelList stale_by_depth;
+  ModelList stale_by_depth;                    // Or by --exclude.
   ModelList left_out;                          // By `keep_sql`.
   std::map<const Model*, std::string> forced;  // Built even when up to date, and why.
   std::map<TableName, std::string> named;      // As in BranchRecord.
   std::set<TableName> pinned;                  // Read, and not built by this branch.
+
+  bool keep_going = false;
 
   [[nodiscard]] std::set<TableName> tables() const;
 };

@@ -39,6 +39,14 @@ bool differs_from(const Model& model, const TableState& built, GitBaseline& git)
   return check_code(model, built, provenance_of(built), git).edited();
 }
 
+bool reads_migrated_column(const Model& model, const BranchView& view) {
+  return std::ranges::any_of(model.inputs, [&](const Input& input) {
+    return view.record().rehearsal.tables.contains(input.table) &&
+           input_version(view.read(input.table), model.facts) !=
+               input_version(view.stored(input.table), model.facts);
+  });
+}
+
 std::string base_fingerprint(const BranchView& view, const TableName& table) {
   const auto provenance = provenance_of(view.base(table));
   return provenance ? provenance->version.fingerprint : "";
@@ -109,6 +117,12 @@ std::vector<Drift> check_drift(const Project& project, const BranchView& view) {
           input_version(view.anchored(table), model->facts) !=
           input_version(view.base(table), model->facts);
     }
+  }
+  for (const auto& [table, rehearsed] : record.rehearsal.tables) {
+    if (definition_token(view.catalog().table(table)) == rehearsed.base) continue;
+    const Drift drift{table, false, true, view.anchored(table).snapshot_id,
+                      view.base(table).snapshot_id};
+    pins.insert_or_assign(table, drift);
   }
   std::vector<Drift> all;
   all.reserve(pins.size() + record.scope.size());

@@ -25,6 +25,9 @@ Staleness check_staleness(const Model& model, const BranchView& view, GitBaselin
 // Whether the checkout's model differs from the one that this state of its table was built from.
 bool differs_from(const Model& model, const TableState& built, GitBaseline& git);
 
+// Whether the branch's rehearsed revisions change a column that the model may read.
+bool reads_migrated_column(const Model& model, const BranchView& view);
+
 // The fingerprint of the SQL that the base now holds; empty when that is not known.
 std::string base_fingerprint(const BranchView& view, const TableName& table);
 // The models whose SQL is not what the given state of their tables was built from.

@@ -4,6 +4,7 @@
 #include <map>
 
 #include "base/report.h"
+#include "migrations/migrator.h"
 #include "models/git_baseline.h"
 #include "models/project.h"
 #include "publish/branch_view.h"
@@ -22,6 +23,8 @@ struct BranchSettings {
   bool require_diff_key = false;
   int64_t max_rows_dumped = 1000;
   size_t parallel_models = 1;
+  fs::path root;  // Files are named from here in messages.
+  fs::path checks_folder;
 
   // Well past the TTL, so that gc ends a branch and not another engine's expiry.
   [[nodiscard]] int64_t keep_refs_ms() const {
@@ -40,6 +43,9 @@ struct Workspace {
   BranchSettings settings;
   std::string user;
   LeaseSettings leases;
+  std::string author;  // For the record. In CI, whoever started the job.
+  std::function<std::string()> commit = [] { return std::string(); };
+  std::function<Migrator()> migrator;  // Empty where there can be no migrations.
 
   // The project's tables and the state, as they are now.
   [[nodiscard]] CatalogView look() const {

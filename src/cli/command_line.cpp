@@ -5,6 +5,7 @@
 #include <format>
 
 #include "base/version.h"
+#include "cli/completion.h"
 
 namespace reble {
 
@@ -26,6 +27,12 @@ void add_parameter(CLI::App& app, const Parameter& parameter, Json& arguments) {
       break;
     case Parameter::Type::Count:
       option = app.add_option_function<int64_t>(name, store, help)->type_name("N");
+      break;
+    case Parameter::Type::Number:
+      option = app.add_option_function<double>(name, store, help)->type_name("X");
+      break;
+    case Parameter::Type::Phrases:
+      option = app.add_option_function<Strings>(name, store, help)->allow_extra_args(false);
       break;
     default:
       option = app.add_option_function<Strings>(name, store, help)
@@ -65,6 +72,8 @@ CLI::App* add_command(CLI::App& root, const Command& command, CommandLine& line)
 }  // namespace
 
 CommandLine parse_command_line(const Strings& words) {
+  if (!words.empty() && words.front() == "--complete")
+    return {.completing = Strings(words.begin() + 1, words.end())};
   CommandLine line;
   CLI::App root("Change SQL models on Apache Iceberg branches: run, diff, promote.", "reble");
   root.fallthrough()->require_subcommand(0, 1)->footer("Start with: reble init --example");
@@ -79,11 +88,18 @@ CommandLine parse_command_line(const Strings& words) {
   for (const Command& command : commands()) add_command(root, command, line);
   const CLI::App* mcp = root.add_subcommand(
       "mcp", "Serve these commands to an agent, over MCP on standard input and output");
+  std::string shell;
+  root.add_subcommand("completion",
+                      "Print a script that completes commands, flags, models and branches")
+      ->add_option("shell", shell)
+      ->required()
+      ->check(CLI::IsMember({"bash", "zsh", "fish"}));
   try {
     root.parse(Strings(words.rbegin(), words.rend()));
     line.mcp = mcp->parsed();
     if (line.command == nullptr)
       line.text = reference->count() > 0 ? command_reference() : root.help();
+    if (!shell.empty()) line.text = completion_script(shell);
   } catch (const CLI::CallForVersion& version) {
     return {.text = std::format("{}\n", version.what())};
   } catch (const CLI::CallForHelp&) {

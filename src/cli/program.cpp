@@ -8,6 +8,7 @@
 #include "base/threads.h"
 #include "base/version.h"
 #include "cli/command_line.h"
+#include "cli/completion.h"
 #include "cli/progress.h"
 #include "cli/render.h"
 #include "cli/surroundings.h"
@@ -47,6 +48,11 @@ class Program {
     if (line_.error)
       return show({.command = line_.command != nullptr ? line_.command->name : "",
                    .errors = {*line_.error}});
+    if (line_.completing) {
+      for (const std::string& word : completions(*line_.completing, caller_))
+        std::cout << printable(word) << '\n';
+      return Exit::Ok;
+    }
     if (line_.mcp) {
       serve_mcp(std::cin, std::cout, caller_);
       return interrupt_requested() ? Exit::Interrupted : Exit::Ok;
@@ -84,7 +90,7 @@ class Program {
   Exit show(const Reply& reply) {
     if (line_.json) {
       std::cout << dump_json(reply.envelope(), line_.events ? -1 : 2) << '\n';
-    } else if (!line_.quiet || reply.command == "query") {
+    } else if (!line_.quiet || reply.command == "query" || reply.data.contains("report")) {
       std::cout << render(reply, line_.arguments, style_of(STDOUT_FILENO));
     }
     std::cout.flush();

@@ -26,6 +26,9 @@ class Renderer {
         {"diff", &Renderer::diff},
         {"status", &Renderer::status},
         {"promote", &Renderer::promote},
+        {"check", &Renderer::check},
+        {"log", &Renderer::log},
+        {"revert", &Renderer::revert},
         {"estimate", &Renderer::estimate},
         {"lineage", &Renderer::lineage},
         {"query", &Renderer::query},
@@ -94,8 +97,10 @@ class Renderer {
   }
 
   void run() {
+    text_ += render_migrations(data_, "rehearsed", style_);
     if (data_.contains("status")) {
       line("{}", field("status"));
+      if (data_.contains("migrations")) next("diff");
       return;
     }
     if (data_.contains("dry_run")) {
@@ -105,7 +110,9 @@ class Renderer {
       return;
     }
     if (const Json& stale = data_.at("scope").at("stale_by_depth"); !stale.empty())
-      line("left stale by --depth: {}", shown_list(stale));
+      line("left stale by {}: {}", arguments_.list("exclude").empty() ? "--depth" : "--exclude",
+           shown_list(stale));
+    text_ += render_checks(data_, false, reply_.errors.empty(), style_);
     const auto built = std::ranges::count(data_.at("results"), Json("ran"),
                                           [](const Json& result) { return result.at("status"); });
     if (data_.contains("published")) {
@@ -117,21 +124,37 @@ class Renderer {
   }
 
   void diff() {
+    if (data_.contains("report")) {
+      text_ = data_.at("report");
+      return;
+    }
+    if (data_.contains("output")) {
+      line("wrote {}", field("output"));
+      return;
+    }
+    if (data_.contains("migrations")) line("{}", render_migrations(data_, "rehearsed", style_));
     const size_t rows = arguments_.flag("full")
                             ? SIZE_MAX
                             : static_cast<size_t>(arguments_.count("rows").value_or(kSamplesShown));
     for (const Json& entry : data_.at("tables"))
       line("{}", render_table_diff(entry, rows, arguments_.flag("schema_only"), style_));
+    for (const Json& entry : data_.at("tables")) {
+      if (entry.contains("export")) line("wrote {}", shown(entry.at("export")));
+    }
     if (data_.contains("diff_dir")) line("{}", style_.dim("saved in " + field("diff_dir")));
     next("promote");
   }
 
   void status() {
     const Json& state = data_.at("data");
+    if (const Json& leftovers = data_.at("tables_without_model"); !leftovers.empty())
+      line("tables whose model is gone: {}", shown_list(leftovers));
     if (state.at("branch").is_null()) {
       line("the change-set {} has no branch", shown(reply_.branch.at("changeset")));
       line("new or edited: {}", shown_list(data_.at("edited")));
-      if (!data_.at("edited").empty()) next("run");
+      const Json& pending = data_.at("pending_revisions");
+      if (!pending.empty()) line("pending revisions: {}", shown_list(pending));
+      if (!data_.at("edited").empty() || !pending.empty()) next("run");
       return;
     }
     line("branch:  {} (expires in {:.0f} days)", branch(),
@@ -146,12 +169,19 @@ class Renderer {
     } else {
       line("drift:   none");
     }
+    text_ += render_migrations(state, "rehearsed", style_);
     next(state.at("un_run_changes").empty() ? "diff" : "run");
   }
 
+  void check() { text_ = render_checks(data_, true, false, style_); }
+  void log() { text_ = render_log(data_, arguments_.flag("sql"), style_); }
+  void revert() { text_ = render_revert(data_, style_); }
+
   void promote() {
+    text_ += render_checks(data_, false, false, style_);
     if (data_.contains("dry_run")) {
       table(data_.at("preflight"), {"table", "kind", "pinned_base", "current_main", "drifted"});
+      text_ += render_migrations(data_, "would be applied", style_);
       line("would: {}, {}", field("would"), field("atomicity"));
       return;
     }
@@ -159,6 +189,8 @@ class Renderer {
       if (!entry.contains("error"))
         line("{}", render_table_diff(entry, kSamplesShown, false, style_));
     }
+    if (!reply_.errors.empty()) return;
+    text_ += render_migrations(data_, "applied", style_);
     for (const auto& [name, result] : data_.at("results").items()) {
       line("{}: {}{}", printable(name), style_.green(shown(result.at("status"))),
            result.contains("reason") ? " - " + shown(result.at("reason")) : "");
@@ -169,9 +201,11 @@ class Renderer {
                      : "nothing to abort");
       return;
     }
-    line("{}", data_.at("results").empty()
+    line("{}", data_.at("results").empty() && !data_.contains("migrations")
                    ? "nothing to promote"
                    : std::format("the branch {} is closed; {}", branch(), field("atomicity")));
+    if (!data_.at("promote").is_null())
+      line("{}", style_.dim("to undo it: reble revert " + field("promote")));
   }
 
   void estimate() {

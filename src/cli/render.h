@@ -15,6 +15,14 @@ std::string render_preview(const Json& revision, std::string_view indent, const 
 // One entry of a diff's "tables", with up to `rows` samples of each kind.
 std::string render_table_diff(const Json& diff, size_t rows, bool schema_only, const Style& style);
 
+// The "migrations" of any reply's data, each revision with this verb; empty if it has none.
+std::string render_migrations(const Json& data, std::string_view verb, const Style& style);
+// The "checks" of any reply's data. Unless `in_full`, those that passed are only counted.
+std::string render_checks(const Json& data, bool in_full, bool with_blocking_rows,
+                          const Style& style);
+std::string render_log(const Json& data, bool with_sql, const Style& style);
+std::string render_revert(const Json& data, const Style& style);
+
 // As text, mermaid or dot.
 std::string render_lineage(const Json& data, const std::string& format, const Style& style);
 

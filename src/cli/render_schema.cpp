@@ -24,6 +24,9 @@ std::string plan(const Json& data, const Style& style) {
   std::string text;
   for (const Json& revision : data.at("revisions"))
     text += style.bold(heading(revision)) + "\n" + render_preview(revision, "  ", style);
+  for (const Json& model : member(data, "breaks"))
+    text += std::format("{} {}: {}\n", style.red("breaks"), shown(model.at("model")),
+                        shown(model.at("error")));
   return text;
 }
 
@@ -77,6 +80,9 @@ std::string render_schema(const Reply& reply, const Style& style) {
   if (data.contains("dry_run")) {
     if (data.at("revisions").empty())
       return verb == "plan" ? "no revision is pending\n" : "nothing to roll back\n";
+    if (!member(data, "breaks").empty() && verb == "plan")
+      return plan(data, style) + style.dim("next: edit those models, then reble run on a branch") +
+             "\n";
     return plan(data, style) + (verb == "plan" ? next("migrate") : "");
   }
   if (verb == "revision") {
@@ -106,7 +112,7 @@ std::string render_schema(const Reply& reply, const Style& style) {
                              counted(data.at("contracts"), "contract"));
   }
   // Migrate and rollback have printed each revision as it ended.
-  const auto done = std::prev(data.end());
+  const auto done = std::next(data.begin());
   if (verb != "stamp" && !done->empty()) return {};
   std::string text = done->empty() && ok
                          ? std::format("nothing to {}\n", verb == "rollback" ? "roll back" : verb)

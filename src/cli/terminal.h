@@ -3,7 +3,7 @@
 #include <string>
 #include <vector>
 
-#include "base/json.h"
+#include "base/printable.h"
 #include "base/text.h"
 
 namespace reble {
@@ -18,12 +18,6 @@ struct Style {
   [[nodiscard]] std::string yellow(const std::string& text) const { return paint("33", text); }
   [[nodiscard]] std::string paint(std::string_view code, const std::string& text) const;
 };
-
-// Escapes control characters other than `keep`, so that users' text cannot steer the terminal.
-std::string printable(std::string_view text, std::string_view keep = {});
-// A value as a table cell or within a line: a string without quotes, null as NULL.
-std::string shown(const Json& value);
-std::string shown_list(const Json& values);
 
 struct Cell {
   std::string text;  // Already printable, and perhaps coloured.

@@ -1,5 +1,6 @@
 #include "commands/command.h"
 
+#include <cmath>
 #include <format>
 
 #include "base/version.h"
@@ -19,6 +20,9 @@ Json checked_value(const Parameter& parameter, Json value) {
   if (parameter.type == ParameterType::Count &&
       (!value.is_number_integer() || value.get<int64_t>() < 0))
     throw wrong("a whole number of 0 or more");
+  if (parameter.type == ParameterType::Number &&
+      (!value.is_number() || !std::isfinite(value.get<double>()) || value < 0))
+    throw wrong("a number of 0 or more");
   if (parameter.type == ParameterType::Text) {
     if (!value.is_string() || value.empty() || value.get_ref<std::string&>().contains('\0'))
       throw wrong("text");
@@ -28,7 +32,7 @@ Json checked_value(const Parameter& parameter, Json value) {
       throw wrong(join(parameter.choices, " or "));
     return lower(value.get<std::string>());
   }
-  if (parameter.type != ParameterType::List && parameter.type != ParameterType::Paths) return value;
+  if (parameter.type < ParameterType::List) return value;
   Strings items;
   for (const Json& item : value) {
     if (!item.is_string()) throw wrong("a list of names");

@@ -39,7 +39,8 @@ struct Reply {
 };
 
 struct Parameter {
-  enum class Type : uint8_t { Flag, Text, Count, List, Paths };
+  // A List is split at commas, and Paths and Phrases are not.
+  enum class Type : uint8_t { Flag, Text, Count, Number, List, Paths, Phrases };
 
   std::string name;   // In JSON and MCP.
   std::string flags;  // On the command line; empty for a positional argument.
@@ -61,6 +62,9 @@ class Arguments {
   }
   [[nodiscard]] std::optional<int64_t> count(std::string_view name) const {
     return optional_member<int64_t>(values_, name);
+  }
+  [[nodiscard]] double number(std::string_view name) const {
+    return optional_member<double>(values_, name).value_or(0);
   }
   [[nodiscard]] Strings list(std::string_view name) const {
     return optional_member<Strings>(values_, name).value_or(Strings());

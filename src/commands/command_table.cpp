@@ -13,18 +13,15 @@ Parameter change_set() {
           "branch, else 'local' when git_sync is off."};
 }
 
-Parameters on_a_branch(Parameters parameters) {
-  parameters.push_back(change_set());
-  parameters.push_back(
-      {"branch", "--branch", Text,
-       "A data branch by its exact name, in place of the change-set's own. 'main' is production."});
-  return parameters;
-}
-
 Parameters selecting(const Parameters& more) {
   Parameters parameters{
       {"models", "--models", List,
-       "Start from these models instead of the edited ones. Their descendants follow."},
+       "Start from these models instead of the edited ones. Their descendants follow. Each is a "
+       "name, a pattern such as stg_* or a folder; +m adds m's ancestors, and m+ its descendants "
+       "at any depth."},
+      {"exclude", "--exclude", List,
+       "Leave these models and their descendants stale. Written like --models."},
+      {"no_migrations", "--no-migrations", Flag, "Leave the pending revisions out of the branch."},
       {"depth", "--depth", Count,
        "Follow descendants only this many levels; 0 for none. The rest are left stale."},
       {"refresh", "--refresh", Flag,
@@ -34,11 +31,6 @@ Parameters selecting(const Parameters& more) {
 }
 
 Parameter branch_name(std::string help) { return {"name", "", Text, std::move(help), true}; }
-
-Parameter yes(std::string help) {
-  return {
-      .name = "yes", .flags = "--yes,-y", .type = Flag, .help = std::move(help), .cli_only = true};
-}
 
 Parameter engine() {
   return {.name = "engine",
@@ -60,6 +52,8 @@ std::vector<Command> loop_commands() {
                  "change-set 'main' it builds and then publishes to production at once; "
                  "so does a refresh under the change-set 'local' given explicitly, which leaves "
                  "edited models out. "
+                 "On a branch it also rehearses the pending schema revisions, and reports the data "
+                 "checks in checks[]. "
                  "Returns results[] with each model's status (ran, skipped or error), reason, "
                  "mode (full or incremental), rows_written and error, or only a status starting "
                  "'empty scope' when there is nothing to do. Next: diff.",
@@ -70,30 +64,12 @@ std::vector<Command> loop_commands() {
             {"dry_run", "--dry-run", Flag,
              "Show the scope and check each query's tables and columns. Reads no rows and writes "
              "nothing."},
+            {"keep_going", "--keep-going", Flag,
+             "After a failure, still build what does not depend on it."},
             lease_wait(),
             engine()}),
        .effect = Effect::Idempotent,
        .handler = handlers::run,
-       .has_events = true},
-      {.name = "diff",
-       .summary = "Show the rows and columns that the branch changes",
-       .manual = "Compares each table built on the branch with what it was when the branch began. "
-                 "Returns tables[] with exact added, removed and "
-                 "changed counts, schema_delta, columns_changed (rows for each column), samples, "
-                 "and changed_from, which has the old values of each changed sample. "
-                 "Rows are matched by the model's '-- key: a, b' header; without one, a changed "
-                 "row counts as one removed and one added. "
-                 "Differences are not an error. Next: promote, or edit and run again.",
-       .parameters = on_a_branch(
-           {{"tables", "", List, "Only these models. Default: all that the branch has built."},
-            {"against", "--against", Text,
-             "What to compare with: base (where the branch began, the default), main (as it is "
-             "now), or any branch or tag."},
-            {"schema_only", "--schema-only", Flag, "Compare columns and types, and read no rows."},
-            {"rows", "--rows", Count,
-             "Sample rows of each kind for each table. Default: diff.max_rows_dumped."},
-            {"full", "--full", Flag, "Return every differing row."}}),
-       .handler = handlers::diff,
        .has_events = true},
       {.name = "status",
        .summary = "Show un-run edits, and whether main has moved under the branch",
@@ -101,29 +77,10 @@ std::vector<Command> loop_commands() {
                  "promote) and, if an input or a built table has changed "
                  "on main since the branch pinned it, data.drifted with exit code 3. Drift needs "
                  "no repair: promote rebuilds on the new data. "
-                 "data.branch is null before the first run.",
+                 "data.branch is null before the first run. tables_without_model lists the "
+                 "published tables whose model file is gone.",
        .parameters = on_a_branch({}),
        .handler = handlers::status},
-      {.name = "promote",
-       .summary = "Publish the branch to main, and end it",
-       .manual = "Changes production. Moves main to exactly the snapshots that the branch built, "
-                 "schemas included, and never merges. That is one transaction where the catalog "
-                 "has them; elsewhere it is journalled, and promoting again finishes it. "
-                 "On drift it first re-pins, rebuilds and returns the new diff as promote_diff, so "
-                 "what is published can differ from the diff last seen; "
-                 "ff_only refuses instead. Exit code 4, with main untouched, means un-run edits, a "
-                 "failed model, or SQL that main has since replaced. "
-                 "Returns results by table. Promoting again does nothing.",
-       .parameters = on_a_branch(
-           {{"ff_only", "--ff-only", Flag,
-             "Refuse on drift, so that only reviewed rows are published."},
-            {"dry_run", "--dry-run", Flag, "Say what would happen, and change nothing."},
-            {"abort", "--abort", Flag,
-             "Take back what a promote that was cut off has published. The branch stays open."},
-            lease_wait(),
-            yes("Accepted for scripts; promote never asks.")}),
-       .effect = Effect::Destructive,
-       .handler = handlers::promote},
       {.name = "estimate",
        .summary = "Size a run from metadata",
        .manual = "Takes the scope that run would take, and returns the rows and bytes of each "
@@ -252,6 +209,19 @@ std::vector<Command> branch_commands() {
 
 }  // namespace
 
+Parameters on_a_branch(Parameters parameters) {
+  parameters.push_back(change_set());
+  parameters.push_back(
+      {"branch", "--branch", Text,
+       "A data branch by its exact name, in place of the change-set's own. 'main' is production."});
+  return parameters;
+}
+
+Parameter yes(std::string help) {
+  return {
+      .name = "yes", .flags = "--yes,-y", .type = Flag, .help = std::move(help), .cli_only = true};
+}
+
 Parameter lease_wait() {
   return {"lease_wait", "--lease-wait", Count,
           "Seconds to wait for another command's lease. Default: leases.wait_seconds."};
@@ -280,8 +250,8 @@ const std::vector<Command>& commands() {
          .effect = Effect::Additive,
          .handler = handlers::init,
          .cli_only = true}};
-    for (const auto& group :
-         {loop_commands(), data_commands(), branch_commands(), schema_commands()})
+    for (const auto& group : {loop_commands(), review_commands(), data_commands(),
+                              branch_commands(), schema_commands()})
       all.append_range(group);
     return all;
   }();

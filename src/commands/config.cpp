@@ -150,6 +150,9 @@ Config load_config(const fs::path& file, const std::string& profile, const Envir
   config.branching = read_branching(tree);
   // As Glue lists it.
   if (config.catalog.at("type") == "glue") config.branching.space = lower(config.branching.space);
+  config.branching.root = config.root;
+  config.branching.checks_folder =
+      (config.root / tree.text("checks.path", "checks")).lexically_normal();
   config.engine = {
       .memory_limit = tree.text("engines.duckdb.memory_limit"),
       .temp_directory = config.root / tree.text("engines.duckdb.temp_directory", ".reble/spill"),

@@ -32,7 +32,12 @@ struct Context::Parts {
                   .report = context.report(),
                   .settings = config.branching,
                   .user = context.user(),
-                  .leases = config.leases} {}
+                  .leases = config.leases,
+                  .author = first_property(context.caller_.environment,
+                                           {"REBLE_AUTHOR", "GITHUB_ACTOR", "GITLAB_USER_LOGIN"},
+                                           context.user()),
+                  .commit = [&] { return context.git() != nullptr ? context.git()->commit() : ""; },
+                  .migrator = [&] { return context.migrator(Arguments(Json::object())); }} {}
 
   ModelReader reader;
   GitBaseline baseline;

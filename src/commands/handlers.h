@@ -6,7 +6,11 @@ namespace reble {
 
 // Parts of the command table.
 std::vector<Command> schema_commands();
+std::vector<Command> review_commands();
 Parameter lease_wait();
+Parameter yes(std::string help);
+// With those that name a change-set or a branch.
+std::vector<Parameter> on_a_branch(std::vector<Parameter> parameters);
 
 }  // namespace reble
 
@@ -20,6 +24,9 @@ void lineage(Context& context, const Arguments& arguments, Reply& reply);
 void diff(Context& context, const Arguments& arguments, Reply& reply);
 void status(Context& context, const Arguments& arguments, Reply& reply);
 void promote(Context& context, const Arguments& arguments, Reply& reply);
+void check(Context& context, const Arguments& arguments, Reply& reply);
+void log(Context& context, const Arguments& arguments, Reply& reply);
+void revert(Context& context, const Arguments& arguments, Reply& reply);
 void branch_create(Context& context, const Arguments& arguments, Reply& reply);
 void branch_list(Context& context, const Arguments& arguments, Reply& reply);
 void branch_show(Context& context, const Arguments& arguments, Reply& reply);

@@ -1,8 +1,23 @@
 #pragma once
 
 #include "branching/promote.h"
+#include "commands/command.h"
 
 namespace reble {
+
+// Adds nothing for a branch without revisions.
+inline void add_migrations(const Rehearsal& rehearsal, Json& data) {
+  if (rehearsal.revisions.empty()) return;
+  Json& migrations = data["migrations"] = {{"revisions", Json::array()}, {"tables", Json::array()}};
+  for (const auto& [version, description, checksum] : rehearsal.revisions)
+    migrations["revisions"].push_back({{"version", version}, {"description", description}});
+  for (const auto& [name, table] : rehearsal.tables)
+    migrations["tables"].push_back({{"table", name.text()}, {"changes", table.changes}});
+}
+
+inline Leniency leniency_from(const Arguments& arguments) {
+  return {arguments.number("tolerance"), arguments.list("ignore_columns")};
+}
 
 inline Json to_json(const Promotion& promotion, Catalog& catalog) {
   Json results = Json::object();
@@ -15,10 +30,14 @@ inline Json to_json(const Promotion& promotion, Catalog& catalog) {
   for (const TableDiff& diff : promotion.diffs) diffs[diff.table.text()] = to_json(diff);
   for (const auto& [table, problem] : promotion.failed_diffs)
     diffs[table.text()] = {{"error", problem}};
-  return {{"results", results},
-          {"promote_diff", diffs},
-          {"atomicity", atomicity_of(catalog)},
-          {"left_stale", promotion.left_stale}};
+  Json data = {{"results", results},
+               {"promote_diff", diffs},
+               {"atomicity", atomicity_of(catalog, promotion.creates_tables)},
+               {"left_stale", promotion.left_stale},
+               {"checks", to_json(promotion.checks)},
+               {"promote", promotion.id.empty() ? Json() : Json(promotion.id)}};
+  add_migrations(promotion.migrations, data);
+  return data;
 }
 
 }  // namespace reble

@@ -14,6 +14,9 @@ constexpr const char* kEngine = "duckdb (local)";
 Selection selection_from(const Arguments& arguments) {
   Selection selection{arguments.list("models"), arguments.count("depth"), arguments.flag("refresh"),
                       arguments.flag("force")};
+  selection.excluded = arguments.list("exclude");
+  selection.keep_going = arguments.flag("keep_going");
+  selection.without_migrations = arguments.flag("no_migrations");
   if (selection.refresh && !selection.models.empty())
     throw Error(Exit::Usage, "--refresh picks its own models, so it cannot go with --models");
   if (selection.force && arguments.flag("dry_run"))
@@ -106,6 +109,7 @@ void run(Context& context, const Arguments& arguments, Reply& reply) {
 
   if (arguments.flag("dry_run")) {
     reply.data = {{"dry_run", true}, {"preflight", preflight(workspace, *current)}};
+    add_migrations(current->view.record().rehearsal, reply.data);
     for (const BindFailure& failure : bind_models(workspace, current->view, current->scope.models))
       reply.errors.push_back(failure.error);
     if (!current->scope.left_out.empty())
@@ -121,6 +125,7 @@ void run(Context& context, const Arguments& arguments, Reply& reply) {
   if (scope.models.empty()) {
     reply.data = {{"status", selection.refresh ? "empty scope: nothing is stale"
                                                : "empty scope: no model is edited"}};
+    add_migrations(plan.view.record().rehearsal, reply.data);
     return;
   }
   Json results = Json::array();
@@ -134,7 +139,9 @@ void run(Context& context, const Arguments& arguments, Reply& reply) {
                   {"stale_by_depth", names_of(scope.stale_by_depth)},
                   {"pinned_inputs", short_names(workspace, scope.pinned)}}},
                 {"results", results},
+                {"checks", reble::to_json(outcome.checks)},
                 {"duration_ms", stopwatch.elapsed_ms()}};
+  add_migrations(plan.view.record().rehearsal, reply.data);
   if (outcome.promotion)
     reply.data["published"] = reble::to_json(*outcome.promotion, workspace.warehouse.catalog);
   save_manifest(context, reply.data);

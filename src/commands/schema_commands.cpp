@@ -13,9 +13,9 @@ Parameter space() {
 Parameter target(std::string help) { return {"target", "--target", Text, std::move(help)}; }
 
 Parameter allow() {
-  return {
-      "allow", "--allow", List,
-      "Go ahead in spite of these: edited, out-of-order, missing, misnamed, partial, lost-values."};
+  return {"allow", "--allow", List,
+          "Go ahead in spite of these: edited, out-of-order, missing, misnamed, partial, "
+          "lost-values, breaking."};
 }
 
 Parameter contracts() {
@@ -63,15 +63,17 @@ std::vector<Command> schema_commands() {
            .summary = "Show what the pending revisions would change",
            .manual = "Replays them in memory and writes nothing, though it does run a Python "
                      "revision's upgrade. Returns revisions[] with previewed, atomic, "
-                     "destructive, irreversible and tables[].changes[]. It fails where migrate "
-                     "would refuse. Next: schema migrate.",
+                     "destructive, irreversible and tables[].changes[], and breaks[], the models "
+                     "that would no longer run. It fails where migrate "
+                     "would refuse for any other reason. Next: schema migrate.",
            .parameters = {target("Stop after this version."), allow(), space()},
            .handler = handlers::schema_plan},
           {.name = "schema migrate",
            .summary = "Apply the pending revisions",
            .manual = "Changes production, under a lease. Each revision is applied once: after a "
                      "crash, run it again. Refuses while a file is edited, "
-                     "missing, misnamed, duplicated or out of order. Returns applied[] with "
+                     "missing, misnamed, duplicated or out of order, or if a model would break. "
+                     "Returns applied[] with "
                      "version and tables[].changes[].",
            .parameters = {target("Stop after this version."), allow(), lease_wait(), space()},
            .effect = Effect::Destructive,
@@ -115,7 +117,8 @@ std::vector<Command> schema_commands() {
            .summary = "Fail if files, history, tables and contracts disagree",
            .manual = "The gate for CI; it writes nothing. Exit code 3, with problems[], for an "
                      "edited, missing, misnamed, duplicate or out-of-order file, a pending "
-                     "revision that cannot run, a table that has drifted from the history, or one "
+                     "revision that cannot run or would break a model, a table that has drifted "
+                     "from the history, or one "
                      "that would not meet its contract after the pending revisions.",
            .parameters = {contracts(), space()},
            .handler = handlers::schema_check}};

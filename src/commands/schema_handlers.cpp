@@ -1,27 +1,17 @@
 #include <format>
 #include <ranges>
 
+#include "branching/breakage.h"
 #include "commands/contract_file.h"
 #include "commands/handlers.h"
 #include "migrations/check.h"
 #include "migrations/workflows.h"
+#include "models/model_reader.h"
 
 namespace reble::handlers {
 namespace {
 
 using Verb = MigrationRequest::Verb;
-
-// What the commands that change nothing look at.
-struct Survey {
-  explicit Survey(const Migrator& migrator)
-      : files(read_revisions(migrator)),
-        history(migrator.warehouse, migrator.engine, migrator.settings.meta_space),
-        standing(migrator, files, Records::load(migrator, history)) {}
-
-  RevisionFiles files;
-  History history;
-  Standing standing;
-};
 
 MigrationRequest request_from(const Arguments& arguments, Verb verb) {
   MigrationRequest request{verb, arguments.text("target"), arguments.count("steps").value_or(1)};
@@ -74,7 +64,65 @@ Json preview_json(const Step& step, const StepPreview& shown) {
           {"tables", tables_json(shown.tables)}};
 }
 
-void show_plan(const Migrator& migrator, const MigrationRequest& request, Reply& reply) {
+// The iceberg-ops front ends have no reble.yml, and so no models.
+bool has_models(Context& context) {
+  return !context.caller().read_config && !find_sql_files(context.config().models_folder).empty();
+}
+
+// Adds them to the reply's data, and returns a problem for each.
+std::vector<Problem> list_broken_models(Context& context, const Preview& replay, Json& data) {
+  std::vector<Problem> problems;
+  if (!has_models(context) || replay.steps.empty()) return problems;
+  Json breaks = Json::array();
+  try {
+    for (const auto& [model, error, revisions] : find_broken_models(context.workspace(), replay)) {
+      const std::string reason = split(error.what(), '\n').front();
+      breaks.push_back({{"model", model->name()},
+                        {"file", model->query.origin},
+                        {"revisions", revisions},
+                        {"error", reason}});
+      problems.push_back(
+          {"breaking",
+           std::format("{} would break the model {}: {}", join(revisions), model->name(), reason),
+           "edit the model, then run and promote both together on a branch"});
+    }
+  } catch (const Error& error) {
+    if (error.code() != Exit::BadModel) throw;
+    problems.push_back(
+        {"breaking",
+         std::format("the models cannot be read, so it is not known which would break: {}",
+                     error.what()),
+         error.hint()});
+  }
+  data["breaks"] = breaks;
+  if (!replay.complete() && !replay.error)
+    context.report().warn(
+        "the preview stopped early, so the later changes may break further models");
+  return problems;
+}
+
+void refuse_to_break_models(Context& context, const Migrator& migrator,
+                            const MigrationRequest& request, Json& data) {
+  if (!has_models(context)) return;
+  const Survey survey(migrator);
+  // One that was cut off must be finished, whatever it breaks.
+  if (survey.standing.unfinished()) return;
+  const std::vector<Step> steps = select_steps(survey.standing, request);
+  Strings messages;
+  for (const Problem& problem :
+       list_broken_models(context, preview_steps(migrator, survey.standing, steps), data))
+    messages.push_back(problem.message);
+  if (request.allowed.contains("breaking")) {
+    for (const std::string& message : messages) migrator.report.warn(message);
+  } else if (!messages.empty()) {
+    throw Error(join(messages, "\n") + "\nnothing was applied",
+                "edit the models, then run and promote both together on a branch; --allow breaking "
+                "goes ahead");
+  }
+}
+
+void show_plan(Context& context, const Migrator& migrator, const MigrationRequest& request,
+               Reply& reply) {
   const Survey survey(migrator);
   std::vector<Step> steps = select_steps(survey.standing, request);
   for (Step& step : steps) {
@@ -85,6 +133,7 @@ void show_plan(const Migrator& migrator, const MigrationRequest& request, Reply&
   reply.data = {{"namespace", migrator.space}, {"dry_run", true}, {"revisions", Json::array()}};
   for (const auto& [step, shown] : std::views::zip(steps, replay.steps))
     reply.data["revisions"].push_back(preview_json(step, shown));
+  list_broken_models(context, replay, reply.data);
   if (!replay.error) return;
   // A Python revision may count on a hook, which a preview does not run.
   if (replay.raised_by_revision && request.verb == Verb::Migrate) {
@@ -100,16 +149,17 @@ void change(Context& context, const Arguments& arguments, Reply& reply, Verb ver
   const MigrationRequest request = request_from(arguments, verb);
   const Migrator migrator = context.migrator(arguments);
   if (arguments.flag("dry_run")) {
-    show_plan(migrator, request, reply);
+    show_plan(context, migrator, request, reply);
     return;
   }
   std::vector<StepResult> done;
+  reply.data = {{"namespace", migrator.space}, {key, Json::array()}};
   try {
+    if (verb == Verb::Migrate) refuse_to_break_models(context, migrator, request, reply.data);
     carry_out(migrator, request, done);
   } catch (const Error& error) {
     reply.errors.push_back(error);
   }
-  reply.data = {{"namespace", migrator.space}, {key, Json::array()}};
   for (const auto& [version, description, atomic, tables] : done)
     reply.data[key].push_back({{"version", version},
                                {"description", description},
@@ -121,7 +171,7 @@ void change(Context& context, const Arguments& arguments, Reply& reply, Verb ver
 
 void schema_plan(Context& context, const Arguments& arguments, Reply& reply) {
   const MigrationRequest request = request_from(arguments, Verb::Migrate);
-  show_plan(context.migrator(arguments), request, reply);
+  show_plan(context, context.migrator(arguments), request, reply);
 }
 
 void schema_migrate(Context& context, const Arguments& arguments, Reply& reply) {
@@ -203,12 +253,18 @@ void schema_check(Context& context, const Arguments& arguments, Reply& reply) {
   if (!given.empty() || fs::exists(folder))
     contracts = read_contracts(folder, migrator.space, migrator.root, migrator.report);
   const Survey survey(migrator);
-  const std::vector<Problem> problems = check_migrations(migrator, survey.standing, contracts);
+  std::vector<Problem> problems = check_migrations(migrator, survey.standing, contracts);
+  Json broken = Json::object();
+  if (has_models(context) && !survey.standing.unfinished() &&
+      !std::ranges::contains(problems, "invalid", &Problem::kind))
+    problems.append_range(
+        list_broken_models(context, preview(migrator, survey.standing.pending("")), broken));
   reply.data = {{"namespace", migrator.space},
                 {"revisions", survey.files.revisions.size()},
                 {"pending", survey.standing.pending("").size()},
                 {"contracts", contracts.size()},
                 {"problems", problems_json(problems)}};
+  reply.data.update(broken);
   for (const Problem& problem : problems)
     reply.errors.emplace_back(Exit::Drift, problem.message, problem.hint);
 }

@@ -4,6 +4,7 @@
 #include <ranges>
 
 #include "diff/comparable.h"
+#include "diff/delta_export.h"
 #include "engine/duckdb/sql_text.h"
 
 // In this SQL the old columns are b0, b1, … and the new ones a0, a1, …. Both ways of matching end
@@ -19,11 +20,20 @@ struct Shared {
   std::string old_form;
   std::string new_form;
   bool is_key = false;
+  double tolerance = 0;
 
   [[nodiscard]] std::string differs() const {
-    return std::format("({} IS DISTINCT FROM {})", old_form, new_form);
+    std::string distinct = std::format("({} IS DISTINCT FROM {})", old_form, new_form);
+    if (tolerance == 0) return distinct;
+    return std::format(
+        "({0} AND (isfinite({1}) AND isfinite({2}) AND abs({1}::DOUBLE - {2}::DOUBLE) <= "
+        "'{3}'::DOUBLE * greatest(1, abs({1}::DOUBLE), abs({2}::DOUBLE))) IS NOT TRUE)",
+        distinct, old_column, new_column, tolerance);
   }
 };
+
+// Stands in where SQL needs something to group by.
+Shared no_column() { return {.old_form = "CAST(0 AS INTEGER)", .new_form = "CAST(0 AS INTEGER)"}; }
 
 template <typename Range, typename Text>
 std::string listed(Range&& items, Text text, std::string_view separator = ", ") {
@@ -32,7 +42,8 @@ std::string listed(Range&& items, Text text, std::string_view separator = ", ") 
 
 class RowDiffer {
  public:
-  RowDiffer(Session& session, const Fields& before, const Fields& after, TableDiff& diff)
+  RowDiffer(Session& session, const Fields& before, const Fields& after, const Leniency& leniency,
+            TableDiff& diff)
       : session_(session),
         before_(before),
         after_(after),
@@ -42,12 +53,18 @@ class RowDiffer {
     for (const auto& [position, column] : std::views::enumerate(after)) {
       const Field* old = find_named(before, column.name);
       if (old == nullptr) continue;
+      if (leniency.ignores(diff.table, column.name)) {
+        ignores_any_ = true;
+        continue;
+      }
       const std::string old_column = std::format("b{}", old - before.data());
       const std::string new_column = std::format("a{}", position);
       shared_.push_back({column.name, old_column, new_column,
                          comparable(old_column, old->type, column.type),
                          comparable(new_column, column.type, old->type),
                          std::ranges::contains(diff.key, column.name)});
+      if (!shared_.back().is_key && column.type.floating() && old->type.floating())
+        shared_.back().tolerance = leniency.tolerance;
       (shared_.back().is_key ? keys_ : values_).push_back(shared_.back());
     }
   }
@@ -60,9 +77,11 @@ class RowDiffer {
       diff_.warnings.push_back(std::format(
           "the key ({}) is not unique, so equal rows are paired first", join(diff_.key)));
     }
+    // With every column ignored, rows still pair off by their number.
+    if (shared_.empty() && ignores_any_) shared_.push_back(no_column());
     if (!shared_.empty() && (repeats || keys_.empty())) cancel_equal_rows();
     session_.rows("CREATE TEMP TABLE delta AS " +
-                  (keys_.empty() ? unmatched_sql() : matched_sql(repeats)));
+                  (keys_.empty() ? unmatched_sql() : matched_sql(keys_, repeats)));
     count();
     if (sample_limit != 0) sample(sample_limit ? std::format("LIMIT {}", *sample_limit) : "");
   }
@@ -117,18 +136,28 @@ class RowDiffer {
   }
 
   [[nodiscard]] std::string unmatched_sql() const {
+    std::vector<Shared> exact = values_;
+    if (std::erase_if(exact, [](const Shared& value) { return value.tolerance > 0; }) == 0) {
+      return std::format(
+          "SELECT *, true AS in_old FROM {} UNION ALL BY NAME SELECT *, true AS in_new FROM {}",
+          old_rows_, new_rows_);
+    }
+    // Rows that agree in all but floats are paired, to see whether those are close.
+    if (exact.empty()) exact.push_back(no_column());
     return std::format(
-        "SELECT *, true AS in_old FROM {} UNION ALL BY NAME SELECT *, true AS in_new FROM {}",
-        old_rows_, new_rows_);
+        "WITH pairs AS MATERIALIZED ({}) SELECT {}, in_old FROM pairs WHERE in_old "
+        "UNION ALL BY NAME SELECT {}, in_new FROM pairs WHERE in_new",
+        matched_sql(exact, true), sql::numbered("b", before_.size()),
+        sql::numbered("a", after_.size()));
   }
 
-  [[nodiscard]] std::string matched_sql(bool repeats) const {
+  [[nodiscard]] std::string matched_sql(const std::vector<Shared>& keys, bool repeats) const {
     // Rows that share a key are paired off in order.
     const auto side = [&](const std::string& rows, std::string Shared::* form,
                           std::string_view tag) {
       const std::string turn =
           std::format(", row_number() OVER (PARTITION BY {} ORDER BY {}) AS turn_{}",
-                      listed(keys_, form), listed(shared_, form), tag);
+                      listed(keys, form), listed(shared_, form), tag);
       return std::format("(SELECT *, true AS in_{}{} FROM {})", tag, repeats ? turn : "", rows);
     };
     const auto same = [](const Shared& key) {
@@ -137,7 +166,7 @@ class RowDiffer {
     return std::format(
         "FROM {} FULL JOIN {} ON {}{} WHERE in_old IS NULL OR in_new IS NULL{}",
         side(old_rows_, &Shared::old_form, "old"), side(new_rows_, &Shared::new_form, "new"),
-        listed(keys_, same, " AND "), repeats ? " AND turn_old = turn_new" : "",
+        listed(keys, same, " AND "), repeats ? " AND turn_old = turn_new" : "",
         listed(values_, [](const Shared& value) { return " OR " + value.differs(); }, ""));
   }
 
@@ -199,13 +228,17 @@ class RowDiffer {
   std::vector<Shared> shared_;
   std::vector<Shared> keys_;
   std::vector<Shared> values_;
+  bool ignores_any_ = false;
 };
 
 }  // namespace
 
 void diff_rows(Session& session, const Fields& before, const Fields& after,
-               std::optional<int64_t> sample_limit, bool key_is_known_to_repeat, TableDiff& diff) {
-  RowDiffer(session, before, after, diff).run(sample_limit, key_is_known_to_repeat);
+               const DiffOptions& options, bool key_is_known_to_repeat, TableDiff& diff) {
+  RowDiffer(session, before, after, options.leniency, diff)
+      .run(options.sample_limit, key_is_known_to_repeat);
+  if (!options.export_file.empty())
+    export_delta(session, before, after, diff.key, options.export_file);
 }
 
 }  // namespace reble

@@ -8,6 +8,6 @@ namespace reble {
 // Compares the session's tables "before" and "after" by `diff.key`, and fills in the counts and
 // samples. Values are compared themselves, never their hashes.
 void diff_rows(Session& session, const Fields& before, const Fields& after,
-               std::optional<int64_t> sample_limit, bool key_is_known_to_repeat, TableDiff& diff);
+               const DiffOptions& options, bool key_is_known_to_repeat, TableDiff& diff);
 
 }  // namespace reble

@@ -24,6 +24,15 @@ std::vector<bool> longest_ascending(const std::vector<size_t>& positions) {
 
 }  // namespace
 
+Strings SchemaDiff::columns() const {
+  Strings names = added;
+  names.append_range(removed);
+  names.append_range(retyped | std::views::transform(&Retyped::column));
+  names.append_range(recased | std::views::values);
+  names.append_range(moved);
+  return names;
+}
+
 SchemaDiff diff_schemas(const Fields& before, const Fields& after) {
   SchemaDiff diff;
   Strings shared;

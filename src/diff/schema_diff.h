@@ -18,6 +18,9 @@ struct SchemaDiff {
   std::vector<Retyped> retyped;
   std::vector<std::pair<std::string, std::string>> recased;
   Strings moved;  // The fewest columns whose moving explains the new order.
+
+  // Every column that is named above.
+  [[nodiscard]] Strings columns() const;
 };
 
 SchemaDiff diff_schemas(const Fields& before, const Fields& after);

@@ -65,6 +65,13 @@ bool remainder_shares_keys(Session& session, const Scan& after, const Fields& be
 
 }  // namespace
 
+bool Leniency::ignores(const TableName& table, std::string_view column) const {
+  return std::ranges::any_of(ignored_columns, [&](const std::string& given) {
+    return same_name(given, column) || same_name(given, std::format("{}.{}", table.name, column)) ||
+           same_name(given, std::format("{}.{}", table.text(), column));
+  });
+}
+
 TableDiff diff_table(Engine& engine, Storage& storage, const TableState& before,
                      const TableState& after, const DiffOptions& options) {
   TableDiff diff{.table = after.table->name};
@@ -77,6 +84,13 @@ TableDiff diff_table(Engine& engine, Storage& storage, const TableState& before,
     throw error.at("table " + diff.table.text());
   }
   if (options.schema_only) return diff;
+  Fields compared = new_columns;
+  std::erase_if(compared, [&](const Field& column) {
+    return options.leniency.ignores(diff.table, column.name);
+  });
+  if (std::ranges::any_of(
+          diff.key, [&](const std::string& name) { return find_named(compared, name) == nullptr; }))
+    diff.key.clear();
   if (diff.key.empty()) {
     diff.warnings.emplace_back(
         "no key, so whole rows are compared (full-hash compare) and a changed "
@@ -93,7 +107,7 @@ TableDiff diff_table(Engine& engine, Storage& storage, const TableState& before,
         std::min(rows_in_files(old_rows), rows_in_files(new_rows)) < options.in_step_from_rows
             ? std::nullopt
             : bind_remainders(session, counted_scan(engine, storage, old_rows),
-                              counted_scan(engine, storage, new_rows));
+                              counted_scan(engine, storage, new_rows), compared);
     if (paired) {
       diff.rows_after += *paired;
       key_repeats =
@@ -106,7 +120,7 @@ TableDiff diff_table(Engine& engine, Storage& storage, const TableState& before,
     session.bind_empty({"before"}, new_columns);
     session.bind({"after"}, new_rows);
   }
-  diff_rows(session, old_columns, new_columns, options.sample_limit, key_repeats, diff);
+  diff_rows(session, old_columns, new_columns, options, key_repeats, diff);
   return diff;
 }
 
@@ -123,7 +137,7 @@ Json to_json(const TableDiff& diff) {
           {"removed", diff.removed},
           {"changed", diff.changed},
           {"unchanged", keyed ? diff.rows_after - diff.added - diff.changed : 0},
-          {"rows_before", diff.rows_after - diff.added + diff.removed},
+          {"rows_before", diff.rows_before()},
           {"rows_after", diff.rows_after},
           {"schema_delta", to_json(diff.schema)},
           {"columns_changed", diff.columns_changed},

@@ -9,12 +9,23 @@
 
 namespace reble {
 
+// What does not count as a difference.
+struct Leniency {
+  // For float columns: the absolute difference up to 1, and the relative one beyond.
+  double tolerance = 0;
+  Strings ignored_columns;  // As column, or table.column.
+
+  [[nodiscard]] bool ignores(const TableName& table, std::string_view column) const;
+};
+
 struct DiffOptions {
   Strings key;  // Empty: whole rows are compared.
   bool schema_only = false;
   std::optional<int64_t> sample_limit;  // For each of added, removed and changed. None: all rows.
   // Smaller tables are simply joined, which also finds a key that repeats among unchanged rows.
   int64_t in_step_from_rows = 1'000'000;
+  Leniency leniency;
+  std::filesystem::path export_file;  // Gets every differing row, as CSV or Parquet by its ending.
 };
 
 // Every count is exact. A row has changed when a column that both sides have differs.
@@ -34,6 +45,10 @@ struct TableDiff {
   Json changed_rows_before = Json::array();
   Json changed_columns = Json::array();  // For each changed sample, the columns that differ.
   Strings warnings;
+  Json distributions;  // Null unless asked for.
+
+  [[nodiscard]] int64_t differing_rows() const { return added + removed + changed; }
+  [[nodiscard]] int64_t rows_before() const { return rows_after - added + removed; }
 };
 
 // `before` may have no table, for one that is new. Throws Error with Exit::MissingKey when the

@@ -15,6 +15,7 @@ Json parameter_schema(const Parameter& parameter) {
     case Parameter::Type::Flag: schema = {{"type", "boolean"}, {"default", false}}; break;
     case Parameter::Type::Text: schema = {{"type", "string"}}; break;
     case Parameter::Type::Count: schema = {{"type", "integer"}, {"minimum", 0}}; break;
+    case Parameter::Type::Number: schema = {{"type", "number"}, {"minimum", 0}}; break;
     default: schema = {{"type", "array"}, {"items", {{"type", "string"}}}};
   }
   if (!parameter.choices.empty()) schema["enum"] = parameter.choices;

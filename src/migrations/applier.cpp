@@ -12,30 +12,6 @@ namespace {
 
 constexpr int kMaxDrafts = 8;
 
-// Only what the revision changed is taken over, so that earlier drift stays drift.
-Shapes carried_forward(Shapes shapes, Draft& draft) {
-  Shapes changed;
-  for (DraftTable& table : draft.tables()) {
-    if (describe_changes(table).empty()) continue;
-    const Shape before = table.before() ? shape_of(table.before()->metadata) : Shape();
-    Shape shape = before;
-    std::erase_if(shape, [](const auto& entry) { return entry.first.starts_with("property "); });
-    if (auto known = shapes.extract(table.before() ? table.before()->name : TableName()))
-      shape = known.mapped();
-    if (table.dropped()) continue;
-    const Shape after = shape_of(table.settled()->metadata);
-    std::erase_if(shape, [&](const auto& entry) {
-      return before.contains(entry.first) && !after.contains(entry.first);
-    });
-    for (const auto& [key, value] : after) {
-      if (!before.contains(key) || before.at(key) != value) shape[key] = value;
-    }
-    changed[table.name()] = shape;
-  }
-  changed.merge(shapes);
-  return changed;
-}
-
 // A table that an earlier run committed keeps the record from then, which has its real ids.
 Json undo_records(Draft& draft, const Json& earlier) {
   Json records = Json::array();
@@ -71,7 +47,7 @@ void check_edit(const OpenAttempt& open, const AttemptProgress& progress, Draft&
 Applier::Applier(const Migrator& migrator, History& history)
     : migrator_(migrator),
       history_(history),
-      lease_(migrator.warehouse, migrator.settings.meta_space, {"migrations of " + migrator.space},
+      lease_(migrator.warehouse, migrator.settings.meta_space, migrator.lease_names(),
              migrator.user, migrator.lease, migrator.report) {}
 
 Records Applier::records() {

@@ -190,4 +190,42 @@ Strings find_drift(const Shape& expected, const Shape& live) {
   return found;
 }
 
+// Only what the revision changed is taken over, so that earlier drift stays drift.
+Shapes carried_forward(Shapes shapes, Draft& draft) {
+  Shapes changed;
+  for (DraftTable& table : draft.tables()) {
+    if (describe_changes(table).empty()) continue;
+    const Shape before = table.before() ? shape_of(table.before()->metadata) : Shape();
+    Shape shape = before;
+    std::erase_if(shape, [](const auto& entry) { return entry.first.starts_with("property "); });
+    if (auto known = shapes.extract(table.before() ? table.before()->name : TableName()))
+      shape = known.mapped();
+    if (table.dropped()) continue;
+    const Shape after = shape_of(table.settled()->metadata);
+    std::erase_if(shape, [&](const auto& entry) {
+      return before.contains(entry.first) && !after.contains(entry.first);
+    });
+    for (const auto& [key, value] : after) {
+      if (!before.contains(key) || before.at(key) != value) shape[key] = value;
+    }
+    changed[table.name()] = shape;
+  }
+  changed.merge(shapes);
+  return changed;
+}
+
+Json shapes_json(const Shapes& shapes) {
+  Json tables = Json::array();
+  for (const auto& [name, shape] : shapes)
+    tables.push_back({{"space", name.space}, {"name", name.name}, {"shape", shape}});
+  return tables;
+}
+
+Shapes shapes_from(const Json& tables) {
+  Shapes shapes;
+  for (const Json& table : tables)
+    table.at("shape").get_to(shapes[{table.at("space"), table.at("name")}]);
+  return shapes;
+}
+
 }  // namespace reble

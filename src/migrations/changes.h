@@ -24,6 +24,9 @@ using Shape = Properties;
 using Shapes = std::map<TableName, Shape>;
 
 Shape shape_of(const TableMetadata& table);
+Shapes carried_forward(Shapes shapes, Draft& draft);
+Json shapes_json(const Shapes& shapes);
+Shapes shapes_from(const Json& tables);
 // How the live table differs. Properties that `expected` lacks are nobody's concern.
 Strings find_drift(const Shape& expected, const Shape& live);
 

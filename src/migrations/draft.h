@@ -89,6 +89,7 @@ struct DraftOptions {
   bool from_nothing = false;  // The catalog's own tables are all hidden.
   bool exact_names = false;   // Letter case tells names apart, as it does in PyIceberg.
   TableName history;
+  bool is_committed_later = false;  // Though a preview, so a new table needs its real location.
 };
 
 // The tables as a revision changes them, in memory. It commits nothing.

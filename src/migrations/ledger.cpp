@@ -13,20 +13,6 @@ std::string digest_of_applied(const HistoryRows& rows) {
   return sha256_hex(text).substr(0, 16);
 }
 
-Json shapes_json(const Shapes& shapes) {
-  Json tables = Json::array();
-  for (const auto& [name, shape] : shapes)
-    tables.push_back({{"space", name.space}, {"name", name.name}, {"shape", shape}});
-  return tables;
-}
-
-Shapes shapes_from(const Json& tables) {
-  Shapes shapes;
-  for (const Json& table : tables)
-    table.at("shape").get_to(shapes[{table.at("space"), table.at("name")}]);
-  return shapes;
-}
-
 }  // namespace
 
 RevisionRecord Ledger::record(const HistoryRows& rows, const std::string& version) const {

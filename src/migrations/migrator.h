@@ -29,6 +29,7 @@ struct Migrator {
   std::function<PythonHost&()> python;
   Json catalog_address;  // How Python opens the same catalog.
 
+  [[nodiscard]] Strings lease_names() const { return {"migrations of " + space}; }
   [[nodiscard]] DraftOptions draft_options() const {
     return {.catalog_name = catalog_name,
             .space = space,

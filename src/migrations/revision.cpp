@@ -117,6 +117,7 @@ bool import_revision(const Migrator& migrator, Revision& revision) {
                 "make them the same four digits, in quotes");
   }
   revision.description = optional_member<std::string>(described, "description").value_or("");
+  revision.has_upgrade_hooks = member(described, "has_upgrade_hooks") == true;
   return true;
 }
 

@@ -11,7 +11,8 @@ struct Revision {
   std::string origin;  // Its name in messages.
   bool is_python = false;
   std::string text;
-  std::string checksum;  // Of the text, however an editor saved it.
+  std::string checksum;            // Of the text, however an editor saved it.
+  bool has_upgrade_hooks = false;  // Known once it is imported.
 };
 
 struct Problem {

@@ -47,8 +47,8 @@ Strings Records::applied_versions() const {
 }
 
 const Strings& allowable() {
-  static const Strings words{"edited",   "out-of-order", "missing",
-                             "misnamed", "partial",      "lost-values"};
+  static const Strings words{"edited",  "out-of-order", "missing", "misnamed",
+                             "partial", "lost-values",  "breaking"};
   return words;
 }
 

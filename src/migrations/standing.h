@@ -52,4 +52,16 @@ class Standing {
   std::vector<Problem> problems_;
 };
 
+// What the commands that change nothing look at.
+struct Survey {
+  explicit Survey(const Migrator& migrator)
+      : files(read_revisions(migrator)),
+        history(migrator.warehouse, migrator.engine, migrator.settings.meta_space),
+        standing(migrator, files, Records::load(migrator, history)) {}
+
+  RevisionFiles files;
+  History history;
+  Standing standing;
+};
+
 }  // namespace reble

@@ -2,6 +2,8 @@
 
 #include <format>
 
+#include "publish/state.h"
+
 namespace reble {
 namespace {
 
@@ -178,6 +180,7 @@ void carry_out(const Migrator& migrator, const MigrationRequest& request,
   }
 
   Applier applier(migrator, history);
+  State::load(migrator.warehouse.catalog, migrator.space).refuse_unfinished_migrations();
   const Standing found(migrator, files, applier.records());
   if (counts_back(request) && found.records().applied_versions() != seen.applied_versions()) {
     throw Error(

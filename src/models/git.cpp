@@ -100,6 +100,12 @@ std::optional<std::string> GitCheckout::branch() const {
   return target + prefix.size();
 }
 
+std::string GitCheckout::commit() const {
+  git_oid head{};
+  return git_reference_name_to_id(&head, repository_.get(), "HEAD") == 0 ? git_oid_tostr_s(&head)
+                                                                         : "";
+}
+
 Strings GitCheckout::uncommitted() const {
   git_status_options options{};
   git_status_options_init(&options, GIT_STATUS_OPTIONS_VERSION);

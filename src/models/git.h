@@ -21,6 +21,8 @@ class GitCheckout {
 
   // Empty on a detached HEAD.
   [[nodiscard]] std::optional<std::string> branch() const;
+  // Empty before the first commit.
+  [[nodiscard]] std::string commit() const;
   // Changed and untracked files, relative to the top of the checkout.
   [[nodiscard]] Strings uncommitted() const;
   // The model files below a folder, by path, where this history left the main branch.

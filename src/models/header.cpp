@@ -8,24 +8,13 @@
 namespace reble {
 namespace {
 
-struct Entry {
-  std::string value;
-  int line = 0;
-};
-
-std::map<std::string, Entry> read_entries(std::string_view sql) {
-  std::map<std::string, Entry> entries;
-  int number = 0;
-  for (const std::string& raw : split(sql, '\n')) {
-    ++number;
-    const std::string_view line = trim(raw);
-    if (line.empty()) continue;
-    if (!line.starts_with("--")) break;
-    const size_t colon = line.find(':');
-    if (colon == std::string_view::npos) continue;
-    std::string name = replace_all(lower(trim(line.substr(2, colon - 2))), "-by", "_by");
+// The last line of each name.
+std::map<std::string, HeaderLine> last_of_each(const std::vector<HeaderLine>& lines) {
+  std::map<std::string, HeaderLine> entries;
+  for (const HeaderLine& line : lines) {
+    std::string name = replace_all(line.name, "-by", "_by");
     if (name == "partitioned_by" || name == "sorted_by") name = replace_all(name, "ed_by", "_by");
-    entries[name] = {std::string(trim(line.substr(colon + 1))), number};
+    entries[name] = line;
   }
   return entries;
 }
@@ -39,6 +28,21 @@ std::string unquoted(std::string_view name) { return std::string(trim(name, "\"'
 
 }  // namespace
 
+std::vector<HeaderLine> header_lines(std::string_view sql) {
+  std::vector<HeaderLine> lines;
+  int number = 0;
+  for (const std::string& raw : split(sql, '\n')) {
+    ++number;
+    const std::string_view line = trim(raw);
+    if (line.empty()) continue;
+    if (!line.starts_with("--")) break;
+    if (const size_t colon = line.find(':'); colon != std::string_view::npos)
+      lines.push_back({lower(trim(line.substr(2, colon - 2))),
+                       std::string(trim(line.substr(colon + 1))), number});
+  }
+  return lines;
+}
+
 std::string Header::shape() const {
   // The key of any other kind only steers the diff.
   return std::format("kind={};key={};partition_by={};sort_by={}", kind,
@@ -48,13 +52,14 @@ std::string Header::shape() const {
 }
 
 Header parse_header(std::string_view sql, const std::string& file) {
-  const auto entries = read_entries(sql);
+  const std::vector<HeaderLine> lines = header_lines(sql);
+  const auto entries = last_of_each(lines);
   const auto value = [&](const std::string& name) {
     const auto entry = entries.find(name);
     return entry == entries.end() ? std::string_view() : without_remark(entry->second.value);
   };
   const auto refuse = [&](const std::string& name, const std::string& message, std::string hint) {
-    const int line = entries.contains(name) ? entries.at(name).line : 1;
+    const int line = entries.contains(name) ? entries.at(name).number : 1;
     return Error(Exit::BadModel, std::format("{}:{}: {}", file, line, message), std::move(hint));
   };
 
@@ -91,6 +96,7 @@ Header parse_header(std::string_view sql, const std::string& file) {
   header.partition_by = terms("partition_by");
   header.sort_by = terms("sort_by");
   header.refresh_always = same_name(value("refresh"), "always");
+  header.checks = checks_in_header(lines, file);
   return header;
 }
 

@@ -6,6 +6,7 @@
 #include "engine/session.h"
 #include "iceberg/layout_terms.h"
 #include "iceberg/table.h"
+#include "models/check.h"
 #include "models/query_facts.h"
 
 namespace reble {
@@ -19,6 +20,7 @@ struct Header {
   // Absent: as the table already is.
   std::optional<LayoutTerms> partition_by;
   std::optional<LayoutTerms> sort_by;
+  std::vector<Check> checks;
 
   [[nodiscard]] bool is_incremental() const { return kind == "incremental"; }
   // The entries that shape the table, as text for the fingerprint.

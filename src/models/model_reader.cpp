@@ -21,7 +21,9 @@ std::string cache_stamp(std::string_view body) {
   return std::format("{} {} {}", kVersion, kQueryFactsVersion, sha256_hex(body));
 }
 
-std::vector<fs::path> find_model_files(const fs::path& folder) {
+}  // namespace
+
+std::vector<fs::path> find_sql_files(const fs::path& folder) {
   std::vector<fs::path> files;
   try {
     if (!fs::is_directory(folder)) return files;
@@ -37,8 +39,6 @@ std::vector<fs::path> find_model_files(const fs::path& folder) {
   std::ranges::sort(files);
   return files;
 }
-
-}  // namespace
 
 bool is_model_file(const fs::path& path) {
   // Editors and macOS leave hidden files with the same ending.
@@ -79,7 +79,7 @@ Model ModelReader::read(std::string_view bytes, const std::string& file) {
 
 std::vector<Model> ModelReader::read_folder(const fs::path& folder, const fs::path& root) {
   std::vector<Model> models;
-  for (const fs::path& file : find_model_files(folder)) {
+  for (const fs::path& file : find_sql_files(folder)) {
     models.push_back(read(read_file(file), file.lexically_relative(root)));
   }
   if (parsed_any_) save_cache(models);

@@ -30,5 +30,7 @@ class ModelReader {
 };
 
 bool is_model_file(const std::filesystem::path& path);
+// At any depth, sorted. None for a folder that does not exist.
+std::vector<std::filesystem::path> find_sql_files(const std::filesystem::path& folder);
 
 }  // namespace reble

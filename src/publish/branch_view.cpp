@@ -30,7 +30,7 @@ TablePtr CatalogView::reload(const TableName& name) {
 
 TableState BranchView::base(const TableName& name) const {
   if (const BranchRecord* parent = catalog_.state().find(record_.base_ref))
-    return BranchView(catalog_, *parent).read(name);
+    return BranchView(catalog_, *parent).stored(name);
   return TableState::at_ref(catalog_.table(name), record_.base_ref);
 }
 
@@ -62,6 +62,10 @@ bool BranchView::has_built(const TableName& name) const {
 }
 
 TableState BranchView::read(const TableName& name) const {
+  return record_.rehearsal.applied_to(name, stored(name));
+}
+
+TableState BranchView::stored(const TableName& name) const {
   return has_built(name) ? TableState::at_ref(catalog_.table(name), record_.name) : anchored(name);
 }
 

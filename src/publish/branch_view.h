@@ -44,7 +44,9 @@ class BranchView {
   // What a build is committed on: the base's head, as long as that has the anchor's rows.
   [[nodiscard]] TableState parent_of_build(const TableName& name) const;
   [[nodiscard]] bool has_built(const TableName& name) const;
-  // What a query on the branch reads.
+  // What the branch has of it in the catalog.
+  [[nodiscard]] TableState stored(const TableName& name) const;
+  // What a query on the branch reads: the same, as the rehearsed revisions leave it.
   [[nodiscard]] TableState read(const TableName& name) const;
 
  private:

@@ -4,8 +4,10 @@
 #include <ranges>
 
 #include "publish/fast_forward.h"
+#include "publish/promote_log.h"
 #include "publish/provenance.h"
 #include "publish/refs.h"
+#include "publish/take_back.h"
 
 namespace reble {
 namespace {
@@ -15,34 +17,10 @@ std::vector<TableName> tables_of(const Journal& journal) {
          std::ranges::to<std::vector>();
 }
 
-// The mirror is set in the very commit that moves the base, and outlives later writes and expiry.
-bool is_published(const TablePtr& table, const JournalEntry& entry, const std::string& base_ref) {
-  const auto promoted = table && table->metadata.uuid == entry.uuid
-                            ? last_promoted(table->metadata, base_ref)
-                            : std::nullopt;
-  return promoted && promoted->run_id == entry.run_id;
-}
-
 // By a later build of its table, in a promote that had to start again.
 bool is_replaced(const Journal& journal, const JournalEntry& entry) {
   return &*std::ranges::find_last(journal.entries, entry.table, &JournalEntry::table).begin() !=
          &entry;
-}
-
-Change undoing(const TableMetadata& table, const std::string& base_ref) {
-  Change undo;
-  undo.updates.push_back(table.refs.contains(base_ref)
-                             ? Update(SetRef{base_ref, table.refs.at(base_ref)})
-                             : RemoveRef{base_ref});
-  for (const std::string& key : history_keys(base_ref))
-    undo.updates.push_back(table.properties.contains(key)
-                               ? Update(SetProperties{{{key, table.properties.at(key)}}})
-                               : RemoveProperties{{key}});
-  if (base_ref != kMain) return undo;
-  undo.updates.insert(undo.updates.end(), {SetCurrentSchema{table.current_schema_id},
-                                           SetDefaultSpec{table.default_spec_id},
-                                           SetDefaultSortOrder{table.default_sort_order_id}});
-  return undo;
 }
 
 std::string find_obstacle(const BranchView& view, const JournalEntry& entry) {
@@ -55,24 +33,27 @@ std::string find_obstacle(const BranchView& view, const JournalEntry& entry) {
                      view.record().base_ref);
 }
 
-// Adds the commit that takes a table back, unless that would lose what was written since.
-bool restore(Transaction& transaction, const TablePtr& table, const JournalEntry& entry,
-             const std::string& base_ref) {
-  const TableMetadata& metadata = table->metadata;
-  const TableState now = TableState::at_ref(table, base_ref);
-  Change undo = change_from_json(parse_json(entry.undo));
-  const auto* back = std::get_if<SetRef>(&undo.updates.at(0));
-  if (rows_version(now) != entry.rows || now.schema_id != entry.schema_id ||
-      (back != nullptr && metadata.snapshot(back->ref.snapshot_id) == nullptr))
-    return false;
-  std::erase_if(undo.updates, [&](const Update& update) {
-    const auto* removed = std::get_if<RemoveProperties>(&update);
-    return removed != nullptr && !metadata.properties.contains(removed->keys.at(0));
-  });
-  undo.requirements = {AssertUuid{metadata.uuid}, AssertRef{base_ref, metadata.head(base_ref)},
-                       AssertCurrentSchema{metadata.current_schema_id}};
-  transaction.add(table->name, undo);
-  return true;
+// Returns the entries that are still to be published.
+std::vector<JournalEntry> survey(const BranchView& view, StoredMigrations& migrations,
+                                 JournalOutcome& outcome) {
+  const BranchRecord& record = view.record();
+  const Journal& journal = record.journal;
+  if (journal.run_id != record.last_run_id)
+    outcome.obstacle = "the branch was run again during the promote";
+  std::vector<JournalEntry> remaining;
+  for (const JournalEntry& entry : journal.entries) {
+    const TablePtr table = view.catalog().table(entry.table);
+    if (is_published(table, entry, record.base_ref)) {
+      outcome.heads[entry.table] = table->metadata.head(record.base_ref);
+    } else if (!is_replaced(journal, entry)) {
+      if (outcome.obstacle.empty()) outcome.obstacle = find_obstacle(view, entry);
+      remaining.push_back(entry);
+    }
+  }
+  if (journal.migrations.empty()) return remaining;
+  outcome.migrations_have_begun = migrations.has_begun(journal.migrations);
+  if (outcome.obstacle.empty()) outcome.obstacle = migrations.obstacle(journal.migrations);
+  return remaining;
 }
 
 // Commits what `work` makes of the branch as it is now, for as long as the lease is held.
@@ -127,6 +108,14 @@ void extend_journal(CatalogView& catalog, BranchRecord& record,
   record.journal.run_id = record.last_run_id;
 }
 
+std::vector<JournalEntry> final_entries(const Journal& journal) {
+  std::vector<JournalEntry> entries;
+  for (const JournalEntry& entry : journal.entries) {
+    if (!is_replaced(journal, entry)) entries.push_back(entry);
+  }
+  return entries;
+}
+
 std::vector<TableName> published_tables(Catalog& catalog, const BranchRecord& record) {
   std::vector<TableName> published;
   for (const auto& [entry, table] :
@@ -146,50 +135,46 @@ int64_t publish_entry(Transaction& transaction, Storage& storage, const BranchVi
                       view.record().base_ref, replaced);
 }
 
-void close_promoted(Transaction& transaction, Catalog& catalog, CatalogView& view, State state,
-                    const BranchRecord& record, const std::vector<JournalEntry>& entries) {
-  remove_refs(transaction, catalog, record);
-  // A branch made from another hands its tables on to that one.
+void close_promoted(Transaction& transaction, const Warehouse& warehouse, CatalogView& view,
+                    State state, const BranchRecord& record) {
+  remove_refs(transaction, warehouse.catalog, record);
+  // A branch made from another hands its tables and its rehearsal on to that one.
   if (const BranchRecord* found = state.find(record.base_ref)) {
     BranchRecord parent = *found;
-    for (const JournalEntry& entry : entries) {
+    for (const JournalEntry& entry : record.journal.entries) {
       parent.scope.insert(entry.table);
       parent.anchors.try_emplace(entry.table,
                                  anchor_at(BranchView(view, parent).base(entry.table)));
     }
+    if (!record.rehearsal.revisions.empty()) parent.rehearsal = record.rehearsal;
     state.put(parent);
+  } else if (record.journal.is_open()) {
+    log_promote(transaction, warehouse.storage, state, record);
   }
   state.close(record, true);
   state.save(transaction);
 }
 
 JournalOutcome finish_journal(const Warehouse& warehouse, const std::string& space,
-                              const BranchRecord& record, const Lease& lease) {
+                              const BranchRecord& record, const Lease& lease,
+                              StoredMigrations& migrations) {
   JournalOutcome outcome;
   with_branch(warehouse, space, record, lease,
               [&](Transaction& transaction, CatalogView& catalog, BranchRecord now) {
-                outcome = {.obstacle = now.journal.run_id == now.last_run_id
-                                           ? ""
-                                           : "the branch was run again during the promote"};
                 const BranchView view(catalog, now);
-                std::vector<JournalEntry> remaining;
-                for (const JournalEntry& entry : now.journal.entries) {
-                  const TablePtr table = catalog.table(entry.table);
-                  if (is_published(table, entry, now.base_ref)) {
-                    outcome.heads[entry.table] = table->metadata.head(now.base_ref);
-                  } else if (!is_replaced(now.journal, entry)) {
-                    if (outcome.obstacle.empty()) outcome.obstacle = find_obstacle(view, entry);
-                    remaining.push_back(entry);
-                  }
-                }
-                if (outcome.obstacle.empty() && !remaining.empty()) {
+                const std::string batch = now.journal.migrations;
+                outcome = {};
+                const std::vector<JournalEntry> remaining = survey(view, migrations, outcome);
+                if (outcome.obstacle.empty() && (!remaining.empty() || !batch.empty())) {
                   for (const JournalEntry& entry : remaining)
                     outcome.heads[entry.table] =
                         publish_entry(transaction, warehouse.storage, view, entry);
+                  // Last, so that a promote which can still be aborted has changed no input.
+                  if (!batch.empty()) migrations.add_to(transaction, batch);
                   const State state = catalog.state().with_current_leases(warehouse.catalog);
                   lease.check(state.table());
                   state.assert_unchanged(transaction);
-                } else if (outcome.heads.empty()) {
+                } else if (!outcome.has_begun()) {
                   now.journal = {};
                   store(transaction, catalog.state(), now);
                 }
@@ -200,8 +185,7 @@ JournalOutcome finish_journal(const Warehouse& warehouse, const std::string& spa
     CatalogView catalog(warehouse.catalog, space, {});
     const BranchRecord* now = catalog.state().find(record.name);
     if (now != nullptr && now->epoch == record.epoch)
-      close_promoted(transaction, warehouse.catalog, catalog, catalog.state(), *now,
-                     now->journal.entries);
+      close_promoted(transaction, warehouse, catalog, catalog.state(), *now);
   });
   return outcome;
 }

@@ -17,6 +17,7 @@ constexpr const char* kFormatKey = "reble.format";
 
 constexpr const char* kMirrorKey = "reble.provenance";
 constexpr const char* kSupersededKey = "reble.superseded";
+constexpr const char* kSqlKey = "reble.sql";
 constexpr size_t kMaxSuperseded = 200;
 constexpr size_t kShortHash = 16;
 
@@ -52,7 +53,11 @@ std::optional<Provenance> from_summary(const Properties& summary) {
       .changeset = property(summary, "reble.changeset"),
       .base = property(summary, "reble.base"),
       .spec_id = static_cast<int>(number_property(summary, "reble.spec_id", 0)),
-      .sort_order_id = static_cast<int>(number_property(summary, "reble.sort_order_id", 0))};
+      .sort_order_id = static_cast<int>(number_property(summary, "reble.sort_order_id", 0)),
+      .author = property(summary, "reble.author"),
+      .commit = property(summary, "reble.commit"),
+      .promote = property(summary, "reble.promote"),
+      .sql = property(summary, kSqlKey)};
   try {
     nlohmann::json::parse(summary.at("reble.inputs")).get_to(provenance.inputs);
   } catch (const Json::exception&) {
@@ -89,17 +94,24 @@ bool is_entry_of(const std::string& entry, const ModelVersion& version) {
 }  // namespace
 
 Properties Provenance::to_summary() const {
-  return {{kFormatKey, std::to_string(kFormat)},
-          {"reble.model", model},
-          {"reble.ast_hash", version.fingerprint},
-          {"reble.source_hash", version.source_hash},
-          {"reble.branch", branch},
-          {"reble.run_id", run_id},
-          {"reble.changeset", changeset},
-          {"reble.base", base},
-          {"reble.inputs", nlohmann::json(inputs).dump()},
-          {"reble.spec_id", std::to_string(spec_id)},
-          {"reble.sort_order_id", std::to_string(sort_order_id)}};
+  Properties summary{{kFormatKey, std::to_string(kFormat)},
+                     {"reble.model", model},
+                     {"reble.ast_hash", version.fingerprint},
+                     {"reble.source_hash", version.source_hash},
+                     {"reble.branch", branch},
+                     {"reble.run_id", run_id},
+                     {"reble.changeset", changeset},
+                     {"reble.base", base},
+                     {"reble.inputs", nlohmann::json(inputs).dump()},
+                     {"reble.spec_id", std::to_string(spec_id)},
+                     {"reble.sort_order_id", std::to_string(sort_order_id)}};
+  for (const auto& [key, value] : Properties{{"reble.author", author},
+                                             {"reble.commit", commit},
+                                             {"reble.promote", promote},
+                                             {kSqlKey, sql}}) {
+    if (!value.empty()) summary[key] = value;
+  }
+  return summary;
 }
 
 bool is_seed(const Snapshot& snapshot) {
@@ -110,7 +122,8 @@ bool is_ours(const Snapshot& snapshot) { return snapshot.summary.contains(kForma
 
 Properties seed_summary(const Provenance& provenance) {
   Properties summary = provenance.to_summary();
-  for (const char* key : {"reble.inputs", "reble.base", "reble.spec_id", "reble.sort_order_id"})
+  for (const char* key :
+       {"reble.inputs", "reble.base", "reble.spec_id", "reble.sort_order_id", kSqlKey})
     summary.erase(key);
   summary["reble.seed"] = "true";
   return summary;
@@ -172,6 +185,16 @@ std::optional<Provenance> last_promoted(const TableMetadata& table, const std::s
   return from_summary(mirrored_summary(table, base));
 }
 
+std::string recorded_sql(const TableMetadata& table, const std::string& source_hash) {
+  const auto sql_in = [&](const Properties& summary) {
+    return property(summary, "reble.source_hash") == source_hash ? property(summary, kSqlKey) : "";
+  };
+  for (const Snapshot& snapshot : table.snapshots) {
+    if (std::string sql = sql_in(snapshot.summary); !sql.empty()) return sql;
+  }
+  return sql_in(mirrored_summary(table));
+}
+
 Strings history_keys(const std::string& base) {
   return {key_for(kMirrorKey, base), key_for(kSupersededKey, base)};
 }
@@ -187,6 +210,8 @@ Properties promoted_properties(const TableMetadata& table, const Snapshot& built
                                const std::string& base) {
   Properties mirror = own_entries(built.summary);
   mirror["snapshot"] = std::to_string(built.id);
+  if (std::string sql = recorded_sql(table, property(mirror, "reble.source_hash")); !sql.empty())
+    mirror[kSqlKey] = std::move(sql);
   Properties properties{{key_for(kMirrorKey, base), dump_json(Json(mirror))}};
 
   const ModelVersion version{property(mirror, "reble.ast_hash"),

@@ -34,6 +34,10 @@ struct Provenance {
   std::map<std::string, InputVersion> inputs;
   int spec_id = 0;
   int sort_order_id = 0;
+  std::string author;
+  std::string commit;
+  std::string promote;  // The id that the branch's promote has, or will have.
+  std::string sql;      // Left out where the table has this text already; see recorded_sql.
 
   [[nodiscard]] Properties to_summary() const;
 };
@@ -59,6 +63,9 @@ std::optional<Provenance> provenance_of(const TableState& state);
 // What was last promoted to main, even if its snapshot has expired or was written over.
 std::optional<Provenance> last_promoted(const TableMetadata& table,
                                         const std::string& base = kMain);
+
+// The text with this hash, from the mirror or any snapshot. Empty if it has expired.
+std::string recorded_sql(const TableMetadata& table, const std::string& source_hash);
 
 // Whether main once had this version of its model, and has moved on.
 bool is_superseded(const TableMetadata& table, const ModelVersion& version,

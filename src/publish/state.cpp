@@ -27,14 +27,23 @@ static void from_json(const nlohmann::json& json, Anchor& anchor) {
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE_WITH_DEFAULT(JournalEntry, table, uuid, snapshot_id, rows,
                                                 schema_id, run_id, base_token, replaced_fingerprint,
                                                 replaced_source_hash, undo)
-NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE_WITH_DEFAULT(Journal, entries, run_id, is_aborting)
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE_WITH_DEFAULT(Journal, entries, run_id, is_aborting, migrations,
+                                                changeset, author, commit)
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Rehearsal::Revision, version, description, checksum)
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Rehearsal::Table, base, schema, changes)
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Rehearsal, revisions, tables)
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE_WITH_DEFAULT(LoggedPromote, id, at_ms, changeset, author, commit,
+                                                branch, base_ref, migrations, file, is_reverting,
+                                                undoing_migrations, reverted_ms, reverted_by)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE_WITH_DEFAULT(BranchRecord, name, epoch, base_ref, author,
                                                 created_ms, last_run_id, bindings, scope, deferred,
-                                                named, anchors, repinned, transient, journal)
+                                                named, anchors, repinned, transient, journal,
+                                                rehearsal)
 
 namespace {
 
 constexpr const char* kPromotedKey = "reble.state.promoted";
+constexpr const char* kLogKey = "reble.state.log";
 constexpr std::string_view kBranchPrefix = "reble.state.branch.";
 constexpr size_t kMaxPromoted = 100;
 
@@ -43,6 +52,12 @@ std::string stored(const nlohmann::json& json) {
 }
 
 }  // namespace
+
+Journal Journal::from_text(std::string_view text) {
+  return nlohmann::json::parse(text).get<Journal>();
+}
+
+std::string Journal::text() const { return stored(*this); }
 
 size_t Journal::table_count() const {
   std::set<TableName> tables;
@@ -54,6 +69,7 @@ State::State(TableName name, TablePtr table) : table_(std::move(name), std::move
   try {
     for (const auto& [key, value] : table_.values()) {
       if (key == kPromotedKey) nlohmann::json::parse(value).get_to(promoted_);
+      if (key == kLogKey) nlohmann::json::parse(value).get_to(log_);
       if (!key.starts_with(kBranchPrefix)) continue;
       nlohmann::json::parse(value).get_to(branches_[key.substr(kBranchPrefix.size())]);
     }
@@ -109,6 +125,23 @@ bool State::was_promoted(const Binding& changeset, const std::string& branch) co
   });
 }
 
+void State::refuse_unfinished_migrations(const std::string& except) const {
+  for (const auto& [name, record] : branches_) {
+    if (name != except && !record.journal.migrations.empty())
+      throw Error(
+          Exit::Blocked,
+          std::format("the promote of {} has migrations, and has not finished", name),
+          std::format("unless it is still running, reble promote --branch {} finishes it", name));
+  }
+  for (const LoggedPromote& promote : log_) {
+    if (!promote.undoing_migrations.empty())
+      throw Error(
+          Exit::Blocked,
+          std::format("the revert of {} has migrations, and has not finished", promote.id),
+          std::format("unless it is still running, reble revert {} finishes it", promote.id));
+  }
+}
+
 void State::put(const BranchRecord& record) {
   const auto taken = [&](const Binding& other) {
     return std::ranges::any_of(record.bindings,
@@ -139,6 +172,7 @@ void State::assert_unchanged(Transaction& transaction) const {
 void State::save(Transaction& transaction) const {
   StateTable next = table_;
   next.set(kPromotedKey, stored(promoted_));
+  if (!log_.empty()) next.set(kLogKey, stored(log_));
   for (const auto& [name, before] : table_.under(kBranchPrefix)) {
     if (!branches_.contains(name)) next.erase(std::string(kBranchPrefix) + name);
   }

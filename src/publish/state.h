@@ -3,6 +3,7 @@
 #include <map>
 #include <set>
 
+#include "publish/rehearsal.h"
 #include "publish/state_table.h"
 
 namespace reble {
@@ -51,10 +52,35 @@ struct Journal {
   std::vector<JournalEntry> entries;
   std::string run_id;  // The branch's last run at the time.
   bool is_aborting = false;
+  std::string migrations;  // A stored batch of revisions, committed after the entries.
+  std::string changeset;
+  std::string author;
+  std::string commit;
 
-  [[nodiscard]] bool is_open() const { return !entries.empty(); }
+  static Journal from_text(std::string_view text);
+  [[nodiscard]] std::string text() const;
+  [[nodiscard]] bool is_open() const { return !entries.empty() || !migrations.empty(); }
   [[nodiscard]] size_t table_count() const;
   bool operator==(const Journal&) const = default;
+};
+
+// A finished promote. Its journal is kept in a file, so that the state stays small.
+struct LoggedPromote {
+  std::string id;
+  int64_t at_ms = 0;
+  std::string changeset;
+  std::string author;
+  std::string commit;
+  std::string branch;
+  std::string base_ref;
+  Strings migrations;
+  std::string file;
+  bool is_reverting = false;
+  std::string undoing_migrations;  // The stored batch of a revert that is under way.
+  int64_t reverted_ms = 0;
+  std::string reverted_by;
+
+  bool operator==(const LoggedPromote&) const = default;
 };
 
 struct BranchRecord {
@@ -74,6 +100,7 @@ struct BranchRecord {
   bool repinned = false;   // A promote moved the pins and has not finished.
   bool transient = false;  // A run for the base made it, and means to publish it at once.
   Journal journal;
+  Rehearsal rehearsal;
 
   bool operator==(const BranchRecord&) const = default;
 };
@@ -100,6 +127,13 @@ class State {
   // Among the most recent promotes only.
   [[nodiscard]] bool was_promoted(const Binding& changeset, const std::string& branch) const;
 
+  // The newest ones, oldest first.
+  [[nodiscard]] const std::vector<LoggedPromote>& log() const { return log_; }
+  std::vector<LoggedPromote>& log() { return log_; }
+  // Throws Error with Exit::Blocked while a promote or revert that was cut off has migrations to
+  // commit, unless it is the promote of this branch.
+  void refuse_unfinished_migrations(const std::string& except = {}) const;
+
   // Takes the record's change-sets away from any other branch.
   void put(const BranchRecord& record);
   void close(const BranchRecord& record, bool promoted);
@@ -113,6 +147,7 @@ class State {
   StateTable table_;
   std::map<std::string, BranchRecord> branches_;
   std::vector<std::pair<std::string, Binding>> promoted_;
+  std::vector<LoggedPromote> log_;
 };
 
 }  // namespace reble

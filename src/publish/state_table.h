@@ -14,6 +14,7 @@ class StateTable {
   static StateTable load(Catalog& catalog, const std::string& space);
 
   [[nodiscard]] const TableName& name() const { return name_; }
+  [[nodiscard]] const TablePtr& stored() const { return table_; }
   [[nodiscard]] const Properties& values() const { return values_; }
   // Those whose keys start with the prefix, without it.
   [[nodiscard]] Properties under(std::string_view prefix) const;

@@ -29,7 +29,8 @@ def test_every_command_is_a_method_with_its_parameters():
         if command["name"] != "init":
             method = getattr(Reble, command["name"].replace(" ", "_"))
             taken = set(inspect.signature(method).parameters) - {"self", "on_event"}
-            assert taken == set(command["parameters"]) - {"yes"}, command["name"]
+            printing = {"lineage": {"format"}, "log": {"sql"}}.get(command["name"], set())
+            assert taken == set(command["parameters"]) - {"yes"} - printing, command["name"]
 
 
 def test_the_loop(project, reble, capfd):

@@ -1,0 +1,211 @@
+#include "branching/checks.h"
+
+#include <format>
+
+#include "base/printable.h"
+#include "branching/check_sql.h"
+#include "engine/query_result.h"
+#include "publish/provenance.h"
+
+namespace reble {
+namespace {
+
+constexpr int kSampleRows = 5;
+constexpr size_t kMaxReported = 10;
+
+// A query as the branch sees the warehouse, parsed and not yet bound.
+class CheckQuery {
+ public:
+  CheckQuery(const Workspace& workspace, std::string sql, const std::string& origin)
+      : workspace_(workspace),
+        facts_(analyse(parse_query(workspace.engine, sql, origin))),
+        query_{std::move(sql), origin, facts_.columns_vary},
+        inputs_(resolve_inputs(facts_, workspace.project().names())) {}
+
+  [[nodiscard]] const std::vector<Input>& inputs() const { return inputs_; }
+
+  [[nodiscard]] Json only_row(const BranchView& view) const {
+    Session session(workspace_.engine, workspace_.warehouse.storage);
+    return session.rows("FROM " + stage(session, view).from).at(0);
+  }
+
+  void count_rows(const BranchView& view, CheckResult& result) const {
+    Session session(workspace_.engine, workspace_.warehouse.storage);
+    const Relation rows = stage(session, view);
+    result.failing_rows = session.rows("SELECT count(*) FROM " + rows.from)[0][0];
+    if (result.failing_rows == 0) return;
+    for (const Json& row : fetch_rows(session, rows, kSampleRows)) {
+      Json& sample = result.samples.emplace_back(Json::object());
+      for (const auto& [position, column] : std::views::enumerate(rows.columns))
+        sample[column.name] = row[position];
+    }
+  }
+
+ private:
+  Relation stage(Session& session, const BranchView& view) const {
+    for (const auto& [spelling, table] : inputs_) {
+      const TableState state = view.read(table);
+      if (!state.table) throw Error(std::format("there is no table {}", table.text()));
+      session.bind_table(spelling, state, facts_.filter_for(spelling));
+    }
+    return session.stage(query_);
+  }
+
+  const Workspace& workspace_;
+  QueryFacts facts_;
+  UserQuery query_;
+  std::vector<Input> inputs_;
+};
+
+// Returns why the work failed, if a check is to blame and not the surroundings.
+std::string problem_of(const std::function<void()>& work) {
+  try {
+    work();
+    return {};
+  } catch (const Error& error) {
+    if (error.code() == Exit::Interrupted || error.code() == Exit::Usage) throw;
+    return error.what();
+  }
+}
+
+class Checker {
+ public:
+  Checker(const Workspace& workspace, const BranchView& view,
+          const std::optional<std::set<TableName>>& tables)
+      : workspace_(workspace), view_(view), tables_(tables) {}
+
+  void check_model(const Model& model) {
+    if (model.header.checks.empty()) return;
+    const TableState state = view_.read(model.table);
+    if (rows_version(state) == 0) return;
+    const Fields& columns = state.schema().fields;
+    std::vector<const Check*> due;
+    for (const Check& check : model.header.checks) {
+      if (is_changed(model.table) ||
+          reads_changed_table(check, bad_rows_sql(model, columns, check)))
+        due.push_back(&check);
+    }
+    if (due.empty()) return;
+    // If the joint query fails, each check is run alone, to find which is at fault.
+    Json counts;
+    problem_of([&] {
+      counts = CheckQuery(workspace_, screening_sql(model, columns, due), kOrigin).only_row(view_);
+    });
+    for (const auto& [position, check] : std::views::enumerate(due)) {
+      CheckResult& result = results.emplace_back(model.name(), *check);
+      if (!counts.is_null() && counts.at(position) == 0) continue;
+      result.problem = in_one_line(problem_of([&] {
+        CheckQuery(workspace_, bad_rows_sql(model, columns, *check), kOrigin)
+            .count_rows(view_, result);
+      }));
+    }
+  }
+
+  void check_file(const Check& check) {
+    CheckResult result{.check = check};
+    bool is_due = true;
+    result.problem = problem_of([&] {
+      const CheckQuery query(workspace_, check.sql, check.place);
+      for (const Input& input : query.inputs() | std::views::reverse) {
+        if (const Model* model = workspace_.project().find(input.table))
+          result.model = model->name();
+      }
+      is_due = !tables_ || reads_changed_table(query);
+      if (is_due) query.count_rows(view_, result);
+    });
+    if (is_due) results.push_back(std::move(result));
+  }
+
+  CheckResults results;
+
+ private:
+  static constexpr const char* kOrigin = "check";
+
+  // Without the place in our own SQL, which the user never saw.
+  static std::string in_one_line(const std::string& problem) {
+    const std::string line = problem.substr(0, problem.find('\n'));
+    return line.starts_with(kOrigin) ? line.substr(line.find(": ") + 2) : line;
+  }
+
+  [[nodiscard]] bool is_changed(const TableName& table) const {
+    return !tables_ || tables_->contains(table);
+  }
+
+  [[nodiscard]] bool reads_changed_table(const CheckQuery& query) const {
+    return std::ranges::any_of(query.inputs(),
+                               [&](const Input& input) { return is_changed(input.table); });
+  }
+
+  [[nodiscard]] bool reads_changed_table(const Check& check, const std::string& sql) const {
+    if (check.kind != Check::Kind::References && !lower(check.sql).contains("from")) return false;
+    bool reads = false;
+    problem_of([&] { reads = reads_changed_table(CheckQuery(workspace_, sql, kOrigin)); });
+    return reads;
+  }
+
+  const Workspace& workspace_;
+  const BranchView& view_;
+  const std::optional<std::set<TableName>>& tables_;
+};
+
+}  // namespace
+
+std::string CheckResult::summary() const {
+  if (problem.starts_with(check.place)) return problem;
+  return problem.empty()
+             ? std::format("{}: {} fails for {}", check.place, check.name,
+                           counted(failing_rows, "row"))
+             : std::format("{}: {} cannot be run: {}", check.place, check.name, problem);
+}
+
+CheckResults run_checks(const Workspace& workspace, const BranchView& view,
+                        const std::optional<std::set<TableName>>& tables) {
+  if (tables && tables->empty()) return {};
+  Checker checker(workspace, view, tables);
+  for (const Model* model : workspace.project().models()) checker.check_model(*model);
+  for (const Check& check :
+       read_check_files(workspace.settings.checks_folder, workspace.settings.root))
+    checker.check_file(check);
+  for (const CheckResult& result : checker.results) {
+    if (!result.passed() && !result.blocks()) workspace.report.warn(result.summary());
+  }
+  return std::move(checker.results);
+}
+
+std::set<TableName> changed_tables(const BranchView& view) {
+  std::set<TableName> tables = view.record().scope;
+  std::erase_if(tables, [&](const TableName& table) { return !view.has_built(table); });
+  for (const TableName& table : view.record().rehearsal.tables | std::views::keys)
+    tables.insert(table);
+  return tables;
+}
+
+std::optional<Error> failure_of(const CheckResults& results, const std::string& hint) {
+  const auto count = std::ranges::count_if(results, &CheckResult::blocks);
+  if (count == 0) return std::nullopt;
+  Strings lines{counted(count, "check") + " failed"};
+  for (const CheckResult& result :
+       results | std::views::filter(&CheckResult::blocks) | std::views::take(kMaxReported)) {
+    lines.push_back("  " + result.summary());
+    for (const Json& row : result.samples) lines.push_back("    " + shortened(dump_json(row), 200));
+  }
+  return Error(Exit::Blocked, join(lines, "\n"), hint);
+}
+
+Json to_json(const CheckResults& results) {
+  const auto if_any = [](const std::string& text) { return text.empty() ? Json() : Json(text); };
+  Json list = Json::array();
+  for (const CheckResult& result : results) {
+    list.push_back({{"model", if_any(result.model)},
+                    {"check", result.check.name},
+                    {"status", result.status()},
+                    {"failing_rows", result.failing_rows},
+                    {"severity", result.check.is_warning ? "warn" : "error"},
+                    {"file", result.check.place},
+                    {"samples", result.samples},
+                    {"error", if_any(result.problem)}});
+  }
+  return list;
+}
+
+}  // namespace reble

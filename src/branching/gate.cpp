@@ -1,0 +1,65 @@
+#include "branching/gate.h"
+
+#include <format>
+
+namespace reble {
+namespace {
+
+void diff_afresh(const Workspace& workspace, const BranchView& view, const Review& review,
+                 const Leniency& leniency, Promotion& promotion) {
+  for (const Model* model : review.models) {
+    if (!view.has_built(model->table)) continue;
+    try {
+      promotion.diffs.push_back(diff_branch_table(
+          workspace, view, model->table,
+          {.sample_limit = workspace.settings.max_rows_dumped, .leniency = leniency}));
+    } catch (const Error& error) {
+      if (error.code() != Exit::Failure) throw;
+      promotion.failed_diffs[model->table] = error.what();
+      workspace.report.warn(std::format("no fresh diff of {}: {}", model->name(), error.what()));
+    }
+  }
+}
+
+Strings find_breaches(const Workspace& workspace, const BranchView& view,
+                      const PromoteOptions& options, const Promotion& promotion) {
+  Strings breaches;
+  for (const Expectation& expectation : options.expectations) {
+    for (const TableDiff& diff : promotion.diffs) {
+      if (const std::string breach =
+              find_breach(workspace, view, expectation, diff, options.leniency);
+          !breach.empty())
+        breaches.push_back(std::format("{}: {}: {}", expectation.text, diff.table.text(), breach));
+    }
+    for (const TableName& table : promotion.failed_diffs | std::views::keys)
+      breaches.push_back(
+          std::format("{}: {} could not be compared", expectation.text, table.text()));
+  }
+  return breaches;
+}
+
+}  // namespace
+
+void pass_gate(const Workspace& workspace, const BranchView& view, const Review& review,
+               const PromoteOptions& options, Promotion& promotion) {
+  std::set<TableName> published = changed_tables(view);
+  for (const Model* model : review.left_out) published.erase(model->table);
+  // The checks must see main's rows of what is left out, as its readers will.
+  BranchRecord as_published = view.record();
+  std::erase_if(as_published.scope,
+                [&](const TableName& table) { return !published.contains(table); });
+  promotion.checks = run_checks(workspace, BranchView(view.catalog(), as_published), published);
+  if (const auto failure = failure_of(
+          promotion.checks, "nothing was published; mend the model, its input or the check"))
+    throw Refusal(*failure, promotion);
+
+  if (options.expectations.empty() && (!review.needs_rebuild || options.just_built)) return;
+  diff_afresh(workspace, view, review, options.leniency, promotion);
+  const Strings breaches = find_breaches(workspace, view, options, promotion);
+  if (breaches.empty()) return;
+  throw Refusal({Exit::Blocked, "the changes are not as expected\n  " + join(breaches, "\n  "),
+                 "nothing was published; review them with reble diff"},
+                promotion);
+}
+
+}  // namespace reble

@@ -1,0 +1,47 @@
+#pragma once
+
+#include "branching/checks.h"
+#include "branching/expectation.h"
+
+namespace reble {
+
+struct PromoteOptions {
+  std::string changeset;
+  bool fast_forward_only = false;
+  // The same command has just built the branch, so newer input is left to the next refresh.
+  bool just_built = false;
+  std::vector<Expectation> expectations;
+  Leniency leniency;
+};
+
+struct Promotion {
+  struct Entry {
+    TableName table;
+    std::string status;  // promoted, promoted (resumed), up-to-date, skipped; restored or kept.
+    SnapshotId snapshot_id;
+    std::string reason;
+  };
+
+  std::vector<Entry> tables;
+  std::vector<TableDiff> diffs;  // Taken afresh after a rebuild, and for an expectation.
+  std::map<TableName, std::string> failed_diffs;
+  Strings left_stale;
+  CheckResults checks;
+  std::string id;        // For revert. Empty if it is not in the log.
+  Rehearsal migrations;  // Those that it applied.
+  bool creates_tables = false;
+};
+
+// Says why nothing may be published, and carries the checks and diffs that show it.
+class Refusal : public Error {
+ public:
+  Refusal(const Error& error, Promotion found)
+      : Error(error), evidence_(std::make_shared<Promotion>(std::move(found))) {}
+
+  [[nodiscard]] const Promotion& evidence() const { return *evidence_; }
+
+ private:
+  std::shared_ptr<const Promotion> evidence_;
+};
+
+}  // namespace reble

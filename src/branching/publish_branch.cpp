@@ -1,0 +1,101 @@
+#include "branching/publish_branch.h"
+
+#include <format>
+
+#include "base/threads.h"
+#include "branching/rehearse.h"
+#include "publish/promote_log.h"
+#include "publish/refs.h"
+
+namespace reble {
+namespace {
+
+// Checks that the branch is still what was reviewed, and gives an entry for each table to publish.
+std::vector<JournalEntry> entries_to_publish(const Workspace& workspace, const BranchView& view,
+                                             const BranchView& reviewed, const Review& review) {
+  const BranchRecord& record = view.record();
+  std::vector<JournalEntry> entries;
+  for (const Model* model : review.models) {
+    const TableName& name = model->table;
+    const TableState built = view.read(name);
+    if (built.snapshot_id != reviewed.read(name).snapshot_id)
+      throw nothing_published(
+          std::format("{} was written on the branch during the promote", name.text()));
+    if (base_token(view.base(name)) != view.anchor_token(name))
+      throw nothing_published(
+          std::format("drift: {} changed on {} during the promote", name.text(), record.base_ref));
+    if (const Staleness staleness = check_staleness(*model, view, workspace.git); staleness.stale())
+      throw nothing_published(
+          std::format("{} went stale during the promote ({})", model->name(), staleness.reason));
+    if (!view.has_built(name)) continue;
+    // For a table that another tool built, git knows which SQL this replaces.
+    auto promoted = provenance_of(view.base(name));
+    if (!promoted) promoted = last_promoted(built.table->metadata, record.base_ref);
+    entries.push_back(journal_entry(
+        view, name,
+        promoted ? std::optional(promoted->version) : workspace.git.version_before(*model)));
+  }
+  return entries;
+}
+
+}  // namespace
+
+Error nothing_published(const std::string& why) {
+  return {Exit::Blocked, why, "nothing was published; look at reble status, then promote again"};
+}
+
+void note_journal(const State& state, const BranchRecord& record, Promotion& promotion) {
+  const std::string& batch = record.journal.migrations;
+  promotion.id =
+      record.journal.is_open() && state.find(record.base_ref) == nullptr ? promote_id(record) : "";
+  promotion.migrations = batch.empty() ? Rehearsal() : record.rehearsal;
+  promotion.creates_tables = !batch.empty() && creates_tables(batch);
+}
+
+JournalOutcome publish_branch(const Workspace& workspace, const BranchView& reviewed,
+                              const Review& review, const RunIdentity& run,
+                              BatchCommitter& migrations, Promotion& promotion) {
+  const Warehouse& warehouse = workspace.warehouse;
+  const bool migrates =
+      !reviewed.record().rehearsal.revisions.empty() && reviewed.record().base_ref == kMain;
+  const bool is_direct =
+      migrates ? can_commit_with_state(workspace, migrations) : warehouse.catalog.is_exact();
+  JournalOutcome outcome;
+  BranchRecord record;
+  bool is_journalled = false;
+  commit_with_retry(warehouse, [&](Transaction& transaction) {
+    CatalogView catalog = workspace.look();
+    State state = catalog.state();
+    run.lease->check(state.table());
+    record = state.still_same(reviewed.record());
+    const BranchView view(catalog, record);
+    const bool had_journal = record.journal.is_open();
+    const std::vector<JournalEntry> entries = entries_to_publish(workspace, view, reviewed, review);
+    refuse_unbuilt_readers(workspace, view);
+    if (migrates) state.refuse_unfinished_migrations(record.name);
+    extend_journal(catalog, record, entries);
+    Journal& journal = record.journal;
+    journal.migrations = migrates ? batch_to_publish(migrations, record) : "";
+    std::tie(journal.changeset, journal.author, journal.commit) =
+        std::tie(run.changeset, run.author, run.commit);
+    note_journal(state, record, promotion);
+    is_journalled = journal.is_open() && (had_journal || !is_direct);
+    if (is_journalled) {
+      state.put(record);
+      state.save(transaction);
+      return;
+    }
+    for (const JournalEntry& entry : entries)
+      outcome.heads[entry.table] = publish_entry(transaction, warehouse.storage, view, entry);
+    if (migrates) migrations.add_to(transaction, journal.migrations);
+    state = state.with_current_leases(warehouse.catalog);
+    run.lease->check(state.table());
+    close_promoted(transaction, warehouse, catalog, state, record);
+  });
+  if (!is_journalled) return outcome;
+  // From here an interrupt would only leave main half published.
+  const Uninterruptible finishing;
+  return finish_journal(warehouse, workspace.settings.space, record, *run.lease, migrations);
+}
+
+}  // namespace reble

@@ -1,0 +1,21 @@
+#pragma once
+
+#include "branching/build.h"
+#include "branching/promotion.h"
+#include "branching/review.h"
+#include "migrations/batch_committer.h"
+
+namespace reble {
+
+// Moves the base to exactly the snapshots of `reviewed`, with its migrations, and closes the
+// branch. Notes in `promotion` what the log will know of it.
+JournalOutcome publish_branch(const Workspace& workspace, const BranchView& reviewed,
+                              const Review& review, const RunIdentity& run,
+                              BatchCommitter& migrations, Promotion& promotion);
+
+// The same notes, for a record whose journal is stored.
+void note_journal(const State& state, const BranchRecord& record, Promotion& promotion);
+
+Error nothing_published(const std::string& why);
+
+}  // namespace reble

@@ -1,0 +1,24 @@
+#pragma once
+
+#include "branching/workspace.h"
+
+namespace reble {
+
+struct RevertOptions {
+  std::string id;  // Or the start of one. Empty: the latest promote that is not reverted.
+  bool keep_migrations = false;
+};
+
+struct Reversion {
+  LoggedPromote promote;
+  std::map<TableName, SnapshotId> restored;
+  std::vector<TableName> kept;  // Written to while a revert that was cut off lay unfinished.
+  Strings migrations;           // The versions that are rolled back.
+};
+
+// Both throw Error with Exit::Blocked, and change nothing, where going back would lose later work
+// or needs what has expired. For a promote that is reverted already, both do nothing.
+Reversion plan_revert(const Workspace& workspace, const RevertOptions& options);
+Reversion revert(const Workspace& workspace, const RevertOptions& options);
+
+}  // namespace reble

@@ -1,0 +1,228 @@
+#include <format>
+
+#include "base/files.h"
+#include "branching/staleness.h"
+#include "commands/handlers.h"
+#include "commands/promotion_json.h"
+#include "publish/provenance.h"
+#include "reports/report.h"
+
+namespace reble::handlers {
+namespace {
+
+constexpr int64_t kRowsInPage = 20;
+
+// The name is kept from being "." or "..", which would be another folder.
+std::string file_name(const std::string& text) {
+  const std::string name = underscored(text, ".-").substr(0, 200);
+  return trim(name, ".").empty() ? "_" + name : name;
+}
+
+void save_diffs(Context& context, const std::string& id, Reply& reply) {
+  const fs::path folder = context.config().cache_folder() / "diffs" / file_name(id);
+  std::error_code ignored;
+  fs::remove_all(folder, ignored);
+  try {
+    Json summary = Json::object();
+    for (const Json& table : reply.data.at("tables")) {
+      const std::string name = table.at("table");
+      const std::string file = file_name(name) + ".json";
+      write_file(folder / file, dump_json(table, 2) + "\n");
+      summary[name] = {{"added", table.at("added")},
+                       {"removed", table.at("removed")},
+                       {"changed", table.at("changed")},
+                       {"file", file}};
+    }
+    write_file(folder / "summary.json", dump_json(summary, 2) + "\n");
+    reply.data["diff_dir"] = folder.string();
+  } catch (const Error& error) {
+    context.report().warn(std::format("the diff was not saved: {}", error.what()));
+  }
+}
+
+// Empty for the terminal's own.
+std::string report_format(const Arguments& arguments) {
+  const std::string output = arguments.text("output");
+  const std::string ending = lower(fs::path(output).extension().string());
+  const Properties implied{
+      {".md", "markdown"}, {".markdown", "markdown"}, {".html", "html"}, {".htm", "html"}};
+  const std::string format = arguments.text("format", property(implied, ending, "text"));
+  if (format == "text" && !output.empty())
+    throw Error(Exit::Usage, "--output is for a report",
+                "add --format markdown or html; --export writes the rows");
+  return format == "text" ? "" : format;
+}
+
+// An agent's reading tool must not be a way to write over the project's own files.
+fs::path output_path(Context& context, const std::string& given, const Strings& endings) {
+  fs::path path = context.input_path(given);
+  if (context.caller().confined &&
+      !std::ranges::contains(endings, lower(path.extension().string())))
+    throw Error(Exit::Usage, std::format("{} must end in {}", given, join(endings, " or ")));
+  return path;
+}
+
+class Exports {
+ public:
+  Exports(Context& context, const Arguments& arguments, size_t tables)
+      : format_(arguments.text("export_format", "parquet")) {
+    const std::string given = arguments.text("export");
+    if (given.empty()) return;
+    if (arguments.flag("schema_only"))
+      throw Error(Exit::Usage, "--export cannot go with --schema-only");
+    path_ = context.input_path(given);
+    is_file_ =
+        std::ranges::contains(Strings{".csv", ".parquet"}, lower(path_.extension().string()));
+    if (is_file_ && tables > 1)
+      throw Error(Exit::Usage, std::format("{} cannot hold the rows of {} tables", given, tables),
+                  "name one model, or give --export a folder");
+  }
+
+  fs::path file_for(const TableName& table) {
+    if (path_.empty() || is_file_) return path_;
+    std::string name = file_name(table.name);
+    while (!taken_.insert(lower(name)).second) name += "_";
+    return path_ / std::format("{}.{}", name, format_);
+  }
+
+ private:
+  std::string format_;
+  fs::path path_;
+  bool is_file_ = false;
+  std::set<std::string> taken_;
+};
+
+const char* role_of(const Workspace& workspace, const BranchView& view, const Model& model) {
+  if (differs_from(model, view.anchored(model.table), workspace.git)) return "edited";
+  if (!view.has_built(model.table)) return "unchanged";
+  return view.read(model.table).snapshot()->summary.contains(kSameRowsKey) ? "skipped" : "rebuilt";
+}
+
+// The branch's models and what they read, parents first.
+Json branch_graph(const Workspace& workspace, const BranchView& view) {
+  const BranchRecord& record = view.record();
+  std::set<TableName> inputs = outside_inputs(workspace.project(), record.scope);
+  for (const TableName& table : record.rehearsal.tables | std::views::keys) inputs.insert(table);
+  Json nodes = Json::array();
+  for (const TableName& table : inputs) {
+    nodes.push_back({{"name", short_name(workspace, table)},
+                     {"role", record.rehearsal.tables.contains(table) ? "migrated" : "input"},
+                     {"reads", Json::array()}});
+  }
+  for (const Model* model : models_of(workspace.project(), record.scope)) {
+    nodes.push_back(
+        {{"name", short_name(workspace, model->table)},
+         {"role", role_of(workspace, view, *model)},
+         {"reads", short_names(workspace, model->inputs | std::views::transform(&Input::table))}});
+  }
+  return {{"nodes", nodes}};
+}
+
+void add_report(Context& context, const Arguments& arguments, const BranchView& view,
+                const std::string& title, size_t rows, Reply& reply) {
+  const Workspace& workspace = context.workspace();
+  if (!arguments.flag("schema_only"))
+    reply.data["checks"] = to_json(run_checks(workspace, view, changed_tables(view)));
+  reply.data["graph"] = branch_graph(workspace, view);
+  const std::string text =
+      (report_format(arguments) == "html" ? html_report : markdown_report)(title, reply.data, rows);
+  if (const std::string output = arguments.text("output"); !output.empty()) {
+    const fs::path path = output_path(context, output, {".md", ".html"});
+    write_file(path, text);
+    reply.data["output"] = path.string();
+  } else {
+    reply.data["report"] = text;
+  }
+}
+
+BranchDiffOptions diff_options(const Workspace& workspace, const Arguments& arguments) {
+  const std::string format = report_format(arguments);
+  BranchDiffOptions options{.against = arguments.text("against", "base"),
+                            .schema_only = arguments.flag("schema_only"),
+                            .leniency = leniency_from(arguments),
+                            .with_distributions = format == "html"};
+  const std::map<std::string, int64_t> usual_rows{
+      {"", workspace.settings.max_rows_dumped}, {"markdown", 0}, {"html", kRowsInPage}};
+  if (!arguments.flag("full"))
+    options.sample_limit = arguments.count("rows").value_or(usual_rows.at(format));
+  return options;
+}
+
+void warn_of_unknown_columns(const Workspace& workspace, const BranchView& view,
+                             const std::vector<TableName>& tables, const Strings& ignored) {
+  for (const std::string& given : ignored) {
+    const auto has_it = [&](const TableName& table) {
+      const TableState state = view.read(table);
+      return std::ranges::any_of(state.schema().fields, [&](const Field& column) {
+        return Leniency{0, {given}}.ignores(table, column.name);
+      });
+    };
+    if (std::ranges::none_of(tables, has_it))
+      workspace.report.warn(std::format("no compared table has the ignored column {}", given));
+  }
+}
+
+}  // namespace
+
+void diff(Context& context, const Arguments& arguments, Reply& reply) {
+  const Workspace& workspace = context.workspace();
+  BranchDiffOptions options = diff_options(workspace, arguments);
+  CatalogView catalog = workspace.look();
+  const Target target = find_target(context, catalog, arguments, reply);
+  const Strings named = arguments.list("tables");
+  if (!target.named || named.empty()) require_known(context, catalog, target);
+  const BranchView view(catalog, target.record);
+  std::vector<TableName> tables;
+  for (const std::string& name : named)
+    tables.push_back(workspace.project().names().resolve(split(name, '.')));
+  if (tables.empty()) tables = built_tables(workspace.project(), view);
+  const bool is_report = !report_format(arguments).empty();
+  bool differs = !target.record.rehearsal.tables.empty() && named.empty();
+  if (tables.empty() && target.record.rehearsal.revisions.empty() && !is_report &&
+      !arguments.flag("exit_code")) {
+    throw Error(Exit::EmptyScope,
+                std::format("nothing to diff: no table is built on {}", target.record.name),
+                "edit a model on a branch, then reble run");
+  }
+  Exports exports(context, arguments, tables.size());
+
+  reply.data = {{"tables", Json::array()}};
+  ModelList stale = models_of(workspace.project(), target.record.scope);
+  std::erase_if(stale, [&](const Model* model) {
+    return !check_staleness(*model, view, workspace.git).stale();
+  });
+  if (!stale.empty()) {
+    reply.data["out_of_date"] = names_of(stale);
+    workspace.report.warn(
+        std::format("the branch is out of date for {}; reble run first", join(names_of(stale))));
+  }
+  add_migrations(target.record.rehearsal, reply.data);
+  for (const auto& [position, table] : std::views::enumerate(tables)) {
+    workspace.report.event("diff.table.begin",
+                           {{"table", named.empty() ? table.name : named[position]}});
+    options.export_file = exports.file_for(table);
+    const TableDiff result = diff_branch_table(workspace, view, table, options);
+    differs = differs || has_changes(result, options.leniency);
+    Json& entry = reply.data["tables"].emplace_back(to_json(result));
+    if (!result.distributions.is_null()) entry["distributions"] = result.distributions;
+    if (!options.export_file.empty()) entry["export"] = options.export_file.string();
+    workspace.report.event("diff.table.end", {{"table", table.text()},
+                                              {"added", result.added},
+                                              {"removed", result.removed},
+                                              {"changed", result.changed}});
+  }
+  warn_of_unknown_columns(workspace, view, tables, options.leniency.ignored_columns);
+  reply.data["has_changes"] = differs;
+  save_diffs(
+      context,
+      target.binding.changeset + (options.against == "base" ? "" : "__vs_" + options.against),
+      reply);
+  if (is_report)
+    add_report(context, arguments, view,
+               target.named ? target.record.name : target.binding.changeset,
+               options.sample_limit.value_or(INT64_MAX), reply);
+  if (differs && arguments.flag("exit_code"))
+    reply.errors.emplace_back(Exit::Drift, "there are differences");
+}
+
+}  // namespace reble::handlers

@@ -1,0 +1,142 @@
+#include <format>
+
+#include "base/threads.h"
+#include "branching/revert.h"
+#include "commands/handlers.h"
+#include "publish/promote_log.h"
+#include "publish/provenance.h"
+
+namespace reble::handlers {
+namespace {
+
+constexpr int64_t kLogLength = 20;
+
+Json known_or_null(const std::string& text) { return text.empty() ? Json() : Json(text); }
+
+Json describe_promote(const LoggedPromote& promote) {
+  const char* status = promote.is_reverting ? "reverting" : "promoted";
+  return {{"id", promote.id},
+          {"at", iso_time(promote.at_ms)},
+          {"changeset", promote.changeset},
+          {"author", promote.author},
+          {"commit", known_or_null(promote.commit)},
+          {"branch", promote.branch},
+          {"base_ref", promote.base_ref},
+          {"migrations", promote.migrations},
+          {"status", promote.reverted_ms != 0 ? "reverted" : status},
+          {"reverted_at", promote.reverted_ms != 0 ? Json(iso_time(promote.reverted_ms)) : Json()},
+          {"reverted_by", known_or_null(promote.reverted_by)}};
+}
+
+Json list_promotes(const Workspace& workspace, const State& state, size_t limit) {
+  const std::vector<LoggedPromote>& log = state.log();
+  std::vector<Json> promotes(std::min(limit, log.size()));
+  parallel_for(
+      promotes.size(),
+      [&](size_t i) {
+        const LoggedPromote& promote = log[log.size() - 1 - i];
+        Json& tables = (promotes[i] = describe_promote(promote))["tables"];
+        try {
+          const Journal journal = read_promote(workspace.warehouse.storage, promote);
+          tables =
+              short_names(workspace, journal.entries | std::views::transform(&JournalEntry::table));
+        } catch (const Error& error) {
+          if (error.code() != Exit::Blocked) throw;
+          workspace.report.warn(error.what());
+        }
+      },
+      kLogLength);
+  return promotes;
+}
+
+Json describe_state(const TableState& state, const State& promotes) {
+  const TableMetadata& table = state.table->metadata;
+  const Snapshot& snapshot = *state.snapshot();
+  // A build is older than the moment at which main got it.
+  const auto moved =
+      std::ranges::find(table.snapshot_log, snapshot.id, &SnapshotLogEntry::snapshot_id);
+  const Provenance made = provenance_of(state).value_or(Provenance());
+  const auto promote = std::ranges::find(promotes.log(), made.promote, &LoggedPromote::id);
+  const bool is_logged = promote != promotes.log().end();
+  return {
+      {"snapshot", snapshot.id},
+      {"at",
+       iso_time(moved != table.snapshot_log.end() ? moved->timestamp_ms : snapshot.timestamp_ms)},
+      {"operation", known_or_null(property(snapshot.summary, "operation"))},
+      {"rows", or_null(parse_number<int64_t>(property(snapshot.summary, "total-records")))},
+      {"changeset", known_or_null(made.changeset)},
+      {"author", known_or_null(made.author)},
+      {"commit", known_or_null(made.commit)},
+      {"run_id", known_or_null(made.run_id)},
+      {"promote", is_logged ? Json(promote->id) : Json()},
+      {"promoted_by", is_logged ? Json(promote->author) : Json()},
+      {"ast_hash", known_or_null(made.version.fingerprint)},
+      {"sql", made.run_id.empty() ? Json()
+                                  : known_or_null(recorded_sql(table, made.version.source_hash))}};
+}
+
+Json list_states(const Workspace& workspace, const State& promotes, const TableName& name,
+                 size_t limit) {
+  TableState state = TableState::at_ref(workspace.warehouse.catalog.load_table(name),
+                                        workspace.settings.default_base);
+  if (!state.table)
+    throw Error(std::format("there is no table {}", name.text()),
+                "reble query 'show tables' lists them");
+  Json states = Json::array();
+  limit = std::min(limit, state.table->metadata.snapshots.size());
+  for (; state.snapshot() != nullptr && !is_seed(*state.snapshot()) && states.size() < limit;
+       state.snapshot_id = state.snapshot()->parent_id)
+    states.push_back(describe_state(state, promotes));
+  return states;
+}
+
+}  // namespace
+
+void log(Context& context, const Arguments& arguments, Reply& reply) {
+  const Workspace& workspace = context.workspace();
+  const State state = workspace.load_state();
+  const auto limit = static_cast<size_t>(arguments.count("limit").value_or(kLogLength));
+  if (const std::string given = arguments.text("table"); !given.empty()) {
+    const TableName table = context.table_names().resolve(split(given, '.'));
+    reply.data = {{"table", table.text()}, {"states", list_states(workspace, state, table, limit)}};
+  } else {
+    reply.data = {{"promotes", list_promotes(workspace, state, limit)}};
+  }
+}
+
+void revert(Context& context, const Arguments& arguments, Reply& reply) {
+  Workspace workspace = context.workspace();
+  workspace.leases = context.leases(arguments);
+  workspace.migrator = [&] { return context.migrator(arguments); };
+  RevertOptions options{arguments.text("promote"), arguments.flag("keep_migrations")};
+  // One that is refused takes no lease, and so writes nothing.
+  Reversion result = plan_revert(workspace, options);
+  options.id = result.promote.id;
+  if (result.promote.reverted_ms != 0) {
+    workspace.report.warn(std::format("the promote {} is reverted already", options.id));
+  } else if (!arguments.flag("dry_run")) {
+    const auto& confirm = context.caller().confirm;
+    if (confirm && !arguments.flag("yes") &&
+        !confirm(std::format("Revert the promote {} of change-set {} by {}, with {} and {}?",
+                             options.id, result.promote.changeset, result.promote.author,
+                             counted(std::ssize(result.restored), "table"),
+                             counted(std::ssize(result.migrations), "migration"))))
+      throw Error("nothing was reverted", "--yes reverts without asking");
+    result = reble::revert(workspace, options);
+  }
+  Json results = Json::object();
+  for (const auto& [table, head] : result.restored)
+    results[table.text()] = {{"status", "restored"}, {"snapshot", or_null(head)}};
+  for (const TableName& table : result.kept) {
+    results[table.text()] = {{"status", "kept"}};
+    workspace.report.warn(std::format(
+        "{} stays as it is, since it was written to after the revert began", table.text()));
+  }
+  reply.data = {{"promote", options.id},
+                {"changeset", result.promote.changeset},
+                {"dry_run", arguments.flag("dry_run")},
+                {"results", results},
+                {"rolled_back", result.migrations}};
+}
+
+}  // namespace reble::handlers

@@ -1,0 +1,92 @@
+#include "branching/gate.h"
+#include "commands/handlers.h"
+#include "commands/promotion_json.h"
+#include "models/selector.h"
+
+namespace reble::handlers {
+namespace {
+
+void preview_promote(const Workspace& workspace, const BranchView& view, const Target& target,
+                     const PromoteOptions& options, Reply& reply) {
+  const bool resumes = target.record.journal.is_open();
+  const Review review =
+      target.exists && !resumes ? review_for_promote(workspace, view, options) : Review();
+  Promotion found;
+  if (review.needs_rebuild) {
+    workspace.report.warn("checks and expectations are judged only after the rebuild");
+  } else if (target.exists && !resumes) {
+    pass_gate(workspace, view, review, options, found);
+  }
+  const char* would = review.needs_rebuild ? "re-run + fresh diff + fast-forward" : "fast-forward";
+  Json tables = Json::array();
+  for (const Drift& drift : review.anchors) {
+    tables.push_back({{"table", drift.table.text()},
+                      {"kind", drift.kind()},
+                      {"pinned_base", or_null(drift.expected)},
+                      {"current_main", or_null(drift.current)},
+                      {"drifted", drift.moved}});
+  }
+  reply.data = {{"dry_run", true},
+                {"preflight", tables},
+                {"would", resumes ? "finish the promote that was cut off" : would},
+                {"atomicity", atomicity_of(workspace.warehouse.catalog)},
+                {"checks", to_json(found.checks)}};
+  add_migrations(review.rehearsal, reply.data);
+}
+
+}  // namespace
+
+void promote(Context& context, const Arguments& arguments, Reply& reply) {
+  PromoteOptions options{.fast_forward_only = arguments.flag("ff_only"),
+                         .leniency = leniency_from(arguments)};
+  for (const std::string& text : arguments.list("expect"))
+    options.expectations.push_back(Expectation::parse(text));
+  if (arguments.flag("abort") &&
+      (arguments.flag("dry_run") || arguments.flag("ff_only") || !options.expectations.empty()))
+    throw Error(Exit::Usage, "--abort cannot be used with --dry-run, --ff-only or --expect");
+  Workspace workspace = context.workspace();
+  workspace.leases = context.leases(arguments);
+  workspace.migrator = [&] { return context.migrator(arguments); };
+  CatalogView catalog = workspace.look();
+  const Target target = find_target(context, catalog, arguments, reply);
+  require_known(context, catalog, target);
+  options.changeset = target.binding.changeset;
+  try {
+    if (arguments.flag("dry_run")) {
+      preview_promote(workspace, BranchView(catalog, target.record), target, options, reply);
+      return;
+    }
+    Promotion promotion;
+    if (target.exists)
+      promotion = arguments.flag("abort") ? abort_promote(workspace, target.record)
+                                          : reble::promote(workspace, target.record, options);
+    reply.data = to_json(promotion, workspace.warehouse.catalog);
+    if (arguments.flag("abort")) reply.data["aborted"] = target.record.journal.is_open();
+  } catch (const Refusal& refusal) {
+    reply.data = to_json(refusal.evidence(), workspace.warehouse.catalog);
+    throw;
+  }
+}
+
+void check(Context& context, const Arguments& arguments, Reply& reply) {
+  const Workspace& workspace = context.workspace();
+  const ChangeSet changeset = context.change_set(arguments, workspace.settings.default_base);
+  CatalogView catalog = workspace.look();
+  const Target target = resolve_target(workspace, catalog, changeset, {});
+  if (target.named || changeset.source == "explicit") require_known(context, catalog, target);
+  const BranchView view(catalog, target.record);
+  reply.branch =
+      context.describe(changeset, target.exists ? target.record.name : target.record.base_ref);
+  std::optional<std::set<TableName>> tables;
+  for (const Model* model : select_models(workspace.project(), arguments.list("models")).models)
+    (tables ? *tables : tables.emplace()).insert(model->table);
+  if (const Strings edited = names_of(edited_models(workspace, view, &BranchView::read));
+      !edited.empty())
+    workspace.report.warn("edited but not run, so not checked as they now are: " + join(edited));
+  const CheckResults results = run_checks(workspace, view, tables);
+  reply.data = {{"checks", to_json(results)}};
+  if (const auto failure = failure_of(results, "mend the model, its input or the check"))
+    reply.errors.push_back(*failure);
+}
+
+}  // namespace reble::handlers

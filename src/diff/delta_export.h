@@ -1,0 +1,14 @@
+#pragma once
+
+#include <filesystem>
+
+#include "engine/session.h"
+
+namespace reble {
+
+// Writes the session's table "delta", as diff_rows leaves it. The first column says whether a row
+// was added or removed, or is a changed one before or after.
+void export_delta(Session& session, const Fields& before, const Fields& after, const Strings& key,
+                  const std::filesystem::path& file);
+
+}  // namespace reble

@@ -1,0 +1,67 @@
+#include "publish/take_back.h"
+
+#include "publish/provenance.h"
+
+namespace reble {
+
+// The mirror is set in the very commit that moves the base, and outlives later writes and expiry.
+bool is_published(const TablePtr& table, const JournalEntry& entry, const std::string& base_ref) {
+  const auto promoted = table && table->metadata.uuid == entry.uuid
+                            ? last_promoted(table->metadata, base_ref)
+                            : std::nullopt;
+  return promoted && promoted->run_id == entry.run_id;
+}
+
+Change undoing(const TableMetadata& table, const std::string& base_ref) {
+  Change undo;
+  undo.updates.push_back(table.refs.contains(base_ref)
+                             ? Update(SetRef{base_ref, table.refs.at(base_ref)})
+                             : RemoveRef{base_ref});
+  for (const std::string& key : history_keys(base_ref))
+    undo.updates.push_back(table.properties.contains(key)
+                               ? Update(SetProperties{{{key, table.properties.at(key)}}})
+                               : RemoveProperties{{key}});
+  if (base_ref != kMain) return undo;
+  undo.updates.insert(undo.updates.end(), {SetCurrentSchema{table.current_schema_id},
+                                           SetDefaultSpec{table.default_spec_id},
+                                           SetDefaultSortOrder{table.default_sort_order_id}});
+  return undo;
+}
+
+SnapshotId head_before(const JournalEntry& entry) {
+  const Change undo = change_from_json(parse_json(entry.undo));
+  const auto* back = std::get_if<SetRef>(&undo.updates.at(0));
+  return back == nullptr ? SnapshotId() : back->ref.snapshot_id;
+}
+
+std::string why_not_restorable(const TablePtr& table, const JournalEntry& entry,
+                               const std::string& base_ref) {
+  const TableMetadata& metadata = table->metadata;
+  const TableState now = TableState::at_ref(table, base_ref);
+  const Provenance promoted = last_promoted(metadata, base_ref).value_or(Provenance());
+  if (rows_version(now) != entry.rows) return "has been written to since";
+  if (now.schema_id != entry.schema_id) return "has had its columns changed since";
+  if (base_ref == kMain && (promoted.spec_id != metadata.default_spec_id ||
+                            promoted.sort_order_id != metadata.default_sort_order_id))
+    return "has had its partitioning or sort order changed since";
+  if (const SnapshotId before = head_before(entry); before && metadata.snapshot(before) == nullptr)
+    return "no longer has the snapshot from before, which has expired";
+  return {};
+}
+
+bool restore(Transaction& transaction, const TablePtr& table, const JournalEntry& entry,
+             const std::string& base_ref) {
+  if (!why_not_restorable(table, entry, base_ref).empty()) return false;
+  const TableMetadata& metadata = table->metadata;
+  Change undo = change_from_json(parse_json(entry.undo));
+  std::erase_if(undo.updates, [&](const Update& update) {
+    const auto* removed = std::get_if<RemoveProperties>(&update);
+    return removed != nullptr && !metadata.properties.contains(removed->keys.at(0));
+  });
+  undo.requirements = {AssertUuid{metadata.uuid}, AssertRef{base_ref, metadata.head(base_ref)},
+                       AssertCurrentSchema{metadata.current_schema_id}};
+  transaction.add(table->name, undo);
+  return true;
+}
+
+}  // namespace reble

@@ -1,0 +1,23 @@
+#pragma once
+
+#include "publish/state.h"
+
+namespace reble {
+
+// Taking one published table back, for an abort or a revert. The ref moves back and no snapshot is
+// added, since Java's expiry deletes a file that an ancestor removed.
+
+bool is_published(const TablePtr& table, const JournalEntry& entry, const std::string& base_ref);
+
+// The change that would bring the table, as it is now, back.
+Change undoing(const TableMetadata& table, const std::string& base_ref);
+SnapshotId head_before(const JournalEntry& entry);
+
+// Why going back from a published entry would lose something, or cannot be done; else empty.
+std::string why_not_restorable(const TablePtr& table, const JournalEntry& entry,
+                               const std::string& base_ref);
+// Adds that commit, unless there is such a reason.
+bool restore(Transaction& transaction, const TablePtr& table, const JournalEntry& entry,
+             const std::string& base_ref);
+
+}  // namespace reble

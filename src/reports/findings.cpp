@@ -1,0 +1,101 @@
+#include "reports/findings.h"
+
+#include <format>
+#include <ranges>
+
+namespace reble {
+namespace {
+
+const Json* cell_in(const Json& row, const std::string& column) {
+  for (const auto& [name, value] : row.items()) {
+    if (same_name(name, column)) return &value;
+  }
+  return nullptr;
+}
+
+}  // namespace
+
+Totals::Totals(const Json& data) {
+  for (const Json& table : data.at("tables")) {
+    ++tables;
+    changed_tables += is_changed_table(table) ? 1 : 0;
+    added += table.at("added").get<int64_t>();
+    removed += table.at("removed").get<int64_t>();
+    changed += table.at("changed").get<int64_t>();
+  }
+  for (const Json& check : member(data, "checks")) {
+    ++checks;
+    if (check.at("status") != "passed")
+      ++(check.at("status") == "warning" ? warnings : failed_checks);
+  }
+}
+
+std::string Totals::of_checks() const {
+  Strings parts;
+  if (failed_checks > 0) parts.push_back(with_commas(failed_checks) + " failed");
+  if (warnings > 0) parts.push_back(counted(warnings, "warning"));
+  parts.push_back(with_commas(checks - failed_checks - warnings) + " passed");
+  return checks == 0 ? "none" : join(parts);
+}
+
+bool is_changed_table(const Json& table) {
+  return table.at("added") != 0 || table.at("removed") != 0 || table.at("changed") != 0 ||
+         !schema_changes(table).empty();
+}
+
+std::vector<SchemaChange> schema_changes(const Json& table) {
+  const Json& delta = table.at("schema_delta");
+  std::vector<SchemaChange> changes;
+  for (const char* verb : {"added", "removed", "moved"}) {
+    for (const Json& column : delta.at(verb)) changes.push_back({verb, column});
+  }
+  for (const auto& [before, after] : delta.at("renamed").items())
+    changes.push_back({"renamed", std::format("{} → {}", before, after.get<std::string>())});
+  for (const auto& [column, types] : delta.at("types").items())
+    changes.push_back(
+        {"retyped", std::format("{}: {} → {}", column, types.at("before").get<std::string>(),
+                                types.at("after").get<std::string>())});
+  return changes;
+}
+
+Samples::Samples(const Json& table, size_t limit) {
+  const std::array<std::pair<const char*, char>, 3> kinds{
+      {{"changed", '~'}, {"added", '+'}, {"removed", '-'}}};
+  for (const auto& [kind, mark] : kinds) {
+    differing += table.at(kind).get<int64_t>();
+    if (table.at("samples").at(kind).empty()) continue;
+    for (const auto& entry : table.at("samples").at(kind).front().items()) {
+      if (std::ranges::none_of(
+              columns, [&](const std::string& column) { return same_name(column, entry.key()); }))
+        columns.push_back(entry.key());
+    }
+  }
+  for (const auto& [kind, mark] : kinds) {
+    const Json& samples = table.at("samples").at(kind);
+    for (size_t i = 0; i < std::min(limit, samples.size()); ++i) {
+      Row& row = rows.emplace_back(mark);
+      for (const std::string& column : columns) {
+        Cell& cell = row.cells.emplace_back(cell_in(samples[i], column));
+        if (mark == '~' &&
+            std::ranges::contains(table.at("changed_from")[i].at("columns"), Json(column)))
+          cell.was = cell_in(table.at("changed_from")[i].at("before"), column);
+      }
+    }
+  }
+}
+
+size_t Samples::keep_columns(const Json& table, size_t count) {
+  const size_t before = columns.size();
+  for (const bool spares : {true, false}) {
+    for (size_t i = columns.size(); i-- > 0 && columns.size() > count;) {
+      if (spares && (table.at("columns_changed").contains(columns[i]) ||
+                     std::ranges::contains(table.at("key_columns"), Json(columns[i]))))
+        continue;
+      columns.erase(columns.begin() + static_cast<ptrdiff_t>(i));
+      for (Row& row : rows) row.cells.erase(row.cells.begin() + static_cast<ptrdiff_t>(i));
+    }
+  }
+  return before - columns.size();
+}
+
+}  // namespace reble
