@@ -31,4 +31,23 @@ say "Promote rebuilds on the new data, diffs again, and publishes in one transac
 reble promote --change-set refunds
 reble query --branch main "select sum(revenue) as revenue from daily_revenue"
 
+say "Act two: rename a source column. The plan names the model that would break."
+mkdir -p migrations
+printf -- '-- upgrade\nALTER TABLE raw_orders RENAME COLUMN amount_cents TO cents;\n' > migrations/0001_rename_cents.sql
+reble schema plan
+
+say "Mend the model and give it a check. The branch rehearses the migration, and main is untouched."
+sed -i "s/amount_cents/cents/; 1a -- check: amount >= 0" models/orders.sql
+reble run --change-set cents
+reble diff --change-set cents --format markdown
+reble diff --change-set cents --output report.html
+
+say "A rename should change no number. Promote holds it to that, and applies both together."
+reble promote --change-set cents --expect no-changes
+reble log
+
+say "One command puts it all back."
+reble revert --yes
+reble query --branch main "from raw_orders limit 1"
+
 say "The project is in $2."

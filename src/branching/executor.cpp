@@ -2,11 +2,15 @@
 
 #include <condition_variable>
 #include <format>
+#include <semaphore>
 
 #include "base/threads.h"
 
 namespace reble {
 namespace {
+
+constexpr int64_t kSmallInputBytes = 1 << 20;
+constexpr size_t kSmallBuildsPerPlace = 3;
 
 // Hands out each model once its parents in the list are done. Thread-safe.
 class Schedule {
@@ -25,6 +29,11 @@ class Schedule {
     std::unique_lock lock(mutex_);
     changed_.wait(lock, [&] { return stopped_ || unfinished_ == 0 || next_ < ready_.size(); });
     return stopped_ || unfinished_ == 0 ? nullptr : ready_[next_++];
+  }
+
+  bool has_stopped() {
+    const std::scoped_lock lock(mutex_);
+    return stopped_;
   }
 
   void finish(const Model* model, bool goes_on) {
@@ -68,6 +77,31 @@ void note_build(const Built& built, ModelResult& result, Report& report) {
   }
   warn_about(*result.model, report);
 }
+
+// Such a build mostly waits for its commits, so more of them can run than there are cores.
+bool is_small(const Model& model, const BranchView& view) {
+  int64_t bytes = 0;
+  for (const Input& input : model.inputs) {
+    const TableState state = view.stored(input.table);
+    if (state.snapshot() != nullptr)
+      bytes +=
+          std::min(number_property(state.snapshot()->summary, "total-files-size", kSmallInputBytes),
+                   kSmallInputBytes);
+  }
+  return !model.inputs.empty() && model.facts.untracked.empty() && bytes < kSmallInputBytes;
+}
+
+// One of a limited number of places, for as long as it exists.
+class Place {
+ public:
+  explicit Place(std::counting_semaphore<>& places) : places_(places) { places_.acquire(); }
+  Place(const Place&) = delete;
+  Place& operator=(const Place&) = delete;
+  ~Place() { places_.release(); }
+
+ private:
+  std::counting_semaphore<>& places_;
+};
 
 ModelResult pass_over(const Model& model, const Model& failed, Report& report) {
   ModelResult result{.model = &model,
@@ -137,13 +171,19 @@ std::vector<ModelResult> execute(const Workspace& workspace, const BranchView& v
     }
     return nullptr;
   };
-  const size_t workers = std::min(workspace.settings.parallel_models, scope.models.size());
+  const size_t limit = workspace.settings.parallel_models;
+  std::counting_semaphore<> places(static_cast<ptrdiff_t>(limit));
+  const size_t workers =
+      std::min(limit == 1 ? 1 : limit * kSmallBuildsPerPlace, scope.models.size());
   parallel_for(
       workers,
       [&](size_t /*worker*/) {
         while (const Model* model = schedule.take()) {
           ModelResult& result = *result_of.at(model);
           const Model* failed = failed_ancestor(*model);
+          std::optional<Place> place;
+          if (failed == nullptr && !is_small(*model, view)) place.emplace(places);
+          if (schedule.has_stopped()) return;
           result = failed != nullptr ? pass_over(*model, *failed, workspace.report)
                                      : run_model(workspace, view, scope, *model, run, same_rows);
           schedule.finish(model, !result.error || (scope.keep_going &&

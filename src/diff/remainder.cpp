@@ -77,13 +77,13 @@ CountedScan counted_scan(Engine& engine, Storage& storage, Scan scan) {
 }
 
 std::optional<int64_t> bind_remainders(Session& session, const CountedScan& before,
-                                       const CountedScan& after, const Fields& compared) {
+                                       const CountedScan& after, const Strings& ignored) {
   try {
     Remainder old_side(session, "before", before);
     Remainder new_side(session, "after", after);
     ColumnPairs pairs;
     for (const Field& column : after.scan.state.schema().fields) {
-      if (find_id(compared, column.id) == nullptr) continue;
+      if (std::ranges::contains(ignored, column.name)) continue;
       if (const Field* old = find_named(before.scan.state.schema().fields, column.name))
         pairs.emplace_back(old_side.position_of(*old, column.type),
                            new_side.position_of(column, old->type));

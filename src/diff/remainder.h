@@ -17,6 +17,6 @@ CountedScan counted_scan(Engine& engine, Storage& storage, Scan scan);
 // session's "before" and "after". Returns the number of pairs; or nothing if the rows are not in
 // much the same order, or could not be read.
 std::optional<int64_t> bind_remainders(Session& session, const CountedScan& before,
-                                       const CountedScan& after, const Fields& compared);
+                                       const CountedScan& after, const Strings& ignored = {});
 
 }  // namespace reble

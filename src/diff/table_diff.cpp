@@ -84,13 +84,11 @@ TableDiff diff_table(Engine& engine, Storage& storage, const TableState& before,
     throw error.at("table " + diff.table.text());
   }
   if (options.schema_only) return diff;
-  Fields compared = new_columns;
-  std::erase_if(compared, [&](const Field& column) {
-    return options.leniency.ignores(diff.table, column.name);
-  });
-  if (std::ranges::any_of(
-          diff.key, [&](const std::string& name) { return find_named(compared, name) == nullptr; }))
-    diff.key.clear();
+  Strings ignored;
+  for (const Field& column : new_columns) {
+    if (options.leniency.ignores(diff.table, column.name)) ignored.push_back(column.name);
+  }
+  if (std::ranges::find_first_of(diff.key, ignored) != diff.key.end()) diff.key.clear();
   if (diff.key.empty()) {
     diff.warnings.emplace_back(
         "no key, so whole rows are compared (full-hash compare) and a changed "
@@ -107,7 +105,7 @@ TableDiff diff_table(Engine& engine, Storage& storage, const TableState& before,
         std::min(rows_in_files(old_rows), rows_in_files(new_rows)) < options.in_step_from_rows
             ? std::nullopt
             : bind_remainders(session, counted_scan(engine, storage, old_rows),
-                              counted_scan(engine, storage, new_rows), compared);
+                              counted_scan(engine, storage, new_rows), ignored);
     if (paired) {
       diff.rows_after += *paired;
       key_repeats =

@@ -79,6 +79,8 @@ def test_tools_are_described_and_marked_by_their_effect(project):
             "status",
             "estimate",
             "lineage",
+            "check",
+            "log",
             "query",
             "branch_list",
             "branch_show",

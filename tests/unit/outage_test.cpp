@@ -1,7 +1,9 @@
 #include <format>
 
 #include "branching/lifecycle.h"
+#include "branching/revert.h"
 #include "ingest/load.h"
+#include "migrations/standing.h"
 #include "publish/journal.h"
 #include "support_outages.h"
 #include "support_shop.h"
@@ -23,6 +25,13 @@ class Outage : public Shop, public testing::WithParamInterface<CatalogKind> {
     Strings lines;
     for (const TableName& name : lake.real_catalog.list_tables()) {
       if (name.name == kStateTable) continue;
+      if (name.name == kHistoryTable) {
+        History history(direct_, lake.engine, name.space);
+        for (const auto& [version, row] :
+             history.rows(lake.real_catalog.load_table(name), "default"))
+          lines.push_back(version + row.status);
+        continue;
+      }
       for (const std::string& ref : lake.refs(name.name)) {
         const TableState state = lake.state(name.name, ref);
         std::string& rows = rows_read_[{state.snapshot_id.value_or(0), state.schema_id}];
@@ -34,6 +43,9 @@ class Outage : public Shop, public testing::WithParamInterface<CatalogKind> {
     const State state = State::load(lake.real_catalog, "default");
     for (const auto& [name, record] : state.branches())
       lines.push_back(std::format("branch {}, journal {}", name, record.journal.is_open()));
+    for (const LoggedPromote& promote : state.log())
+      lines.push_back(std::format("promote of {}, reverted {} {}", promote.changeset,
+                                  promote.is_reverting, promote.reverted_ms != 0));
     return lines;
   }
 
@@ -63,6 +75,16 @@ class Outage : public Shop, public testing::WithParamInterface<CatalogKind> {
         ASSERT_EQ(everything(), undisturbed);
       }
     }
+  }
+
+  // Applied twice, the swap would be undone.
+  void run_with_a_swap_of_columns() {
+    write_file(checkout.folder.path() / "migrations/0001_swap.sql",
+               "-- upgrade\nALTER TABLE sales RENAME COLUMN id TO held; ALTER TABLE sales RENAME "
+               "COLUMN amount TO id;"
+               "ALTER TABLE sales RENAME COLUMN held TO amount;");
+    checkout.files.erase("total");
+    checkout.run("fix");
   }
 
   void promote_if_open() {
@@ -99,6 +121,7 @@ class Outage : public Shop, public testing::WithParamInterface<CatalogKind> {
 
  private:
   std::map<std::pair<int64_t, int>, std::string> rows_read_;
+  Warehouse direct_ = lake.direct();
 };
 
 INSTANTIATE_TEST_SUITE_P(Catalogs, Outage,
@@ -129,6 +152,21 @@ TEST_P(Outage, PromoteAfterDrift) {
   checkout.run("fix");
   sell(5);
   expect_to_survive([&] { promote_if_open(); });
+}
+
+TEST_P(Outage, PromoteWithAMigration) {
+  run_with_a_swap_of_columns();
+  expect_to_survive([&] { promote_if_open(); });
+  EXPECT_THAT(lake.columns("sales"), ElementsAre("amount", "id"));
+  EXPECT_THAT(lake.rows("priced"), ElementsAre("10, 1", "20, 2"));
+}
+
+TEST_P(Outage, RevertWithAMigration) {
+  run_with_a_swap_of_columns();
+  const std::string id = checkout.promote("fix").id;
+  expect_to_survive([&] { revert(checkout.workspace(), {id}); });
+  EXPECT_THAT(lake.columns("sales"), ElementsAre("id", "amount"));
+  EXPECT_THAT(lake.rows("priced"), ElementsAre("1, 10", "2, 20"));
 }
 
 TEST_P(Outage, Discard) {

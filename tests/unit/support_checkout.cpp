@@ -14,7 +14,19 @@ Checkout::Command::Command(Checkout& checkout)
                 .report = report,
                 .settings = checkout.settings,
                 .user = checkout.user,
-                .leases = checkout.leases} {}
+                .leases = checkout.leases,
+                .author = checkout.user,
+                .migrator =
+                    [this, &checkout] {
+                      return Migrator{.warehouse = workspace.warehouse,
+                                      .engine = workspace.engine,
+                                      .report = report,
+                                      .space = checkout.settings.space,
+                                      .root = checkout.folder.path(),
+                                      .settings = {.folder = checkout.folder.path() / "migrations"},
+                                      .lease = checkout.leases,
+                                      .user = checkout.user};
+                    }} {}
 
 Checkout::Checkout(TestWarehouse& lake, Files initial)
     : files(std::move(initial)),

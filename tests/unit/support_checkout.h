@@ -30,6 +30,7 @@ class Checkout {
   Strings warnings() { return commands_.back()->report.warnings(); }
 
   Files files;
+  TempFolder folder;  // For revision files.
   BranchSettings settings;
   std::string user = "ada";
   EventSink on_event;

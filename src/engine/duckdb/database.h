@@ -9,6 +9,7 @@
 #include "base/error.h"
 #include "engine/duckdb/functions.h"
 #include "engine/duckdb/handles.h"
+#include "engine/duckdb/known_footers.h"
 #include "engine/engine.h"
 #include "storage/storage.h"
 
@@ -47,6 +48,7 @@ class Database {
   void relay_interrupts(const std::stop_token& stop);
 
   FunctionTable functions_;
+  Footers footers_;
   Owned<duckdb_database, duckdb_close> handle_;
   Strings connection_setup_;
   Properties httpfs_settings_;  // Held back until that extension is loaded.
@@ -71,6 +73,7 @@ class Connection {
   void for_each_chunk(const std::string& sql, const std::function<void(duckdb_data_chunk)>& visit);
   // Makes s3:// and gs:// paths work, from now on and for every connection.
   void reach_object_stores(Storage& storage) { database_.reach_object_stores(storage); }
+  [[nodiscard]] Footers& footers() const { return database_.footers_; }
   Prepared prepare(const std::string& sql);
   // Binds the query without running it.
   Fields describe(const std::string& sql);

@@ -2,6 +2,7 @@
 
 #include <format>
 #include <map>
+#include <ranges>
 
 #include "engine/duckdb/sql_text.h"
 
@@ -69,6 +70,38 @@ FileField to_field(const Element& element) {
           .fields = {to_single_field(element)}};
 }
 
+using Layouts = std::map<std::string, std::shared_ptr<const Json>, std::less<>>;
+
+void read_layouts(Connection& connection, const Strings& quoted_paths, Layouts& layouts) {
+  const auto remember = [&](const Json& path, const std::shared_ptr<const Json>& layout) {
+    const auto entry = layouts.find(path.get_ref<const std::string&>());
+    if (entry == layouts.end())
+      throw Error(std::format("{} is not a file of the table", dump_json(path)));
+    connection.footers().layouts.remember(entry->first, entry->second = layout);
+  };
+  const std::string element =
+      "struct_pack(name, field_id, repetition_type, converted_type, duckdb_type, num_children)";
+  // Planning the grouping costs more than it saves for one file.
+  if (quoted_paths.size() == 1) {
+    std::map<int64_t, Json> elements;
+    const auto rows = connection.rows(std::format(
+        "SELECT file_name, column_id, {} FROM parquet_schema({})", element, quoted_paths[0]));
+    for (const Json& row : rows) elements[row[1]] = row[2];
+    if (!rows.empty())
+      remember(rows[0][0], std::make_shared<Json>(elements | std::views::values |
+                                                  std::ranges::to<std::vector>()));
+    return;
+  }
+  for (const Json& row :
+       connection.rows(std::format("SELECT layout, list(file_name) FROM (SELECT file_name, list({} "
+                                   "ORDER BY column_id) AS layout "
+                                   "FROM parquet_schema([{}]) GROUP BY file_name) GROUP BY layout",
+                                   element, join(quoted_paths)))) {
+    const auto layout = std::make_shared<const Json>(row[0]);
+    for (const Json& path : row[1]) remember(path, layout);
+  }
+}
+
 const Json* mapped_entry(const Json& mapping, std::string_view name) {
   const Json* other_case = nullptr;
   for (const Json& entry : mapping) {
@@ -106,41 +139,34 @@ void naming_damaged_file(Connection& connection, const Strings& paths,
 }
 
 std::vector<FileGroup> group_by_layout(Connection& connection, const Strings& paths) {
-  if (paths.empty()) return {};
-  std::map<std::string_view, std::vector<size_t>> positions;
-  Strings quoted;
-  for (size_t i = 0; i < paths.size(); ++i) {
-    auto& seen = positions[paths[i]];
-    if (seen.empty()) quoted.push_back(sql::path(paths[i]));
-    seen.push_back(i);
+  Layouts layouts;
+  Strings unknown;
+  for (const std::string& path : paths) {
+    const auto [entry, is_new] =
+        layouts.try_emplace(path, connection.footers().layouts.find(path).value_or(nullptr));
+    if (is_new && !entry->second) unknown.push_back(sql::path(path));
   }
+  if (!unknown.empty())
+    naming_damaged_file(connection, paths, [&] { read_layouts(connection, unknown, layouts); });
+
   std::vector<FileGroup> groups;
-  size_t found = 0;
-  std::vector<Json> layouts;
-  naming_damaged_file(connection, paths, [&] {
-    layouts = connection.rows(std::format(
-        "SELECT layout, list(file_name) FROM (SELECT file_name, list(struct_pack(name, field_id, "
-        "repetition_type, converted_type, duckdb_type, num_children) ORDER BY column_id) AS layout "
-        "FROM parquet_schema([{}]) GROUP BY file_name) GROUP BY layout",
-        join(quoted)));
-  });
-  for (const Json& row : layouts) {
-    FileGroup& group = groups.emplace_back();
-    size_t next = 0;
-    for (const Element& column : read_element(row[0], next).children) {
-      group.columns.push_back(to_field(column));
+  std::vector<const Json*> group_layouts;
+  for (const auto& [position, path] : std::views::enumerate(paths)) {
+    const Json* layout = layouts.at(path).get();
+    if (layout == nullptr) throw Error(std::format("the data file {} is missing", path));
+    const auto group = std::ranges::find_if(group_layouts,
+                                            [&](const Json* other) {
+                                              return other == layout || *other == *layout;
+                                            }) -
+                       group_layouts.begin();
+    if (group == std::ssize(groups)) {
+      group_layouts.push_back(layout);
+      size_t next = 0;
+      groups.emplace_back(read_element(*layout, next).children | std::views::transform(to_field) |
+                          std::ranges::to<std::vector>());
     }
-    for (const Json& path : row[1]) {
-      const auto known = positions.find(path.get_ref<const std::string&>());
-      if (known == positions.end())
-        throw Error(std::format("{} is not a file of the table", dump_json(path)));
-      group.files.append_range(known->second);
-    }
-    std::ranges::sort(group.files);
-    found += group.files.size();
+    groups[group].files.push_back(position);
   }
-  if (found != paths.size()) throw Error("a data file is missing");
-  std::ranges::sort(groups, {}, [](const FileGroup& group) { return group.files.front(); });
   return groups;
 }
 

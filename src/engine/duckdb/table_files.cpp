@@ -21,16 +21,22 @@ Strings checked_paths(Connection& connection, Storage& storage,
   Strings paths;
   Strings quoted;
   std::vector<SizedFile> sized;
+  std::map<std::string, int64_t> rows;
   for (const DataFile* file : files) {
-    quoted.push_back(sql::path(paths.emplace_back(engine_path(connection, storage, file->path))));
+    const std::string& path = paths.emplace_back(engine_path(connection, storage, file->path));
+    if (const auto known = connection.footers().row_counts.find(path)) {
+      rows[path] = *known;
+    } else {
+      quoted.push_back(sql::path(path));
+    }
     sized.push_back({file->path, file->size_bytes});
   }
   storage.expect_engine_reads(sized);
-  std::map<std::string, int64_t> rows;
   naming_damaged_file(connection, paths, [&] {
+    if (quoted.empty()) return;
     for (const Json& row : connection.rows(std::format(
              "SELECT file_name, num_rows FROM parquet_file_metadata([{}])", join(quoted))))
-      rows[row[0]] = row[1];
+      connection.footers().row_counts.remember(row[0], rows[row[0]] = row[1]);
   });
   for (size_t i = 0; i < files.size(); ++i) {
     // Some sound tables understate the rows of an equality delete file.
