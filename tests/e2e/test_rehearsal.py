@@ -87,7 +87,7 @@ def test_schema_rollback_undoes_a_promoted_revision(renamed):
         ("UPDATE raw_orders SET amount = 0;", None, "has data statements"),
         ("ALTER TABLE raw_orders RENAME TO other;", None, "renames or drops a table"),
         ("ALTER TABLE orders ADD COLUMN x int;", None, "the table of models/orders.sql"),
-        ('ctx.get_table("raw_orders").scan().to_arrow()', {}, "uses PyIceberg directly"),
+        ('ctx.load_table("raw_orders").scan().to_arrow()', {}, "uses PyIceberg directly"),
         ("pass", {"pre_upgrade": "print(1)"}, "hook"),
     ],
 )
