@@ -196,7 +196,7 @@ bool RestCatalog::drop_table(const Table& table) {
   if (purges && may_hold_rows(now->metadata) &&
       !flag_property(client_.properties(), "s3tables.purge-on-drop"))
     throw Error(
-                std::format("S3 Tables can drop {} only with its files, so no rollback could bring it back",
+        std::format("S3 Tables can drop {} only with its files, so no rollback could bring it back",
                     table.name.text()),
         "to accept that, set the catalog property s3tables.purge-on-drop to true and run again");
   const HttpResponse response =

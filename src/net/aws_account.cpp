@@ -67,7 +67,8 @@ std::string AwsAccount::endpoint(const std::string& service_variable) const {
 
 std::string AwsAccount::source() const {
   if (!setting("access-key-id").empty())
-    return std::format("{0}access-key-id and {0}secret-access-key under warehouse.catalog", prefix_);
+    return std::format("{0}access-key-id and {0}secret-access-key under warehouse.catalog",
+                       prefix_);
   return std::format(
       "the AWS credential chain (AWS_ACCESS_KEY_ID, AWS_PROFILE, a role), or set {}access-key-id",
       prefix_);
