@@ -59,6 +59,13 @@ std::string migration_list(const Json& migrations) {
   return html;
 }
 
+std::string sample_html(const Json& row) {
+  Strings cells;
+  for (const auto& [column, value] : row.items())
+    cells.push_back(std::format("{}={}", column, shortened(shown(value), 40)));
+  return html_text(join(cells, " "), 400);
+}
+
 std::string check_list(const Json& checks, bool with_rows) {
   std::string open;
   std::string passed;
@@ -71,10 +78,10 @@ std::string check_list(const Json& checks, bool with_rows) {
                     check.at("failing_rows") == 0 ? "" : counted(check.at("failing_rows"), "row"));
     Strings details;
     if (!check.at("error").is_null()) details.push_back(of(check, "error"));
-    for (const Json& row : check.at("samples")) details.push_back(html_text(dump_json(row), 100));
+    for (const Json& row : check.at("samples")) details.push_back(sample_html(row));
     if (with_rows && !details.empty())
-      html += std::format(R"(<tr><td><td colspan="3"><code class="dim">{}</code>)",
-                          join(details, "\n"));
+      html +=
+          std::format(R"(<tr><td colspan="4"><code class="dim">{}</code>)", join(details, "\n"));
   }
   const auto table = [](const std::string& rows) {
     return rows.empty() ? "" : R"(<table class="wide">)" + rows + "</table>";
@@ -115,10 +122,13 @@ class TableSection {
     if (!table_.at("warning").is_null())
       html_ += std::format(R"(<p class="dim">{}</p>)", of(table_, "warning"));
     add_schema();
+    // Side by side where the rows leave room.
+    html_ += R"(<div class="split"><div>)";
     add_columns();
     add_charts();
+    html_ += "</div><div>";
     add_rows(rows);
-    return html_ + "</section>";
+    return html_ + "</div></div></section>";
   }
 
  private:
@@ -151,7 +161,7 @@ class TableSection {
     Strings bars;
     for (const auto& [column, rows] : table_.at("columns_changed").items()) {
       bars.push_back(std::format(
-          R"(<tr><td>{0}<td class="track"><span class="bar" style="width:{1:.1f}%;min-width:2px"></span><td class="n">{2}<td class="n dim">{1:.3g}%)",
+          R"(<tr><td>{0}<td class="track"><span class="whole"><span class="bar" style="width:{1:.1f}%;min-width:2px"></span></span><td class="n">{2}<td class="n dim">{1:.3g}%)",
           html_text(column, 60), rows.get<double>() / kept * 100, counted(rows, "row")));
     }
     add_part(R"(<h3>Changed rows per column</h3><table class="bars">)", bars, "</table>", 0.3);

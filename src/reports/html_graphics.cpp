@@ -1,5 +1,6 @@
 #include <cmath>
 #include <format>
+#include <limits>
 #include <ranges>
 
 #include "base/printable.h"
@@ -34,13 +35,25 @@ std::vector<PlacedNode> place_nodes(const Json& graph) {
     index[node.at("name")] = nodes.size();
     nodes.push_back(std::move(placed));
   }
+  // A source goes just before its first reader, or its edge would seem to end at a node between.
+  std::map<size_t, int> first_reader;
+  for (const PlacedNode& node : nodes) {
+    for (const size_t parent : node.parents) {
+      int& first = first_reader.try_emplace(parent, node.column).first->second;
+      first = std::min(first, node.column);
+    }
+  }
+  for (const auto& [parent, column] : first_reader) {
+    if (nodes[parent].parents.empty()) nodes[parent].column = column - 1;
+  }
   std::map<int, std::vector<PlacedNode*>> columns;
   for (PlacedNode& node : nodes) columns[node.column].push_back(&node);
   for (auto& [number, column] : columns) {
     std::ranges::stable_sort(column, {}, [&](const PlacedNode* node) {
+      if (node->parents.empty()) return std::numeric_limits<double>::max();
       double sum = 0;
       for (const size_t parent : node->parents) sum += nodes[parent].row;
-      return sum / static_cast<double>(std::max<size_t>(node->parents.size(), 1));
+      return sum / static_cast<double>(node->parents.size());
     });
     for (const auto& [row, node] : std::views::enumerate(column)) node->row = static_cast<int>(row);
   }

@@ -19,20 +19,28 @@ h3 { margin: 16px 0 6px; font-size: 12px; color: var(--dim); text-transform: upp
 h2 span { margin-left: 8px; font-weight: 500; }
 a { color: var(--new); text-decoration: none; }
 p { margin: 6px 0; }
+p, figcaption, .bars td:first-child, section.failed { overflow-wrap: anywhere; }
 section, .tile { padding: 14px 16px; background: var(--card); border: 1px solid var(--line);
   border-radius: 8px; min-width: 0; }
 section { margin-top: 12px; }
-.tiles { display: grid; gap: 12px; grid-template-columns: repeat(auto-fit, minmax(150px, 1fr)); }
-.tile { color: var(--dim); padding: 10px 16px; }
+.tiles { display: flex; flex-wrap: wrap; gap: 12px; }
+.tile { flex: auto; color: var(--dim); padding: 10px 16px; }
 .tile b { display: block; font-size: 19px; color: var(--ink); }
 .pair { display: grid; gap: 0 12px; grid-template-columns: repeat(auto-fit, minmax(min(440px, 100%), 1fr)); }
+.split { display: flex; flex-wrap: wrap; gap: 12px 32px; }
+.split > div { flex: 1 1 400px; min-width: 0; }
+.split > div + div { flex: 100 1 auto; }
+.split > :empty { display: none; }
+.split h3:first-child { margin-top: 4px; }
 .scroll { overflow-x: auto; }
 table { border-collapse: collapse; font-variant-numeric: tabular-nums; }
-.wide { width: 100%; }
+.wide, .rows { width: 100%; }
 th, td { padding: 4px 10px; text-align: left; border-bottom: 1px solid var(--line); }
 th { color: var(--dim); font-weight: 600; white-space: nowrap; }
-.n { text-align: right; }
+.n { text-align: right; white-space: nowrap; }
 .rows td, code { font: 12.5px ui-monospace, monospace; white-space: pre; }
+.wide code, .bars code { white-space: pre-wrap; overflow-wrap: anywhere; }
+.wide code.dim { font-size: 11px; }
 .dim, i { color: var(--dim); }
 .added, .passed, .tile .added, .tile .passed { color: var(--add); }
 .removed, .failed, .error, .tile .removed, .tile .failed { color: var(--del); }
@@ -48,8 +56,9 @@ ins { color: var(--add); text-decoration: none; font-weight: 600; }
 .bar.was { background: var(--old); }
 .bars td { border: 0; padding: 1px 10px 1px 0; }
 .track { width: 130px; min-width: 60px; }
+.whole { display: block; border-radius: 2px; background: var(--line); }
 .charts { display: flex; flex-wrap: wrap; gap: 10px 28px; }
-figure { margin: 0; }
+figure { margin: 0; max-width: 100%; overflow-x: auto; }
 figcaption { font-weight: 600; }
 svg text { fill: var(--ink); font-size: 12px; }
 svg .axis { fill: var(--dim); font-size: 10px; }
