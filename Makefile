@@ -1,5 +1,5 @@
 # Each target installs the pinned tools that it needs into the user's cache folder, once.
-.PHONY: build wheel demo test test-services test-sanitize fuzz lint format bench clean
+.PHONY: build wheel demo test test-services test-airflow test-sanitize fuzz lint format docs bench clean
 
 JOBS ?= $(shell nproc)
 PYTHON = python3
@@ -40,6 +40,9 @@ test:
 test-services: wheel
 	$(call python_env,tests/services/requirements.txt)/bin/pytest -q tests/services
 
+test-airflow: build
+	AIRFLOW_BIN=$(call python_env,tests/airflow/requirements.txt)/bin/airflow $(dev)/pytest -q tests/airflow
+
 test-sanitize:
 	$(call compile,sanitize,build/sanitize,all)
 	$(in_memory) build/sanitize/bin/unit_tests --gtest_brief=1
@@ -58,6 +61,10 @@ lint: build
 format:
 	@$(with_toolchain) clang-format -i $(cpp_files)
 	@$(dev)/ruff format -q .
+
+docs: build
+	build/bin/reble --reference > docs/commands.md
+	"$(PYTHON)" tools/llms_txt.py
 
 bench: build
 	$(dev)/python -m bench $(ARGS)
