@@ -3,6 +3,7 @@
 #include <format>
 
 #include "base/threads.h"
+#include "catalog/readable_tables.h"
 #include "iceberg/manifest.h"
 #include "net/http.h"
 #include "publish/provenance.h"
@@ -36,15 +37,10 @@ std::optional<int> discard_if(const Workspace& workspace, const std::string& nam
   return removed;
 }
 
-bool claims(const BranchRecord& record, const TableName& table, const std::string& ref) {
-  const auto anchor = record.anchors.find(table);
-  return anchor != record.anchors.end() && (ref == anchor->second.tag || ref == record.name);
-}
-
 bool any_claims(const std::vector<BranchRecord>& records, const TableName& table,
                 const std::string& ref) {
-  return std::ranges::any_of(
-      records, [&](const BranchRecord& record) { return claims(record, table, ref); });
+  return std::ranges::any_of(records,
+                             [&](const BranchRecord& record) { return record.claims(table, ref); });
 }
 
 // Made by us for a model, empty on main ever since, and of use to no branch that stays.
@@ -101,30 +97,9 @@ double age_in_days(const Workspace& workspace, int64_t since_ms) {
 }
 
 std::vector<TablePtr> load_all_tables(const Workspace& workspace) {
-  return load_readable_tables(workspace, workspace.warehouse.catalog.list_tables());
-}
-
-std::vector<TablePtr> load_readable_tables(const Workspace& workspace,
-                                           const std::vector<TableName>& names) {
   Catalog& catalog = workspace.warehouse.catalog;
-  std::vector<TablePtr> tables(names.size());
-  parallel_for(
-      names.size(),
-      [&](size_t i) {
-        throw_if_interrupted();
-        try {
-          tables[i] = catalog.load_table(names[i]);
-        } catch (const Error& error) {
-          // Another team's table may well be closed to us.
-          if (error.code() == Exit::Interrupted ||
-              (error.code() != Exit::Failure && names[i].space == workspace.settings.space))
-            throw;
-          workspace.report.warn(std::format("passed over {}", error.what()));
-        }
-      },
-      catalog.is_exact() ? core_count() : kParallelRequests);
-  std::erase(tables, nullptr);
-  return tables;
+  return load_readable_tables(catalog, catalog.list_tables(), workspace.settings.space,
+                              workspace.report);
 }
 
 BranchRecord create_branch(const Workspace& workspace, const std::string& name,

@@ -15,8 +15,6 @@ std::optional<int> discard_branch(const Workspace& workspace, const std::string&
 
 // Every table of the catalog. One that cannot be read is passed over with a warning.
 std::vector<TablePtr> load_all_tables(const Workspace& workspace);
-std::vector<TablePtr> load_readable_tables(const Workspace& workspace,
-                                           const std::vector<TableName>& names);
 
 double age_in_days(const Workspace& workspace, int64_t since_ms);
 

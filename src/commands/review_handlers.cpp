@@ -3,6 +3,7 @@
 
 #include "branching/lifecycle.h"
 #include "branching/rehearse.h"
+#include "catalog/readable_tables.h"
 #include "commands/handlers.h"
 #include "commands/promotion_json.h"
 #include "publish/journal.h"
@@ -18,7 +19,8 @@ Strings tables_without_model(const Workspace& workspace) {
            workspace.project().find(name) != nullptr;
   });
   Strings found;
-  for (const TablePtr& table : load_readable_tables(workspace, names)) {
+  for (const TablePtr& table :
+       load_readable_tables(catalog, names, workspace.settings.space, workspace.report)) {
     if (last_promoted(table->metadata, workspace.settings.default_base))
       found.push_back(table->name.name);
   }

@@ -40,30 +40,6 @@ std::string codec_options(const Properties& properties) {
                      number_property(properties, "write.parquet.compression-level", 1));
 }
 
-void check_writable(const WriteTarget& target) {
-  if (target.table.properties.contains("encryption.key-id"))
-    throw Error("encrypted tables are not supported");
-  for_each_field(target.schema.fields, [](const Field& field) {
-    const Kind kind = field.type.kind;
-    if (kind != Kind::Fixed && kind != Kind::Unknown && kind != Kind::TimestampTzNs &&
-        kind != Kind::Other)
-      return;
-    throw Error(std::format("column {} is {}, and writing that type is not supported", field.name,
-                            field.type.text()));
-  });
-  const auto check = [&](int source_id, const Transform& transform) {
-    const auto path = path_to(target.schema.fields, source_id);
-    if (transform.op == Transform::Op::Void ||
-        (!path.empty() && transform.accepts(path.back()->type)))
-      return;
-    throw Error(
-        std::format("the table is partitioned or sorted by {} of field {}, which is not supported",
-                    transform.text(), source_id));
-  };
-  for (const PartitionField& field : target.spec.fields) check(field.source_id, field.transform);
-  for (const SortField& field : target.order.fields) check(field.source_id, field.transform);
-}
-
 // DuckDB keeps the rows' order only when it writes a single file. So that is tried first, and a
 // file that turns out too large, or a partition that must be sorted, is written a second time.
 class Writer {
@@ -228,6 +204,30 @@ class Writer {
 };
 
 }  // namespace
+
+void check_writable(const WriteTarget& target) {
+  if (target.table.properties.contains("encryption.key-id"))
+    throw Error("encrypted tables are not supported");
+  for_each_field(target.schema.fields, [](const Field& field) {
+    const Kind kind = field.type.kind;
+    if (kind != Kind::Fixed && kind != Kind::Unknown && kind != Kind::TimestampTzNs &&
+        kind != Kind::Other)
+      return;
+    throw Error(std::format("column {} is {}, and writing that type is not supported", field.name,
+                            field.type.text()));
+  });
+  const auto check = [&](int source_id, const Transform& transform) {
+    const auto path = path_to(target.schema.fields, source_id);
+    if (transform.op == Transform::Op::Void ||
+        (!path.empty() && transform.accepts(path.back()->type)))
+      return;
+    throw Error(
+        std::format("the table is partitioned or sorted by {} of field {}, which is not supported",
+                    transform.text(), source_id));
+  };
+  for (const PartitionField& field : target.spec.fields) check(field.source_id, field.transform);
+  for (const SortField& field : target.order.fields) check(field.source_id, field.transform);
+}
 
 void check_storable(const Fields& columns) {
   std::set<std::string> names;

@@ -15,6 +15,9 @@ struct WriteTarget {
 // Throws Error, naming the column, when Iceberg cannot store these columns exactly.
 void check_storable(const Fields& columns);
 
+// The same, for types and layouts that we can read and not write.
+void check_writable(const WriteTarget& target);
+
 // Writes the relation, whose columns are the schema's in order, as Parquet files of the table.
 // On failure it leaves no file behind.
 std::vector<DataFile> write_data_files(Session& session, const Relation& source,

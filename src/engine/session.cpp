@@ -88,6 +88,12 @@ void Session::bind_union(const Strings& name, std::span<const Scan> scans,
   create_view(name, join(parts, " UNION ALL "));
 }
 
+void Session::bind_from(Storage& storage, const Strings& name, const Scan& scan) {
+  for (const ScanTask& task : scan.tasks)
+    data_paths_.push_back(duck::engine_path(*connection_, storage, task.file.path));
+  create_view(name, duck::scan_sql(*connection_, storage, scan, {}));
+}
+
 // Pruning assumes that comparisons mean what they do by default.
 Filter Session::pruning(const Filter& filter) const {
   return engine_.options().settings_that_shape_rows().empty() ? filter : Filter();

@@ -43,6 +43,10 @@ class Session {
   // For the rows of all these scans, which have one schema.
   void bind_union(const Strings& name, std::span<const Scan> scans,
                   std::string_view file_column = {});
+  // For a table of another catalog.
+  void bind_from(Storage& storage, const Strings& name, const Scan& scan);
+  // For SQL of our own.
+  void create_view(const Strings& name, const std::string& select);
   void bind_empty(const Strings& name, const Fields& columns);
   // The filter, if files may be passed over by it.
   [[nodiscard]] Filter pruning(const Filter& filter) const;
@@ -60,7 +64,6 @@ class Session {
   [[nodiscard]] Engine& engine() const { return engine_; }
 
  private:
-  void create_view(const Strings& name, const std::string& select);
   void attach(const std::string& database);
   template <typename Work>
   auto locating_errors(size_t query_offset, Work work);

@@ -46,6 +46,20 @@ bool is_outdated(const TableMetadata& table, const Snapshot& snapshot) {
          snapshot.first_row_id.value_or(table.next_row_id) < table.next_row_id;
 }
 
+// No requirement can say that a ref has not been added, and it would vanish with its snapshot.
+bool drops_a_ref(const TableMetadata& table, const RemoveSnapshots& removed, const Change& change) {
+  return std::ranges::any_of(table.refs, [&](const auto& ref) {
+    const auto is_about_it = [&](const Update& update) {
+      const auto* moved = std::get_if<SetRef>(&update);
+      const auto* dropped = std::get_if<RemoveRef>(&update);
+      return (moved != nullptr && moved->name == ref.first) ||
+             (dropped != nullptr && dropped->name == ref.first);
+    };
+    return std::ranges::contains(removed.ids, ref.second.snapshot_id) &&
+           std::ranges::none_of(change.updates, is_about_it);
+  });
+}
+
 template <typename T, typename Same>
 int add_or_reuse(std::vector<T>& items, T item, int first_id, Same same) {
   item.id = first_id;
@@ -118,6 +132,13 @@ class Applier {
     const auto removed = [&](int64_t id) { return std::ranges::contains(update.ids, id); };
     std::erase_if(table_.snapshots, [&](const Snapshot& snapshot) { return removed(snapshot.id); });
     std::erase_if(table_.refs, [&](const auto& ref) { return removed(ref.second.snapshot_id); });
+    for (const char* kind : kStatisticsMembers) {
+      if (const auto files = table_.other_members.find(kind);
+          files != table_.other_members.end() && files->is_array())
+        std::erase_if(files->get_ref<Json::array_t&>(), [&](const Json& file) {
+          return member(file, "snapshot-id").is_number() && removed(file.at("snapshot-id"));
+        });
+    }
     // A log with a gap would answer time travel wrongly, so all that came before goes too.
     auto& log = table_.snapshot_log;
     const auto last =
@@ -180,6 +201,9 @@ std::optional<std::string> find_conflict(const TableMetadata* table, const Chang
     if (added != nullptr && is_outdated(*table, added->snapshot)) {
       return "another snapshot was committed first";
     }
+    if (const auto* removed = std::get_if<RemoveSnapshots>(&update);
+        removed != nullptr && drops_a_ref(*table, *removed, change))
+      return "a snapshot has gained a ref";
   }
   return std::nullopt;
 }

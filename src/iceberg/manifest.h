@@ -53,6 +53,9 @@ struct DataFile {
 
 enum class Status : uint8_t { Existing, Added, Deleted };
 
+// In place of the sequence number of a file that is being added: that of its commit.
+inline constexpr int64_t kInherited = -1;
+
 struct ManifestEntry {
   Status status = Status::Added;
   int64_t snapshot_id = 0;

@@ -207,7 +207,8 @@ void encode_entry(Encoder& out, int version, const std::vector<Type>& types,
     // New files inherit their numbers from the manifest list.
     const bool added = entry.status == Status::Added;
     out.optional_integer(entry.snapshot_id);
-    out.optional_integer(added ? std::nullopt : std::optional(entry.sequence_number));
+    out.optional_integer(
+        entry.sequence_number == kInherited ? std::nullopt : std::optional(entry.sequence_number));
     out.optional_integer(added ? std::nullopt : entry.file_sequence_number);
   }
   encode_file(out, version, types, entry.file);

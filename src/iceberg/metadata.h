@@ -16,6 +16,10 @@ using SnapshotId = std::optional<int64_t>;
 
 inline constexpr const char* kMain = "main";
 
+// The members of a table's metadata that list files, each with a "snapshot-id" and a
+// "statistics-path".
+inline constexpr std::array kStatisticsMembers{"statistics", "partition-statistics"};
+
 struct Snapshot {
   int64_t id = 0;
   SnapshotId parent_id;

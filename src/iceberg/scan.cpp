@@ -87,11 +87,12 @@ bool is_compaction(const Snapshot& snapshot) {
 
 std::vector<ManifestEntry> live_entries(Storage& storage, const TableMetadata& table,
                                         const Snapshot& snapshot) {
-  std::vector<ManifestEntry> entries;
-  for (const ManifestFile& manifest : read_manifest_list(storage, snapshot)) {
-    entries.append_range(read_manifest(storage, manifest, table) | std::views::as_rvalue);
-  }
-  return entries;
+  const std::vector<ManifestFile> manifests = read_manifest_list(storage, snapshot);
+  std::vector<std::vector<ManifestEntry>> entries(manifests.size());
+  parallel_for(
+      manifests.size(), [&](size_t i) { entries[i] = read_manifest(storage, manifests[i], table); },
+      storage.parallel_reads(table.location));
+  return entries | std::views::join | std::views::as_rvalue | std::ranges::to<std::vector>();
 }
 
 Scan plan_scan(Storage& storage, const TableState& state, const Filter& filter) {
@@ -102,6 +103,30 @@ Scan plan_scan(Storage& storage, const TableState& state, const Filter& filter) 
   } catch (const Error& error) {
     throw error.at("table " + state.table->name.text());
   }
+}
+
+Scan part_of(const Scan& scan, std::span<const size_t> tasks) {
+  Scan part{.state = scan.state};
+  std::map<uint32_t, uint32_t> new_positions;
+  for (const size_t task : tasks) {
+    for (uint32_t& position : part.tasks.emplace_back(scan.tasks.at(task)).deletes) {
+      const auto [entry, is_new] = new_positions.try_emplace(position, part.deletes.size());
+      if (is_new) part.deletes.push_back(scan.deletes[position]);
+      position = entry->second;
+    }
+  }
+  return part;
+}
+
+TableState with_metadata_columns(const TableState& state,
+                                 const std::map<int, std::string>& names_by_id) {
+  Table table = *state.table;
+  Fields& columns = std::ranges::find(table.metadata.schemas, state.schema_id, &Schema::id)->fields;
+  for (auto [id, name] : names_by_id) {
+    while (find_named(columns, name) != nullptr) name += "_";
+    columns.push_back({.id = id, .name = name, .type = {.kind = Kind::Long}});
+  }
+  return {std::make_shared<Table>(std::move(table)), state.snapshot_id, state.schema_id};
 }
 
 Scan take_shared_files(Scan& first, Scan& second) {

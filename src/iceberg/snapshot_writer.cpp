@@ -6,6 +6,7 @@
 
 #include "base/error.h"
 #include "base/ids.h"
+#include "base/threads.h"
 
 namespace reble {
 namespace {
@@ -36,7 +37,10 @@ class SnapshotWriter {
           "run again");
     std::vector<ManifestEntry> added;
     for (const DataFile& file : request_.files) {
-      added.push_back({.status = Status::Added, .snapshot_id = snapshot_.id, .file = file});
+      added.push_back({.status = Status::Added,
+                       .snapshot_id = snapshot_.id,
+                       .sequence_number = request_.compacted_from.value_or(kInherited),
+                       .file = file});
       added.back().file.first_row_id.reset();
     }
     write_manifests(added);
@@ -51,7 +55,8 @@ class SnapshotWriter {
       removed = entries_of(inherited, Status::Deleted);
       write_manifests(removed);
     } else {
-      if (!request_.removed.empty()) removed = take_out_removed(inherited);
+      if (!request_.removed.empty() || request_.compacted_from)
+        removed = take_out_removed(inherited);
       carry_over(inherited);
     }
     summarise(added, removed);
@@ -97,13 +102,24 @@ class SnapshotWriter {
   // Rewrites the manifests that list a removed file, or a delete file for that file alone.
   std::vector<ManifestEntry> take_out_removed(std::vector<ManifestFile>& inherited) {
     const auto goes = [&](const ManifestEntry& entry) {
-      return request_.removed.contains(entry.file.referenced_data_file.value_or(entry.file.path));
+      // Deletion vectors share their file's path.
+      const DataFile& file = entry.file;
+      return (!file.is_deletion_vector() && request_.removed.contains(file.path)) ||
+             (file.referenced_data_file && request_.removed.contains(*file.referenced_data_file));
     };
+    std::vector<std::vector<ManifestEntry>> listed(inherited.size());
+    parallel_for(
+        inherited.size(),
+        [&](size_t i) { listed[i] = entries_of({inherited[i]}, Status::Existing); },
+        storage_.parallel_reads(table_.location));
     std::vector<ManifestEntry> removed;
     std::vector<ManifestEntry> rewritten;
+    size_t next = 0;
     std::erase_if(inherited, [&](const ManifestFile& manifest) {
-      auto entries = entries_of({manifest}, Status::Existing);
-      if (std::ranges::none_of(entries, goes)) return false;
+      std::vector<ManifestEntry> entries = std::move(listed[next++]);
+      if (std::ranges::none_of(entries, goes) &&
+          !(request_.compacted_from && is_small_manifest(table_, manifest)))
+        return false;
       for (ManifestEntry& entry : entries) {
         if (!goes(entry)) continue;
         entry.status = Status::Deleted;
@@ -120,10 +136,8 @@ class SnapshotWriter {
   // Keeps the parent's manifests, merging the small ones once there are many.
   void carry_over(const std::vector<ManifestFile>& inherited) {
     const Properties& settings = table_.properties;
-    const int64_t target = number_property(settings, "commit.manifest.target-size-bytes", 8 << 20);
     const auto is_small = [&](const ManifestFile& manifest) {
-      return manifest.length < target / 2 &&
-             manifest.live_files() < static_cast<int64_t>(kMaxEntriesPerManifest / 2);
+      return is_small_manifest(table_, manifest);
     };
     const bool merging = lower(property(settings, "commit.manifest-merge.enabled")) != "false" &&
                          std::ranges::count_if(inherited, is_small) >=
@@ -180,6 +194,7 @@ class SnapshotWriter {
     }
     for (const auto& [key, value] : counts) snapshot_.summary[key] = std::to_string(value);
     snapshot_.summary["operation"] = removed.empty() ? "append" : "overwrite";
+    if (request_.compacted_from) snapshot_.summary["operation"] = "replace";
   }
 
   Storage& storage_;
@@ -193,6 +208,13 @@ class SnapshotWriter {
 };
 
 }  // namespace
+
+bool is_small_manifest(const TableMetadata& table, const ManifestFile& manifest) {
+  const int64_t target =
+      number_property(table.properties, "commit.manifest.target-size-bytes", 8 << 20);
+  return manifest.length < target / 2 &&
+         manifest.live_files() < static_cast<int64_t>(kMaxEntriesPerManifest / 2);
+}
 
 Snapshot write_snapshot(Storage& storage, const TableMetadata& table,
                         const SnapshotRequest& request, Strings& written) {

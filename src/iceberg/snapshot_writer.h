@@ -13,11 +13,17 @@ struct SnapshotRequest {
   SnapshotId parent_id;
   WriteMode mode = WriteMode::Append;
   std::span<const DataFile> files;
-  std::set<std::string> removed;  // Data files of the parent that an append leaves out.
+  std::set<std::string> removed;  // Files of the parent that an append leaves out.
   int schema_id = 0;
   Properties summary;  // Added to the counts.
   int64_t now_ms = 0;
+  // Set for a compaction: the sequence number of the snapshot whose rows the files hold, which they
+  // keep, so that later equality deletes still apply. It also merges the small manifests.
+  std::optional<int64_t> compacted_from;
 };
+
+// Whether it is worth merging with others.
+bool is_small_manifest(const TableMetadata& table, const ManifestFile& manifest);
 
 // Writes the manifests and the manifest list of the table's next snapshot, and commits nothing.
 // Adds each file that it writes to `written`, for a caller whose commit is then refused.

@@ -27,7 +27,8 @@ class BatchedWrites : public Storage {
   std::string read_range(const std::string& location, int64_t offset, int64_t length) override {
     return inner_.read_range(location, offset, length);
   }
-  void remove(const std::string& location) override { inner_.remove(location); }
+  std::vector<ListedFile> list(const std::string& folder) override { return inner_.list(folder); }
+  bool remove(const std::string& location) override { return inner_.remove(location); }
   void remove_folder(const std::string& location) override { inner_.remove_folder(location); }
   std::string engine_path(const std::string& location) override {
     return inner_.engine_path(location);

@@ -131,6 +131,15 @@ Properties seed_summary(const Provenance& provenance) {
 
 Properties own_summary(const TableState& state) { return own_entries(last_write(state)->summary); }
 
+Properties compaction_summary(const TableState& state) {
+  Properties summary = provenance_of(state) && schema_written(state) == state.schema_id
+                           ? own_summary(state)
+                           : Properties();
+  summary.erase(kSqlKey);
+  summary[kSameRowsKey] = std::to_string(rows_version(state));
+  return summary;
+}
+
 std::optional<int> schema_written(const TableState& state) { return last_write(state)->schema_id; }
 
 int64_t rows_version(const TableState& state) {
@@ -175,7 +184,8 @@ InputVersion input_version(const TableState& state, const QueryFacts& reader) {
 std::optional<Provenance> provenance_of(const TableState& state) {
   const Snapshot* snapshot = last_write(state);
   if (snapshot == nullptr) return std::nullopt;
-  if (!is_compaction(*snapshot)) return from_summary(snapshot->summary);
+  // Our own compactions carry it on, for when the build has expired.
+  if (!is_compaction(*snapshot) || is_ours(*snapshot)) return from_summary(snapshot->summary);
   const Properties mirror = mirrored_summary(state.table->metadata);
   if (snapshot->parent_id != number_property(mirror, "snapshot", 0)) return std::nullopt;
   return from_summary(mirror);

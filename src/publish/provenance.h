@@ -58,6 +58,10 @@ bool is_ours(const Snapshot& snapshot);
 Properties own_summary(const TableState& state);
 std::optional<int> schema_written(const TableState& state);
 
+// What a compaction of the state records, so that nothing looks changed once its parent has
+// expired.
+Properties compaction_summary(const TableState& state);
+
 // Empty when the table was never built, or another tool wrote these rows.
 std::optional<Provenance> provenance_of(const TableState& state);
 // What was last promoted to main, even if its snapshot has expired or was written over.

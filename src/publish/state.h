@@ -102,6 +102,12 @@ struct BranchRecord {
   Journal journal;
   Rehearsal rehearsal;
 
+  // Whether the table's ref is this branch's own, or one of its pins.
+  [[nodiscard]] bool claims(const TableName& table, const std::string& ref) const {
+    const auto anchor = anchors.find(table);
+    return anchor != anchors.end() && (ref == anchor->second.tag || ref == name);
+  }
+
   bool operator==(const BranchRecord&) const = default;
 };
 

@@ -87,15 +87,20 @@ void AnyStorage::write(const std::string& location, std::string_view bytes) {
   write_cached(cache_file(location), location, bytes);
 }
 
-void AnyStorage::remove(const std::string& location) {
+std::vector<ListedFile> AnyStorage::list(const std::string& folder) {
+  const auto path = ObjectPath::parse(folder);
+  return path ? store_.list(*path) : local_.list(folder);
+}
+
+bool AnyStorage::remove(const std::string& location) {
+  bool is_gone = false;
   ignoring_failure([&] {
-    if (const auto path = ObjectPath::parse(location)) {
-      uploads_.abandon(*path);
-      store_.send({.method = "DELETE", .path = *path});
-    } else {
-      local_.remove(location);
-    }
+    const auto path = ObjectPath::parse(location);
+    const HttpResponse response =
+        path ? store_.send({.method = "DELETE", .path = *path}) : HttpResponse();
+    is_gone = path ? response.ok() || response.status == 404 : local_.remove(location);
   });
+  return is_gone;
 }
 
 void AnyStorage::remove_folder(const std::string& location) {
@@ -103,8 +108,8 @@ void AnyStorage::remove_folder(const std::string& location) {
     const auto folder = ObjectPath::parse(location);
     if (!folder) local_.remove_folder(location);
     if (folder) uploads_.abandon(*folder);
-    const auto files = folder ? store_.list(*folder) : std::vector<ObjectPath>();
-    parallel_for(files.size(), [&](size_t i) { remove(files[i].text()); }, kParallelRequests);
+    const auto files = folder ? store_.list(*folder) : std::vector<ListedFile>();
+    parallel_for(files.size(), [&](size_t i) { remove(files[i].location); }, kParallelRequests);
   });
 }
 
@@ -114,7 +119,9 @@ size_t AnyStorage::parallel_reads(const std::string& location) {
 
 std::string AnyStorage::engine_path(const std::string& location) {
   const auto path = ObjectPath::parse(location);
-  return path ? EngineGateway::engine_path(*path) : local_.engine_path(location);
+  if (!path) return local_.engine_path(location);
+  std::string url = EngineGateway::engine_path(*path);
+  return is_second_ ? url.replace(0, 2, url.starts_with("gs") ? "gcs" : "s3n") : url;
 }
 
 void AnyStorage::prepare_folder(const std::string& location) {
@@ -131,6 +138,12 @@ void AnyStorage::make_durable(const std::string& location) {
   } else {
     local_.make_durable(location);
   }
+}
+
+EngineAccess AnyStorage::engine_access() {
+  EngineAccess access = gateway().access();
+  access.is_second = is_second_;
+  return access;
 }
 
 void AnyStorage::expect_engine_reads(std::span<const SizedFile> files) {

@@ -10,21 +10,24 @@ namespace reble {
 class AnyStorage : public Storage {
  public:
   // Tables' metadata files from an object store are kept in `cache_folder`, unless it is empty.
-  AnyStorage(Environment environment, fs::path cache_folder)
-      : store_(std::move(environment)), cache_folder_(std::move(cache_folder)) {}
+  AnyStorage(Environment environment, fs::path cache_folder, bool is_second = false)
+      : store_(std::move(environment)),
+        cache_folder_(std::move(cache_folder)),
+        is_second_(is_second) {}
 
   ObjectStore& object_store() { return store_; }
 
   std::string read(const std::string& location) override;
   std::string read_range(const std::string& location, int64_t offset, int64_t length) override;
   void write(const std::string& location, std::string_view bytes) override;
-  void remove(const std::string& location) override;
+  std::vector<ListedFile> list(const std::string& folder) override;
+  bool remove(const std::string& location) override;
   void remove_folder(const std::string& location) override;
   size_t parallel_reads(const std::string& location) override;
   std::string engine_path(const std::string& location) override;
   void prepare_folder(const std::string& location) override;
   void make_durable(const std::string& location) override;
-  EngineAccess engine_access() override { return gateway().access(); }
+  EngineAccess engine_access() override;
   void expect_engine_reads(std::span<const SizedFile> files) override;
 
  private:
@@ -36,6 +39,7 @@ class AnyStorage : public Storage {
   ObjectStore store_;
   UploadQueue uploads_{store_};
   fs::path cache_folder_;
+  bool is_second_;  // See EngineAccess.
   std::mutex mutex_;
   std::unique_ptr<EngineGateway> gateway_;
 };

@@ -1,5 +1,7 @@
 #include "storage/local_storage.h"
 
+#include <sys/stat.h>
+
 #include <format>
 
 #include "base/error.h"
@@ -46,9 +48,27 @@ void LocalStorage::write(const std::string& location, std::string_view bytes) {
   make_durable(location);
 }
 
-void LocalStorage::remove(const std::string& location) {
-  std::error_code ignored;
-  fs::remove(engine_path(location), ignored);
+std::vector<ListedFile> LocalStorage::list(const std::string& folder) {
+  std::vector<ListedFile> files;
+  try {
+    if (!fs::exists(engine_path(folder))) return files;
+    for (const fs::directory_entry& entry : fs::recursive_directory_iterator(engine_path(folder))) {
+      // One that vanishes meanwhile is simply not listed, and a link may be the way to anything.
+      struct stat status{};
+      if (lstat(entry.path().c_str(), &status) == 0 && S_ISREG(status.st_mode))
+        files.push_back({entry.path(), status.st_size,
+                         (status.st_mtim.tv_sec * 1000) + (status.st_mtim.tv_nsec / 1'000'000)});
+    }
+  } catch (const fs::filesystem_error& error) {
+    throw Error(std::format("cannot list {}: {}", folder, error.code().message()));
+  }
+  return files;
+}
+
+bool LocalStorage::remove(const std::string& location) {
+  std::error_code failure;
+  fs::remove(engine_path(location), failure);
+  return !failure;
 }
 
 void LocalStorage::remove_folder(const std::string& location) {

@@ -10,7 +10,8 @@ class LocalStorage : public Storage {
   std::string read(const std::string& location) override;
   std::string read_range(const std::string& location, int64_t offset, int64_t length) override;
   void write(const std::string& location, std::string_view bytes) override;
-  void remove(const std::string& location) override;
+  std::vector<ListedFile> list(const std::string& folder) override;
+  bool remove(const std::string& location) override;
   void remove_folder(const std::string& location) override;
   std::string engine_path(const std::string& location) override;
   void prepare_folder(const std::string& location) override;

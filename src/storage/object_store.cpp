@@ -1,5 +1,6 @@
 #include "storage/object_store.h"
 
+#include <ctime>
 #include <format>
 
 #include "base/threads.h"
@@ -23,6 +24,14 @@ bool is_refusal(const HttpResponse& response) {
   // An answer to HEAD has no body to tell by.
   return response.status == 401 || response.status == 403 ||
          (response.status == 400 && (response.body.empty() || response.body.contains("Token")));
+}
+
+// A time that cannot be read is taken for the far future, so that the file never looks old.
+int64_t modified_ms(const std::string& text) {
+  std::tm time{};
+  return strptime(text.c_str(), "%Y-%m-%dT%H:%M:%S", &time) == nullptr
+             ? INT64_MAX
+             : int64_t{timegm(&time)} * 1000;
 }
 
 bool completes_upload(const ObjectRequest& request) {
@@ -280,15 +289,22 @@ HttpResponse ObjectStore::require(const ObjectRequest& request) {
   return response;
 }
 
-std::vector<ObjectPath> ObjectStore::list(const ObjectPath& folder) {
+std::vector<ListedFile> ObjectStore::list(const ObjectPath& folder) {
   ObjectRequest request{.path = {folder.is_google, folder.bucket, ""},
                         .query = {{"list-type", "2"},
                                   {"prefix", folder.key + (folder.key.ends_with('/') ? "" : "/")}}};
-  std::vector<ObjectPath> found;
+  std::vector<ListedFile> found;
   while (true) {
     const std::string page = require(request).body;
-    for (std::string& key : xml_texts(page, "Key"))
-      found.push_back({folder.is_google, folder.bucket, std::move(key)});
+    const Strings keys = xml_texts(page, "Key");
+    const Strings sizes = xml_texts(page, "Size");
+    const Strings times = xml_texts(page, "LastModified");
+    const bool is_whole = sizes.size() == keys.size() && times.size() == keys.size();
+    for (size_t i = 0; i < keys.size(); ++i) {
+      found.push_back({ObjectPath{folder.is_google, folder.bucket, keys[i]}.text(),
+                       is_whole ? parse_number<int64_t>(sizes[i]).value_or(0) : 0,
+                       modified_ms(is_whole ? times[i] : "")});
+    }
     const std::string next = xml_text(page, "NextContinuationToken");
     if (next.empty() || next == std::exchange(request.query["continuation-token"], next))
       return found;

@@ -3,6 +3,7 @@
 #include "base/error.h"
 #include "net/aws_account.h"
 #include "net/oauth.h"
+#include "storage/storage.h"
 
 namespace reble {
 
@@ -43,7 +44,7 @@ class ObjectStore {
   // Throws that unless it succeeded.
   HttpResponse require(const ObjectRequest& request);
 
-  std::vector<ObjectPath> list(const ObjectPath& folder);
+  std::vector<ListedFile> list(const ObjectPath& folder);
 
  private:
   using Grant = Expiring<Properties>;

@@ -16,12 +16,20 @@ struct SizedFile {
   int64_t size = 0;
 };
 
+struct ListedFile {
+  std::string location;
+  int64_t size = 0;
+  int64_t modified_ms = 0;
+};
+
 // The S3 endpoint, on this machine, through which an engine reaches every object store.
 struct EngineAccess {
   std::string endpoint;
   std::string s3_key;
   std::string gcs_key;
   std::function<std::optional<Error>()> last_failure;
+  // A second storage's paths start with s3n:// and gcs://, so that one query can read from both.
+  bool is_second = false;
 };
 
 // The HTTP status with which that endpoint says to look at `last_failure`.
@@ -37,8 +45,10 @@ class Storage {
   virtual std::string read_range(const std::string& location, int64_t offset, int64_t length) = 0;
   // Durable on return, so that a commit may point at it.
   virtual void write(const std::string& location, std::string_view bytes) = 0;
-  // Best effort: a file left behind is an orphan, not a fault.
-  virtual void remove(const std::string& location) = 0;
+  // Every file at any depth. None where there is no such folder.
+  virtual std::vector<ListedFile> list(const std::string& folder) = 0;
+  // Best effort: a file left behind is an orphan, not a fault. Returns whether it is gone.
+  virtual bool remove(const std::string& location) = 0;
   // The same for a folder that the caller made, with all that is in it.
   virtual void remove_folder(const std::string& location) = 0;
 

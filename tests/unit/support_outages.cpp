@@ -94,8 +94,8 @@ class UnreliableWarehouse::FaultyStorage : public LocalStorage {
   void make_durable(const std::string& location) override {
     if (location.ends_with(".parquet")) writing([] {});
   }
-  void remove(const std::string& location) override {
-    succeeds([&] { writing([&] { LocalStorage::remove(location); }); });
+  bool remove(const std::string& location) override {
+    return succeeds([&] { writing([&] { LocalStorage::remove(location); }); });
   }
   void remove_folder(const std::string& location) override {
     succeeds([&] { writing([&] { LocalStorage::remove_folder(location); }); });

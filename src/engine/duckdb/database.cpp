@@ -88,7 +88,6 @@ void Database::apply_setting(const std::string& key, const std::string& value) {
 
 void Database::reach_object_stores(Storage& storage) {
   std::call_once(httpfs_loaded_, [&] {
-    const auto gateway = std::make_shared<const EngineAccess>(storage.engine_access());
     Connection connection(*this);
     connection.rows(
         std::format("LOAD {}; SET GLOBAL allow_unsigned_extensions = false",
@@ -102,21 +101,29 @@ void Database::reach_object_stores(Storage& storage) {
                              {"s3_uploader_max_filesize", "160GB"},
                              {"s3_uploader_thread_limit", "8"}});
     for (const auto& [key, value] : httpfs_settings_) apply_setting(key, value);
-    for (const auto& [type, key] : {std::pair{"s3", gateway->s3_key}, {"gcs", gateway->gcs_key}}) {
-      connection.rows(std::format(
-          "CREATE SECRET reble_{0} (TYPE {0}, KEY_ID {1}, SECRET 'unused', SESSION_TOKEN '', "
-          "REGION 'unused', ENDPOINT {2}, URL_STYLE 'path', USE_SSL false)",
-          type, sql::text(key), sql::text(gateway->endpoint)));
-    }
-    gateway_ = gateway;
   });
+  const std::scoped_lock lock(gateways_mutex_);
+  if (gateways_.contains(&storage)) return;
+  const EngineAccess gateway = storage.engine_access();
+  for (const auto& [type, key, scope] :
+       {std::tuple{"s3", gateway.s3_key, gateway.is_second ? "'s3n://'" : "['s3://', 's3a://']"},
+        {"gcs", gateway.gcs_key, gateway.is_second ? "'gcs://'" : "'gs://'"}}) {
+    Connection(*this).rows(std::format(
+        "CREATE OR REPLACE SECRET reble_{0}_{1} (TYPE {0}, KEY_ID {2}, SECRET 'unused', "
+        "SESSION_TOKEN '', "
+        "REGION 'unused', ENDPOINT {3}, URL_STYLE 'path', USE_SSL false, SCOPE {4})",
+        type, gateway.is_second ? 2 : 1, sql::text(key), sql::text(gateway.endpoint), scope));
+  }
+  gateways_[&storage] = gateway;
 }
 
 void Database::fail(const char* reported) {
-  const auto gateway = gateway_.load();
   const std::string_view text = reported == nullptr ? "" : reported;
-  if (gateway && text.contains(std::to_string(kGatewayFailure)) && text.contains("HTTP")) {
-    if (const auto failure = gateway->last_failure()) throw Error(*failure);
+  if (text.contains(std::to_string(kGatewayFailure)) && text.contains("HTTP")) {
+    const std::scoped_lock lock(gateways_mutex_);
+    for (const auto& [storage, gateway] : gateways_) {
+      if (const auto failure = gateway.last_failure()) throw Error(*failure);
+    }
   }
   throw_sql_error(reported);
 }

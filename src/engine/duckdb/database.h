@@ -53,7 +53,8 @@ class Database {
   Strings connection_setup_;
   Properties httpfs_settings_;  // Held back until that extension is loaded.
   std::once_flag httpfs_loaded_;
-  std::atomic<std::shared_ptr<const EngineAccess>> gateway_;
+  std::mutex gateways_mutex_;
+  std::map<const Storage*, EngineAccess> gateways_;
   std::mutex attach_mutex_;
   std::mutex connections_mutex_;
   std::set<duckdb_connection> connections_;

@@ -86,6 +86,8 @@ std::string order_by_sql(Connection& connection, const SortOrder& order, const S
                                 FunctionTable::Result::Blob, key);
     } else if (path_to(schema.fields, field.source_id).back()->type.kind == Kind::String) {
       key = std::format("encode({})", key);  // By bytes, whatever collation the query gave it.
+    } else if (path_to(schema.fields, field.source_id).back()->type.floating()) {
+      key += " * 1::DOUBLE";  // DuckDB would give a bare key back with 0.0 for -0.0.
     }
     keys.push_back(std::format("{} {} NULLS {}", key, field.descending ? "DESC" : "ASC",
                                field.nulls_first ? "FIRST" : "LAST"));

@@ -35,6 +35,26 @@ std::string missing_value(const Scan& scan, const FileGroup& group, const Field&
   });
 }
 
+// A file stores a row's lineage only if the row was copied into it.
+std::string with_inherited(const Scan& scan, const FileGroup& group, const Field& column,
+                           const std::string& stored) {
+  const auto per_file = [&](const std::function<std::optional<int64_t>(const ScanTask&)>& number) {
+    return per_file_sql(group, [&](size_t task) {
+      const auto value = number(scan.tasks[task]);
+      return std::format("CAST({} AS BIGINT)", value ? std::to_string(*value) : "NULL");
+    });
+  };
+  if (column.id == kPositionFieldId) return "f.file_row_number";
+  if (column.id == kRowIdFieldId)
+    return std::format("coalesce({}, {} + f.file_row_number)", stored,
+                       per_file([](const ScanTask& task) { return task.file.first_row_id; }));
+  if (column.id != kLastUpdatedFieldId) return stored;
+  return std::format("coalesce({}, {})", stored, per_file([](const ScanTask& task) {
+                       return task.file.first_row_id ? std::optional(task.sequence_number)
+                                                     : std::nullopt;
+                     }));
+}
+
 std::string group_sql(const Scan& scan, const FileGroup& group, const Strings& paths,
                       Deletes& deletes, std::string_view file_column) {
   const MissingValue missing = [&](const Field& field) {
@@ -47,7 +67,7 @@ std::string group_sql(const Scan& scan, const FileGroup& group, const Strings& p
   Strings values;
   Strings names;
   for (const Field& column : scan.state.schema().fields) {
-    values.push_back(read(column));
+    values.push_back(with_inherited(scan, group, column, read(column)));
     names.push_back(sql::name(column.name));
   }
   if (!file_column.empty()) {

@@ -9,7 +9,8 @@ namespace reble::duck {
 
 std::string engine_path(Connection& connection, Storage& storage, const std::string& location) {
   std::string path = storage.engine_path(location);
-  if (!path.starts_with("s3://") && !path.starts_with("gs://"))
+  if (std::ranges::none_of(std::array{"s3://", "s3n://", "gs://", "gcs://"},
+                           [&](const char* scheme) { return path.starts_with(scheme); }))
     return std::filesystem::absolute(path);
   connection.reach_object_stores(storage);
   return path;

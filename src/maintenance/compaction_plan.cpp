@@ -1,0 +1,104 @@
+#include "maintenance/compaction_plan.h"
+
+#include "iceberg/delete_index.h"
+#include "iceberg/snapshot_writer.h"
+
+namespace reble {
+namespace {
+
+constexpr int64_t kUsualFileBytes = int64_t{512} << 20;
+constexpr int64_t kCheapToRewriteBytes = int64_t{16} << 20;
+
+class Packer {
+ public:
+  Packer(const Scan& scan, const CompactOptions& options)
+      : scan_(scan),
+        options_(options),
+        target_(target_file_bytes(scan.state.table->metadata, options)) {}
+
+  void sort(const Bin& partition) {
+    // One file that claims the order has it, and several may overlap.
+    const bool is_sorted = partition.size() == 1 && !options_.sort_by &&
+                           !has_deletes(partition[0]) &&
+                           scan_.tasks[partition[0]].file.sort_order_id ==
+                               scan_.state.table->metadata.default_sort_order_id;
+    if (!is_sorted) bins.push_back(partition);
+  }
+
+  void pack(Bin partition) {
+    std::erase_if(partition, [&](size_t task) {
+      return size_of(task) >= target_ / 4 * 3 && !has_deletes(task);
+    });
+    spare_largest(partition);
+    const auto has_any_deletes = [&](const Bin& bin) {
+      return std::ranges::any_of(bin, [&](size_t task) { return has_deletes(task); });
+    };
+    if (std::ssize(partition) < options_.min_files && !has_any_deletes(partition)) return;
+    // In the order of arrival, which keeps the bounds of time-like columns narrow.
+    std::vector<Bin> packed;
+    int64_t room = 0;
+    for (const size_t task : partition) {
+      if (packed.empty() || size_of(task) > room) {
+        packed.emplace_back();
+        room = target_;
+      }
+      packed.back().push_back(task);
+      room -= size_of(task);
+    }
+    std::erase_if(packed, [&](const Bin& bin) { return bin.size() == 1 && !has_any_deletes(bin); });
+    bins.append_range(packed);
+  }
+
+  std::vector<Bin> bins;
+
+ private:
+  [[nodiscard]] int64_t size_of(size_t task) const { return scan_.tasks[task].file.size_bytes; }
+  [[nodiscard]] bool has_deletes(size_t task) const { return !scan_.tasks[task].deletes.empty(); }
+
+  // Or each night would rewrite a large file for the sake of a few new rows.
+  void spare_largest(Bin& partition) const {
+    if (partition.empty()) return;
+    const size_t largest =
+        *std::ranges::max_element(partition, {}, [&](size_t task) { return size_of(task); });
+    int64_t others = -size_of(largest);
+    for (const size_t task : partition) others += size_of(task);
+    if (size_of(largest) > std::max(kCheapToRewriteBytes, 4 * others) && !has_deletes(largest))
+      std::erase(partition, largest);
+  }
+
+  const Scan& scan_;
+  const CompactOptions& options_;
+  int64_t target_;
+};
+
+}  // namespace
+
+int64_t target_file_bytes(const TableMetadata& table, const CompactOptions& options) {
+  return std::max<int64_t>(options.target_bytes.value_or(number_property(
+                               table.properties, "write.target-file-size-bytes", kUsualFileBytes)),
+                           1);
+}
+
+std::vector<Bin> plan_bins(const Scan& scan, const CompactOptions& options) {
+  if (options.manifests_only) return {};
+  std::map<std::string, Bin> partitions;
+  for (const auto& [position, task] : std::views::enumerate(scan.tasks))
+    partitions[partition_of(task.file)].push_back(position);
+  Packer packer(scan, options);
+  for (const Bin& partition : partitions | std::views::values)
+    options.sorts ? packer.sort(partition) : packer.pack(partition);
+  return std::move(packer.bins);
+}
+
+bool has_many_manifests(const TableMetadata& table, std::vector<ManifestFile> manifests) {
+  std::erase_if(manifests, [&](const ManifestFile& manifest) {
+    return manifest.live_files() == 0 || !is_small_manifest(table, manifest);
+  });
+  std::set<std::pair<bool, int>> kinds;
+  for (const ManifestFile& manifest : manifests)
+    kinds.emplace(manifest.holds_deletes, manifest.spec_id.value_or(0));
+  // A compaction itself leaves two of each kind.
+  return manifests.size() > 2 * kinds.size();
+}
+
+}  // namespace reble

@@ -1,0 +1,207 @@
+#include "maintenance/expire.h"
+
+#include <format>
+
+#include "maintenance/reachable.h"
+#include "publish/take_back.h"
+
+namespace reble {
+namespace {
+
+constexpr int64_t kUsualMaxAgeMs = 5 * kMillisPerDay;
+
+// What the open branches and the promotes that can still be reverted need.
+std::set<int64_t> snapshots_in_use(Upkeep& upkeep, std::span<const State> states,
+                                   const Table& table) {
+  std::set<int64_t> used;
+  const auto add_journal = [&](const Journal& journal) {
+    for (const JournalEntry& entry : journal.entries) {
+      if (entry.uuid == table.metadata.uuid)
+        used.insert({entry.snapshot_id, head_before(entry).value_or(0)});
+    }
+  };
+  for (const State& state : states) {
+    for (const BranchRecord& record : state.branches() | std::views::values) {
+      if (const auto anchor = record.anchors.find(table.name); anchor != record.anchors.end())
+        used.insert(anchor->second.snapshot_id.value_or(0));
+      add_journal(record.journal);
+    }
+    if (state.table().name().space != table.name.space) continue;
+    for (const LoggedPromote& promote : state.log()) {
+      const bool is_recent = upkeep.revert_window_ms > 0 &&
+                             upkeep.warehouse.clock() - promote.at_ms < upkeep.revert_window_ms;
+      try {
+        if (promote.is_reverting || (is_recent && promote.reverted_ms == 0))
+          add_journal(upkeep.journal_of(promote));
+      } catch (const Error& error) {
+        throw Error(error.code(), error.what(),
+                    "--revert-window 0 expires without regard to revert");
+      }
+    }
+  }
+  return used;
+}
+
+// The specification's retention policy, and what is in use on top of it.
+class Retention {
+ public:
+  Retention(Upkeep& upkeep, std::span<const State> states, const Table& table,
+            const ExpireOptions& options)
+      : table_(table.metadata),
+        now_ms_(upkeep.warehouse.clock()),
+        max_age_ms_(options.max_age_ms.value_or(setting("max-snapshot-age-ms", kUsualMaxAgeMs))),
+        min_snapshots_(options.min_snapshots.value_or(setting("min-snapshots-to-keep", 1))) {
+    const int64_t max_ref_age_ms =
+        options.max_ref_age_ms.value_or(setting("max-ref-age-ms", INT64_MAX));
+    const std::set<int64_t> in_use = snapshots_in_use(upkeep, states, table);
+    for (const auto& [name, ref] : table_.refs) {
+      const bool may_go =
+          name != kMain && !options.keep_refs && !is_claimed(states, table.name, name);
+      if (may_go &&
+          age_of(*table_.snapshot(ref.snapshot_id)) > ref.max_ref_age_ms.value_or(max_ref_age_ms)) {
+        expired_refs.push_back(name);
+      } else {
+        keep_for(ref);
+      }
+    }
+    for (const Snapshot& snapshot : table_.snapshots) {
+      if (in_use.contains(snapshot.id)) protected_ids.insert(snapshot.id);
+      const bool is_young_stray =
+          !in_history_.contains(snapshot.id) && age_of(snapshot) < max_age_ms_;
+      if (!protected_ids.contains(snapshot.id) && !kept_.contains(snapshot.id) && !is_young_stray)
+        expired.push_back(snapshot.id);
+    }
+  }
+
+  [[nodiscard]] Change change() const {
+    Change change;
+    for (const auto& [name, ref] : table_.refs)
+      change.requirements.emplace_back(AssertRef{name, ref.snapshot_id});
+    for (const std::string& name : expired_refs) change.updates.emplace_back(RemoveRef{name});
+    if (!expired.empty()) change.updates.emplace_back(RemoveSnapshots{expired});
+    return change;
+  }
+
+  std::vector<int64_t> expired;
+  Strings expired_refs;
+  std::set<int64_t> protected_ids;  // Whatever their age.
+
+ private:
+  // A value that cannot be read must not pass for the default, which may keep far less.
+  [[nodiscard]] int64_t setting(const std::string& name, int64_t fallback) const {
+    const auto given = table_.properties.find("history.expire." + name);
+    if (given == table_.properties.end()) return fallback;
+    if (const auto number = parse_number<int64_t>(trim(given->second)); number >= 0) return *number;
+    throw Error(std::format("the property {} is '{}'", given->first, given->second),
+                "set it to a whole number");
+  }
+
+  [[nodiscard]] int64_t age_of(const Snapshot& snapshot) const {
+    return std::max<int64_t>(now_ms_ - snapshot.timestamp_ms, 0);
+  }
+
+  void keep_for(const Ref& ref) {
+    protected_ids.insert(ref.snapshot_id);
+    if (ref.is_tag) return;
+    bool keeps = true;
+    const Snapshot* snapshot = table_.snapshot(ref.snapshot_id);
+    for (int64_t count = 0; snapshot != nullptr && count < std::ssize(table_.snapshots); ++count) {
+      keeps = keeps && (count < ref.min_snapshots_to_keep.value_or(min_snapshots_) ||
+                        age_of(*snapshot) < ref.max_snapshot_age_ms.value_or(max_age_ms_));
+      if (keeps) kept_.insert(snapshot->id);
+      in_history_.insert(snapshot->id);
+      snapshot = table_.snapshot(snapshot->parent_id);
+    }
+  }
+
+  const TableMetadata& table_;
+  int64_t now_ms_;
+  int64_t max_age_ms_;
+  int64_t min_snapshots_;
+  std::set<int64_t> kept_;
+  std::set<int64_t> in_history_;
+};
+
+// Files elsewhere were imported, and may be another table's too.
+std::vector<SizedFile> own_files(Upkeep& upkeep, const Table& table, const FileSet& files) {
+  const std::array folders{folder_prefix(table.metadata.location),
+                           folder_prefix(table.metadata.data_folder()),
+                           folder_prefix(table.metadata.metadata_folder())};
+  std::vector<SizedFile> own;
+  for (const auto& [spelt, file] : files) {
+    if (std::ranges::any_of(folders,
+                            [&](const std::string& folder) { return spelt.starts_with(folder); }))
+      own.push_back(file);
+  }
+  if (own.size() < files.size())
+    upkeep.report.warn(std::format("{}: {} outside its folders left in place", table.name.text(),
+                                   counted(std::ssize(files) - std::ssize(own), "file")));
+  return own;
+}
+
+void refuse_twin(Upkeep& upkeep, const Table& table) {
+  for (const TablePtr& other : upkeep.all_tables()) {
+    if (other->name != table.name && !table.metadata.uuid.empty() &&
+        other->metadata.uuid == table.metadata.uuid)
+      throw Error(
+          std::format("it is also registered as {}, which shares its files", other->name.text()),
+          "drop one of the entries, or pass --keep-files");
+  }
+}
+
+}  // namespace
+
+Json expire_snapshots(Upkeep& upkeep, const TableName& name, const ExpireOptions& options) {
+  Storage& storage = upkeep.warehouse.storage;
+  Json result;
+  TablePtr before;
+  FileSet unreached;
+  commit_with_retry(upkeep.warehouse, [&](Transaction& transaction) {
+    // The state first: a pin is committed with its record, or after it.
+    const std::vector<State> states = upkeep.states_around(name);
+    before = upkeep.load(name);
+    const TableMetadata& table = before->metadata;
+    require_gc_enabled(table);
+    const Retention retention(upkeep, states, *before, options);
+    result = {{"total_snapshots", table.snapshots.size()},
+              {"expired_count", retention.expired.size()},
+              {"retained_count", table.snapshots.size() - retention.expired.size()},
+              {"expired_ids", retention.expired},
+              {"protected_ids", retention.protected_ids},
+              {"expired_refs", retention.expired_refs}};
+    const Change change = retention.change();
+    unreached.clear();
+    if (change.updates.empty()) return;
+    if (!options.keep_files) {
+      refuse_twin(upkeep, *before);
+      Reach reach(storage);
+      reach.add(apply_updates(table, change.updates, 0));
+      unreached = reach.add(table);
+    }
+    if (upkeep.dry_run) return;
+    transaction.change(*before);
+    transaction.add(name, change);
+    for (const State& state : states)
+      state.with_current_leases(upkeep.warehouse.catalog).assert_unchanged(transaction);
+  });
+
+  Removal removal;
+  if (!upkeep.dry_run && !unreached.empty()) {
+    // A commit on a new ref may have come between, and reach some of them.
+    for (const std::string& spelt :
+         Reach(storage).add(upkeep.load(name)->metadata) | std::views::keys)
+      unreached.erase(spelt);
+  }
+  const std::vector<SizedFile> files = own_files(upkeep, *before, unreached);
+  if (upkeep.dry_run) {
+    for (const SizedFile& file : files) removal = {removal.files + 1, removal.bytes + file.size};
+  } else {
+    removal = remove_files(storage, files);
+  }
+  result.update({{"files_deleted", removal.files},
+                 {"bytes_deleted", removal.bytes},
+                 {"failed_paths", removal.failed}});
+  return result;
+}
+
+}  // namespace reble

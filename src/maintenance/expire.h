@@ -1,0 +1,19 @@
+#pragma once
+
+#include "maintenance/upkeep.h"
+
+namespace reble {
+
+struct ExpireOptions {
+  // Each stands in for the table's history.expire.* property. A ref's own setting wins over both.
+  std::optional<int64_t> max_age_ms;
+  std::optional<int64_t> min_snapshots;
+  std::optional<int64_t> max_ref_age_ms;
+  bool keep_refs = false;
+  bool keep_files = false;
+};
+
+// Removes old snapshots and refs, and after that commit the files that nothing reaches any more.
+Json expire_snapshots(Upkeep& upkeep, const TableName& name, const ExpireOptions& options);
+
+}  // namespace reble

@@ -1,0 +1,53 @@
+#pragma once
+
+#include "base/report.h"
+#include "engine/engine.h"
+#include "publish/state.h"
+
+namespace reble {
+
+inline constexpr int64_t kMillisPerHour = 3'600'000;
+
+// All that upkeep works with.
+class Upkeep {
+ public:
+  Upkeep(const Warehouse& given_warehouse, Engine& given_engine, Report& given_report,
+         std::string project_space)
+      : warehouse(given_warehouse),
+        engine(given_engine),
+        report(given_report),
+        space(std::move(project_space)) {}
+
+  // Throws Error if there is no such table.
+  [[nodiscard]] TablePtr load(const TableName& name) const;
+  // Those that may have a claim on the table: the project's, and that of its own namespace.
+  [[nodiscard]] std::vector<State> states_around(const TableName& name) const;
+  // The whole catalog, loaded once.
+  const std::vector<TablePtr>& all_tables();
+  const Journal& journal_of(const LoggedPromote& promote);
+
+  const Warehouse& warehouse;
+  Engine& engine;
+  Report& report;
+  std::string space;
+  bool dry_run = false;
+  int64_t revert_window_ms = 7 * kMillisPerDay;
+
+ private:
+  std::optional<std::vector<TablePtr>> all_tables_;
+  std::map<std::string, Journal> journals_;
+};
+
+// Whether an open branch has this ref on the table.
+bool is_claimed(std::span<const State> states, const TableName& table, const std::string& ref);
+
+// Thrown for a table that an operation must leave alone, which is no failure.
+class Skipped : public Error {
+ public:
+  using Error::Error;
+};
+
+// Throws Skipped if the table's files may belong to others too.
+void require_gc_enabled(const TableMetadata& table);
+
+}  // namespace reble
