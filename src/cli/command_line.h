@@ -33,6 +33,7 @@ struct OpsCommandLine {
   Properties settings;  // The global flags, under the config file's keys.
   std::string text;
   std::optional<Error> error;
+  bool quiet = false;
   bool json = false;
 };
 

@@ -42,6 +42,40 @@ void add_verb(CLI::App& root, const Command& command, OpsCommandLine& line) {
       [&](size_t /*remaining*/) { line.command = &command; });
 }
 
+// With the flags of one of reble's commands, less those named.
+CLI::App* add_alias(CLI::App& root, const char* verb, const Command& command,
+                    const Strings& left_out, OpsCommandLine& line) {
+  CLI::App* app = root.add_subcommand(verb, command.summary);
+  for (const Parameter& parameter : command.parameters) {
+    if (!std::ranges::contains(left_out, parameter.name))
+      add_parameter(*app, parameter, line.arguments);
+  }
+  return app->subcommand_fallthrough(false)->preparse_callback(
+      [&](size_t /*remaining*/) { line.command = &command; });
+}
+
+void add_data_verbs(CLI::App& root, OpsCommandLine& line) {
+  CLI::App* copy =
+      add_alias(root, "migrate-data", command_named("copy"), {"source", "destination"}, line);
+  copy->add_flag("--quiet", line.quiet, "Print no progress.");
+  for (const char* flag : {"--src-namespace", "--dst-namespace", "--src-table"})
+    copy->get_option(flag)->required();
+  CLI::App* policies = add_alias(root, "run-policies", command_named("maintain policies"),
+                                 {"tables", "namespace", "policies"}, line);
+  policies
+      ->add_option_function<std::string>(
+          "--target-namespace",
+          [&](const std::string& space) { line.settings["namespace"] = space; })
+      ->required();
+  policies
+      ->add_option_function<std::string>(
+          "--target-table",
+          [&](const std::string& table) { line.arguments["tables"] = Strings{table}; })
+      ->required();
+  for (const char* flag : {"--polaris-url", "--polaris-catalog"})
+    policies->get_option(flag)->required();
+}
+
 }  // namespace
 
 OpsCommandLine parse_ops_command_line(const Strings& words) {
@@ -61,6 +95,7 @@ OpsCommandLine parse_ops_command_line(const Strings& words) {
   for (const Command& command : commands()) {
     if (command.name.starts_with("schema ")) add_verb(root, command, line);
   }
+  add_data_verbs(root, line);
   try {
     root.parse(Strings(words.rbegin(), words.rend()));
     if (line.command == nullptr && !init->parsed()) line.text = root.help();

@@ -113,6 +113,9 @@ std::string ops_event_text(std::string_view event, const Json& fields) {
   if (event == "revision.end")
     return std::format("  [ok] {} {}.\n", shown(fields.at("version")),
                        forward ? "applied" : "rolled back");
+  if (event == "copy.progress")
+    return std::format("  {} of {}\n", with_commas(fields.at("rows_done")),
+                       counted(fields.at("rows"), "row"));
   return event == "lease.wait" ? std::format("  Waiting for {} ...\n", shown(fields.at("holder")))
                                : "";
 }
@@ -120,6 +123,8 @@ std::string ops_event_text(std::string_view event, const Json& fields) {
 std::string ops_reply_text(const Reply& reply) {
   const Json& data = reply.data;
   if (data.empty()) return {};
+  if (reply.command == "copy") return render_copy(data, {});
+  if (reply.command == "maintain policies") return render_upkeep(reply, {});
   if (data.contains("dry_run")) return plan(reply);
   if (reply.command == "schema status") return status(data);
   if (reply.command == "schema history") return history(data);

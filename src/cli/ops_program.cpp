@@ -1,5 +1,6 @@
 #include <iostream>
 
+#include "catalog/polaris_policies.h"
 #include "cli/command_line.h"
 #include "cli/ops_output.h"
 #include "cli/program.h"
@@ -21,6 +22,23 @@ Reply init(const OpsCommandLine& line, const Caller& caller) {
   return {.command = "init", .data = {{"created", files.created}, {"skipped", files.skipped}}};
 }
 
+// A copy whose flags name its catalog needs no other.
+Config data_config(const OpsCommandLine& line, const Caller& caller, Report& report) {
+  const Arguments arguments(line.arguments);
+  Properties settings = line.settings;
+  settings.try_emplace("namespace", arguments.text("src_namespace"));
+  const bool names_catalog =
+      !(arguments.text("src_catalog") + arguments.text("src_catalog_name")).empty();
+  return load_ops_config(settings, caller.folder, caller.environment, !names_catalog, report);
+}
+
+// There a mismatch or a failed policy is 2, and a Polaris that cannot be asked is 1.
+Exit ops_exit_code(const Reply& reply) {
+  if (!reply.errors.empty() && reply.errors.front().type() == kPolarisError) return Exit::Failure;
+  if (reply.exit_code() != Exit::Blocked) return reply.exit_code();
+  return reply.command.starts_with("schema ") ? Exit::Failure : Exit::Usage;
+}
+
 Reply run(OpsCommandLine line) {
   if (line.error) return {.errors = {*line.error}};
   Caller caller = process_caller(!line.json);
@@ -29,6 +47,7 @@ Reply run(OpsCommandLine line) {
   const bool writes_file = line.command->name == "schema revision";
   if (writes_file) line.arguments.emplace("format", "py");
   caller.read_config = [&](Report& report) {
+    if (!line.command->name.starts_with("schema ")) return data_config(line, caller, report);
     const bool needs_catalog =
         !writes_file || arguments.flag("autogenerate") || arguments.flag("baseline");
     Config config =
@@ -47,7 +66,7 @@ Reply run(OpsCommandLine line) {
         !property(caller.environment, "ICEBERG_OPS_TRACEBACK").empty() &&
         caller.environment.at("ICEBERG_OPS_TRACEBACK") != "0")
       std::cerr << printable(fields.at("text").get<std::string>(), "\n\t");
-    if (!line.json) std::cout << ops_event_text(event, fields) << std::flush;
+    if (!line.json && !line.quiet) std::cout << ops_event_text(event, fields) << std::flush;
   };
   return invoke(*line.command, line.arguments, caller);
 }
@@ -61,7 +80,7 @@ Exit show(const Reply& reply, bool as_json) {
     const std::string hint = error.hint().empty() ? "" : " (" + error.hint() + ")";
     std::cerr << "Error: " << printable(join(split_list(error.what() + hint, "\n"), " ")) << '\n';
   }
-  return reply.errors.empty() && !std::cout.good() ? Exit::Failure : reply.exit_code();
+  return reply.errors.empty() && !std::cout.good() ? Exit::Failure : ops_exit_code(reply);
 }
 
 }  // namespace

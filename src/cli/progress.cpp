@@ -37,9 +37,15 @@ void Progress::on_event(std::string_view event, const Json& fields) {
   finish();
   if (event == "run.begin") total_ = fields.at("edited").size() + fields.at("downstream").size();
   if (event == "model.start") running_.push_back(shown(fields.at("model")));
-  if (event == "diff.table.begin") running_ = {shown(fields.at("table"))};
-  if (event == "model.end" || event == "diff.table.end") ++done_;
-  if (event == "diff.table.end") running_.clear();
+  if (event == "table.begin") total_ = fields.at("tables");
+  if (event == "copy.progress") {
+    running_ = {"rows"};
+    done_ = fields.at("rows_done");
+    total_ = fields.at("rows");
+  }
+  if (event == "diff.table.begin" || event == "table.begin") running_ = {shown(fields.at("table"))};
+  if (event == "model.end" || event.ends_with("table.end")) ++done_;
+  if (event.ends_with("table.end")) running_.clear();
   if (event == "model.end") {
     std::erase(running_, shown(fields.at("model")));
     std::cout << model_line(fields, style_) << '\n' << std::flush;

@@ -286,6 +286,9 @@ class Renderer {
 std::string render(const Reply& reply, const Json& arguments, const Style& style) {
   if (reply.command.starts_with("schema ") && !reply.data.empty())
     return render_schema(reply, style);
+  if (reply.command.starts_with("maintain ") && !reply.data.empty())
+    return render_upkeep(reply, style);
+  if (reply.command == "copy" && !reply.data.empty()) return render_copy(reply.data, style);
   return Renderer(reply, arguments, style).render();
 }
 

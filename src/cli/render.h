@@ -8,6 +8,8 @@ namespace reble {
 // A reply's data for people, ending with the command to run next.
 std::string render(const Reply& reply, const Json& arguments, const Style& style);
 
+std::string render_upkeep(const Reply& reply, const Style& style);
+std::string render_copy(const Json& data, const Style& style);
 std::string render_schema(const Reply& reply, const Style& style);
 // The changes of one entry of a plan's "revisions".
 std::string render_preview(const Json& revision, std::string_view indent, const Style& style);

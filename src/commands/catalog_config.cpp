@@ -65,7 +65,7 @@ void make_paths_absolute(Properties& catalog, const fs::path& root) {
 }
 
 Json catalog_address(const Config& config) {
-  if (config.catalog_name.empty()) return nullptr;
+  if (config.catalog_name.empty()) return config.hosted_address;
   return {{"name", config.catalog_name}, {"properties", config.catalog}};
 }
 

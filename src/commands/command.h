@@ -22,6 +22,8 @@ struct Caller {
   std::function<bool(const std::string& question)> confirm;  // Empty: nothing is asked.
   bool confined = false;                       // An agent: no files outside the project.
   std::function<Config(Report&)> read_config;  // In place of reble.yml.
+  Json hosted_source;  // For copy from Python: the address of the source's catalog, if it is
+                       // another.
   // Gives a Python to work with; a new process each time, where it is one.
   std::function<std::shared_ptr<PythonHost>()> python;
 };

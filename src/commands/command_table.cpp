@@ -251,8 +251,9 @@ const std::vector<Command>& commands() {
          .handler = handlers::init,
          .cli_only = true}};
     for (const auto& group : {loop_commands(), review_commands(), data_commands(),
-                              branch_commands(), schema_commands()})
+                              branch_commands(), schema_commands(), upkeep_commands()})
       all.append_range(group);
+    all.push_back(copy_command());
     return all;
   }();
   return table;

@@ -13,6 +13,7 @@ struct Config {
   fs::path root;             // The project's folder, where relative paths start.
   std::string catalog_name;  // Empty: the catalog is an object that a Python caller has.
   Properties catalog;        // Under PyIceberg's property names.
+  Json hosted_address;       // Which of those objects, where there are two.
   fs::path models_folder;
   bool git_sync = true;
   std::string engine_name;
@@ -20,6 +21,8 @@ struct Config {
   EngineOptions engine;
   MigrationSettings migrations;
   LeaseSettings leases;
+  std::optional<double> revert_days;
+  Properties polaris;  // Where the policies come from, under the REST catalog's property names.
   fs::path metadata_cache;  // Empty: there is none.
   Json settings;            // The whole file, as the profile and the environment leave it.
 

@@ -2,19 +2,10 @@
 
 #include <format>
 
+#include "commands/lake.h"
 #include "storage/any_storage.h"
 
 namespace reble {
-
-struct Context::Lake {
-  Lake(const Config& config, const Environment& environment, const PythonSource& python)
-      : storage(environment, config.metadata_cache),
-        catalog(open_catalog(config, environment, storage, python)) {}
-
-  AnyStorage storage;
-  std::unique_ptr<Catalog> catalog;
-  Warehouse warehouse{*catalog, storage, system_now_ms};
-};
 
 struct Context::Parts {
   Parts(Context& context, const Config& config)

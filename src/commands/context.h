@@ -7,6 +7,8 @@
 
 namespace reble {
 
+struct Lake;
+
 // The parts that one command needs, each made when first asked for.
 class Context {
  public:
@@ -22,6 +24,7 @@ class Context {
   const Config& config();
   const Warehouse& warehouse();
   Engine& engine();
+  [[nodiscard]] std::shared_ptr<PythonHost> start_python() const;
   const Workspace& workspace();
   Migrator migrator(const Arguments& arguments);
   LeaseSettings leases(const Arguments& arguments);
@@ -40,11 +43,10 @@ class Context {
   Json describe(const ChangeSet& changeset, const std::string& data_branch);
 
  private:
-  struct Lake;
   struct Parts;
 
   const Project& project();
-  [[nodiscard]] std::shared_ptr<PythonHost> start_python() const;
+
   [[nodiscard]] std::string user() const { return property(caller_.environment, "USER", "user"); }
   std::optional<std::string> git_branch();
 

@@ -7,6 +7,8 @@ namespace reble {
 // Parts of the command table.
 std::vector<Command> schema_commands();
 std::vector<Command> review_commands();
+std::vector<Command> upkeep_commands();
+Command copy_command();
 Parameter lease_wait();
 Parameter yes(std::string help);
 // With those that name a change-set or a branch.
@@ -34,6 +36,12 @@ void branch_discard(Context& context, const Arguments& arguments, Reply& reply);
 void gc(Context& context, const Arguments& arguments, Reply& reply);
 void query(Context& context, const Arguments& arguments, Reply& reply);
 void load(Context& context, const Arguments& arguments, Reply& reply);
+void maintain_health(Context& context, const Arguments& arguments, Reply& reply);
+void maintain_expire(Context& context, const Arguments& arguments, Reply& reply);
+void maintain_compact(Context& context, const Arguments& arguments, Reply& reply);
+void maintain_orphans(Context& context, const Arguments& arguments, Reply& reply);
+void maintain_policies(Context& context, const Arguments& arguments, Reply& reply);
+void copy(Context& context, const Arguments& arguments, Reply& reply);
 void schema_revision(Context& context, const Arguments& arguments, Reply& reply);
 void schema_plan(Context& context, const Arguments& arguments, Reply& reply);
 void schema_migrate(Context& context, const Arguments& arguments, Reply& reply);

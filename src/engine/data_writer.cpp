@@ -127,15 +127,10 @@ class Writer {
   }
 
   std::vector<DataFile> write_partitions(const std::string& select) {
-    Strings sources;
-    for (const PartitionField& field : target_.spec.fields) {
-      sources.push_back(field.transform.op == Transform::Op::Void
-                            ? "0"
-                            : duck::field_sql(target_.schema, field.source_id));
-    }
     const auto partitions = std::make_shared<duck::PartitionNumbers>(target_.spec);
-    const std::string number = session_.connection().call_sql(
-        partitions, duck::FunctionTable::Result::Integer, join(sources));
+    const std::string number =
+        session_.connection().call_sql(partitions, duck::FunctionTable::Result::Integer,
+                                       duck::partition_sources_sql(target_.spec, target_.schema));
     std::string column = "part";
     while (find_named(target_.schema.fields, column) != nullptr) column += "_";
     std::map<int64_t, std::vector<DataFile>> by_number;

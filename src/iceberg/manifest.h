@@ -53,15 +53,13 @@ struct DataFile {
 
 enum class Status : uint8_t { Existing, Added, Deleted };
 
-// In place of the sequence number of a file that is being added: that of its commit.
-inline constexpr int64_t kInherited = -1;
-
 struct ManifestEntry {
   Status status = Status::Added;
   int64_t snapshot_id = 0;
   int64_t sequence_number = 0;
   std::optional<int64_t> file_sequence_number;
   DataFile file;
+  bool inherits_sequence_number = true;  // When it is written as added.
 };
 
 // What a manifest's files hold of one partition field.

@@ -207,8 +207,9 @@ void encode_entry(Encoder& out, int version, const std::vector<Type>& types,
     // New files inherit their numbers from the manifest list.
     const bool added = entry.status == Status::Added;
     out.optional_integer(entry.snapshot_id);
-    out.optional_integer(
-        entry.sequence_number == kInherited ? std::nullopt : std::optional(entry.sequence_number));
+    out.optional_integer(added && entry.inherits_sequence_number
+                             ? std::nullopt
+                             : std::optional(entry.sequence_number));
     out.optional_integer(added ? std::nullopt : entry.file_sequence_number);
   }
   encode_file(out, version, types, entry.file);
@@ -333,7 +334,7 @@ ManifestFile write_manifest(Storage& storage, const std::string& path, const Tab
     const auto status = static_cast<size_t>(entry.status);
     manifest.files[status] = manifest.files[status].value_or(0) + 1;
     manifest.rows[status] = manifest.rows[status].value_or(0) + entry.file.record_count;
-    if (entry.status == Status::Existing) {
+    if (entry.status == Status::Existing || !entry.inherits_sequence_number) {
       manifest.min_sequence_number = std::min(manifest.min_sequence_number, entry.sequence_number);
     }
   }

@@ -39,8 +39,9 @@ class SnapshotWriter {
     for (const DataFile& file : request_.files) {
       added.push_back({.status = Status::Added,
                        .snapshot_id = snapshot_.id,
-                       .sequence_number = request_.compacted_from.value_or(kInherited),
-                       .file = file});
+                       .sequence_number = request_.compacted_from.value_or(0),
+                       .file = file,
+                       .inherits_sequence_number = !request_.compacted_from});
       added.back().file.first_row_id.reset();
     }
     write_manifests(added);

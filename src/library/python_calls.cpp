@@ -42,6 +42,7 @@ class Call {
     using Method = Json (Call::*)();
     static const std::map<std::string_view, Method> methods{
         {"command", &Call::command},
+        {"hosted_command", &Call::hosted_command},
         {"config", &Call::config},
         {"runner", &Call::runner},
         {"alter", &Call::alter},
@@ -89,7 +90,9 @@ class Call {
       };
     Reply reply = invoke(command_named(text("name")), request_.at("arguments"), caller_);
     reply.warnings.append_range(report_.warnings());
-    return {{"envelope", reply.envelope()}, {"exit_code", static_cast<int>(reply.exit_code())}};
+    return {{"envelope", reply.envelope()},
+            {"exit_code", static_cast<int>(reply.exit_code())},
+            {"error_type", reply.errors.empty() ? "" : reply.errors.front().type()}};
   }
 
   Json config() {
@@ -111,6 +114,13 @@ class Call {
       if (member(request_, "private") == true) own.leases.ttl_ms = 365 * kMillisPerDay;
       return own;
     };
+  }
+
+  // A command on the caller's catalog object.
+  Json hosted_command() {
+    use_host_catalog();
+    caller_.hosted_source = member(request_, "source_catalog");
+    return command();
   }
 
   Json runner() {

@@ -68,6 +68,27 @@ void PartitionNumbers::apply(std::span<const duckdb_vector> arguments, size_t ro
   }
 }
 
+void InPartitions::apply(std::span<const duckdb_vector> arguments, size_t rows,
+                         duckdb_vector result) {
+  std::vector<std::vector<Value>> partitions(rows);
+  for (const auto& [field, source] : std::views::zip(spec_.fields, arguments)) {
+    for (const auto& [partition, value] :
+         std::views::zip(partitions, transformed(field.transform, source, rows)))
+      partition.push_back(value);
+  }
+  auto* answers = static_cast<bool*>(duckdb_vector_get_data(result));
+  for (size_t row = 0; row < rows; ++row)
+    answers[row] = keys_.contains(partition_key(partitions[row]));
+}
+
+std::string partition_sources_sql(const PartitionSpec& spec, const Schema& schema) {
+  Strings sources;
+  for (const PartitionField& field : spec.fields)
+    sources.push_back(
+        field.transform.op == Transform::Op::Void ? "0" : field_sql(schema, field.source_id));
+  return join(sources);
+}
+
 std::string field_sql(const Schema& schema, int field_id) {
   std::string value;
   for (const Field* field : path_to(schema.fields, field_id)) {

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <set>
 #include <unordered_map>
 
 #include "engine/duckdb/database.h"
@@ -26,6 +27,22 @@ class PartitionNumbers : public RowFunction {
   std::unordered_map<std::string, int32_t> numbers_;
   std::vector<std::vector<Value>> partitions_;
 };
+
+// Whether a row falls into one of these partitions, each given by its partition_key.
+class InPartitions : public RowFunction {
+ public:
+  InPartitions(PartitionSpec spec, std::set<std::string> keys)
+      : spec_(std::move(spec)), keys_(std::move(keys)) {}
+
+  void apply(std::span<const duckdb_vector> arguments, size_t rows, duckdb_vector result) override;
+
+ private:
+  PartitionSpec spec_;
+  std::set<std::string> keys_;
+};
+
+// The arguments for either of them.
+std::string partition_sources_sql(const PartitionSpec& spec, const Schema& schema);
 
 // The SQL for a field, given rows that have the schema's column names.
 std::string field_sql(const Schema& schema, int field_id);

@@ -1,0 +1,110 @@
+#include "maintenance/copy/staging.h"
+
+#include <format>
+
+#include "publish/refs.h"
+
+namespace reble {
+namespace {
+
+constexpr const char* kCopyJobKey = "reble.copy.job";
+constexpr const char* kCopySourceKey = "reble.copy.source-snapshot";
+constexpr const char* kCopyBatchKey = "iceberg-ops.migration-batch";
+constexpr const char* kCopyRunKey = "iceberg-ops.migration-job";
+// An abandoned copy is then expiry's to remove.
+constexpr int64_t kKeepStagingMs = 30 * kMillisPerDay;
+
+Error overtaken(const TableName& table) {
+  return Error(
+      std::format("another copy into {} with the same settings is running, or has just ended",
+                  table.text()),
+      "wait for it, then run this again");
+}
+
+}  // namespace
+
+Staging::Staging(const Warehouse& warehouse, TablePtr table, const std::string& job,
+                 SnapshotId source_snapshot)
+    : warehouse_(warehouse),
+      table_(std::move(table)),
+      job_(job),
+      branch_(kCopyBranchPrefix + job),
+      source_snapshot_(source_snapshot),
+      head_(table_->metadata.head(branch_)) {
+  const Snapshot* head = table_->metadata.snapshot(head_);
+  if (head != nullptr && property(head->summary, kCopySourceKey) == source_text())
+    batches_done_ = number_property(head->summary, kCopyBatchKey, -1) + 1;
+}
+
+void Staging::add_batch(int schema_id, const std::vector<DataFile>& files) {
+  Snapshot next;
+  commit_or_remove(warehouse_, files, [&](Transaction& transaction) {
+    const TablePtr now = warehouse_.catalog.load_table(table_->name);
+    if (!now || now->metadata.uuid != table_->metadata.uuid || now->metadata.head(branch_) != head_)
+      throw overtaken(table_->name);
+    next = transaction.add_snapshot(*now,
+                                    {.parent_id = batches_done_ > 0 ? head_ : SnapshotId(),
+                                     .files = files,
+                                     .schema_id = schema_id,
+                                     .summary = {{kCopyJobKey, job_},
+                                                 {kCopySourceKey, source_text()},
+                                                 {kCopyBatchKey, std::to_string(batches_done_)}}});
+    set_branch_head(transaction, *now, branch_, next, kKeepStagingMs);
+  });
+  head_ = next.id;
+  ++batches_done_;
+}
+
+Scan Staging::rows(int schema_id) const {
+  const TablePtr now = warehouse_.catalog.load_table(table_->name);
+  if (!now || now->metadata.head(branch_) != head_) throw overtaken(table_->name);
+  return plan_scan(warehouse_.storage, {now, batches_done_ > 0 ? head_ : SnapshotId(), schema_id});
+}
+
+const Snapshot* Staging::find_published(const TableMetadata& table, bool appends,
+                                        const std::string& run_id) const {
+  const Snapshot* snapshot = table.snapshot(table.head(kMain));
+  for (size_t left = table.snapshots.size(); snapshot != nullptr && left > 0; --left) {
+    const Properties& summary = snapshot->summary;
+    if (!run_id.empty() && property(summary, kCopyRunKey) == run_id) return snapshot;
+    if (appends && property(summary, kCopyJobKey) == job_ &&
+        property(summary, kCopySourceKey) == source_text())
+      return snapshot;
+    appends = appends && (is_compaction(*snapshot) || property(summary, "operation") == "append");
+    snapshot = table.snapshot(snapshot->parent_id);
+  }
+  return nullptr;
+}
+
+Properties Staging::published_summary(const std::string& run_id) const {
+  Properties summary{{kCopyJobKey, job_}, {kCopySourceKey, source_text()}};
+  if (!run_id.empty()) summary[kCopyRunKey] = run_id;
+  return summary;
+}
+
+Strings Staging::remove(Transaction& transaction, const Table& table) const {
+  if (table.metadata.head(branch_) != head_) throw overtaken(table.name);
+  if (!head_) return {};
+  transaction.change(table).requirements.emplace_back(AssertRef{branch_, head_});
+  transaction.change(table).updates.emplace_back(RemoveRef{branch_});
+  RemoveSnapshots staged;
+  std::set<std::string> manifests;
+  for (const Snapshot& snapshot : table.metadata.snapshots) {
+    if (property(snapshot.summary, kCopyJobKey) != job_ ||
+        !snapshot.summary.contains(kCopyBatchKey))
+      continue;
+    // Someone has a ref of their own on it, and so on the manifests that it shares.
+    if (std::ranges::any_of(table.metadata.refs, [&](const auto& ref) {
+          return ref.first != branch_ && ref.second.snapshot_id == snapshot.id;
+        }))
+      return {};
+    staged.ids.push_back(snapshot.id);
+    manifests.insert(snapshot.manifest_list);
+    for (const ManifestFile& manifest : read_manifest_list(warehouse_.storage, snapshot))
+      manifests.insert(manifest.path);
+  }
+  transaction.change(table).updates.emplace_back(staged);
+  return {manifests.begin(), manifests.end()};
+}
+
+}  // namespace reble
