@@ -110,7 +110,12 @@ class Checker {
         if (const Model* model = workspace_.project().find(input.table))
           result.model = model->name();
       }
-      is_due = !tables_ || reads_changed_table(query);
+      // A misspelt name may well stand for a table that has changed.
+      const auto is_unknown = [&](const Input& input) {
+        return !view_.read(input.table).table && workspace_.project().find(input.table) == nullptr;
+      };
+      is_due =
+          !tables_ || reads_changed_table(query) || std::ranges::any_of(query.inputs(), is_unknown);
       if (is_due) query.count_rows(view_, result);
     });
     if (is_due) results.push_back(std::move(result));
@@ -151,7 +156,7 @@ class Checker {
 }  // namespace
 
 std::string CheckResult::summary() const {
-  if (problem.starts_with(check.place)) return problem;
+  if (problem.starts_with(check.place)) return problem.substr(0, problem.find('\n'));
   return problem.empty()
              ? std::format("{}: {} fails for {}", check.place, check.name,
                            counted(failing_rows, "row"))

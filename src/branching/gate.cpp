@@ -7,12 +7,14 @@ namespace {
 
 void diff_afresh(const Workspace& workspace, const BranchView& view, const Review& review,
                  const Leniency& leniency, Promotion& promotion) {
+  // Without a rebuild, diff has shown these rows already.
+  const int64_t samples =
+      std::min<int64_t>(workspace.settings.max_rows_dumped, review.needs_rebuild ? INT64_MAX : 5);
   for (const Model* model : review.models) {
     if (!view.has_built(model->table)) continue;
     try {
-      promotion.diffs.push_back(diff_branch_table(
-          workspace, view, model->table,
-          {.sample_limit = workspace.settings.max_rows_dumped, .leniency = leniency}));
+      promotion.diffs.push_back(diff_branch_table(workspace, view, model->table,
+                                                  {.sample_limit = samples, .leniency = leniency}));
     } catch (const Error& error) {
       if (error.code() != Exit::Failure) throw;
       promotion.failed_diffs[model->table] = error.what();

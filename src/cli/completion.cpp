@@ -91,8 +91,8 @@ Strings candidates(const Strings& before, std::string_view current, Caller calle
 
 std::string completion_script(const std::string& shell) {
   if (shell == "fish")
-    return "complete -c reble -a '(reble --complete (commandline -opc)[2..] (commandline -ct | "
-           "string collect --allow-empty) 2>/dev/null)'\n";
+    return "complete -c reble -a '(reble --complete (commandline -opc)[2..] \"$(commandline -ct)\" "
+           "2>/dev/null)'\n";
   if (shell == "zsh") {
     return R"sh(#compdef reble
 _reble() {

@@ -110,6 +110,9 @@ Migrator Context::migrator(const Arguments& arguments) {
 }
 
 fs::path Context::input_path(const std::string& given) {
+  if (given.contains("://"))
+    throw Error(Exit::Usage, std::format("{} is not a local path", given),
+                "only files on this machine can be named here");
   const fs::path path = fs::weakly_canonical(caller_.folder / given);
   const fs::path relative = path.lexically_relative(fs::weakly_canonical(config().root));
   if (caller_.confined && (relative.empty() || *relative.begin() == "..")) {

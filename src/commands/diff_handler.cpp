@@ -50,15 +50,16 @@ std::string report_format(const Arguments& arguments) {
   if (format == "text" && !output.empty())
     throw Error(Exit::Usage, "--output is for a report",
                 "add --format markdown or html; --export writes the rows");
+  if (format != "text" && arguments.flag("schema_only"))
+    throw Error(Exit::Usage, "a report compares rows, so it cannot go with --schema-only");
   return format == "text" ? "" : format;
 }
 
-// An agent's reading tool must not be a way to write over the project's own files.
-fs::path output_path(Context& context, const std::string& given, const Strings& endings) {
-  fs::path path = context.input_path(given);
-  if (context.caller().confined &&
-      !std::ranges::contains(endings, lower(path.extension().string())))
-    throw Error(Exit::Usage, std::format("{} must end in {}", given, join(endings, " or ")));
+// An agent's reading tool must not be a way to write over the project's files.
+fs::path to_write(Context& context, fs::path path) {
+  if (context.caller().confined && fs::exists(path))
+    throw Error(Exit::Usage, std::format("{} exists already", path.filename().string()),
+                "name a new file");
   return path;
 }
 
@@ -73,6 +74,9 @@ class Exports {
     path_ = context.input_path(given);
     is_file_ =
         std::ranges::contains(Strings{".csv", ".parquet"}, lower(path_.extension().string()));
+    if (!is_file_ && path_.has_extension() && !fs::is_directory(path_))
+      throw Error(Exit::Usage, std::format("--export cannot write {}", given),
+                  "name a .parquet or .csv file, or a folder");
     if (is_file_ && tables > 1)
       throw Error(Exit::Usage, std::format("{} cannot hold the rows of {} tables", given, tables),
                   "name one model, or give --export a folder");
@@ -121,13 +125,14 @@ Json branch_graph(const Workspace& workspace, const BranchView& view) {
 void add_report(Context& context, const Arguments& arguments, const BranchView& view,
                 const std::string& title, size_t rows, Reply& reply) {
   const Workspace& workspace = context.workspace();
-  if (!arguments.flag("schema_only"))
-    reply.data["checks"] = to_json(run_checks(workspace, view, changed_tables(view)));
+  reply.data["checks"] = to_json(run_checks(workspace, view, changed_tables(view)));
   reply.data["graph"] = branch_graph(workspace, view);
   const std::string text =
       (report_format(arguments) == "html" ? html_report : markdown_report)(title, reply.data, rows);
   if (const std::string output = arguments.text("output"); !output.empty()) {
-    const fs::path path = output_path(context, output, {".md", ".html"});
+    const fs::path path = to_write(context, context.input_path(output));
+    if (context.caller().confined && path.extension() != ".md" && path.extension() != ".html")
+      throw Error(Exit::Usage, output + " must end in .md or .html");
     write_file(path, text);
     reply.data["output"] = path.string();
   } else {
@@ -200,7 +205,7 @@ void diff(Context& context, const Arguments& arguments, Reply& reply) {
   for (const auto& [position, table] : std::views::enumerate(tables)) {
     workspace.report.event("diff.table.begin",
                            {{"table", named.empty() ? table.name : named[position]}});
-    options.export_file = exports.file_for(table);
+    options.export_file = to_write(context, exports.file_for(table));
     const TableDiff result = diff_branch_table(workspace, view, table, options);
     differs = differs || has_changes(result, options.leniency);
     Json& entry = reply.data["tables"].emplace_back(to_json(result));

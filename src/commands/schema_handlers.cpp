@@ -112,7 +112,8 @@ void refuse_to_break_models(Context& context, const Migrator& migrator,
   for (const Problem& problem :
        list_broken_models(context, preview_steps(migrator, survey.standing, steps), data))
     messages.push_back(problem.message);
-  if (request.allowed.contains("breaking")) {
+  // A rollback is often the way out of trouble, and is not held up.
+  if (request.allowed.contains("breaking") || request.verb == Verb::Rollback) {
     for (const std::string& message : messages) migrator.report.warn(message);
   } else if (!messages.empty()) {
     throw Error(join(messages, "\n") + "\nnothing was applied",
@@ -155,7 +156,7 @@ void change(Context& context, const Arguments& arguments, Reply& reply, Verb ver
   std::vector<StepResult> done;
   reply.data = {{"namespace", migrator.space}, {key, Json::array()}};
   try {
-    if (verb == Verb::Migrate) refuse_to_break_models(context, migrator, request, reply.data);
+    if (verb != Verb::Stamp) refuse_to_break_models(context, migrator, request, reply.data);
     carry_out(migrator, request, done);
   } catch (const Error& error) {
     reply.errors.push_back(error);

@@ -130,9 +130,8 @@ Step undoing_step(const Records& records, const Json& batch, const Json& revisio
   const auto refuse = [&](std::string_view why) {
     return Error(std::format("the revision {} {}", version, why));
   };
-  if (!records.is_applied(version) ||
-      records.rows.at(version).applied_at != batch.at("at").get<std::string>())
-    throw refuse("has been rolled back since");
+  if (records.rows.at(version).applied_at != batch.at("at").get<std::string>())
+    throw refuse("has been rolled back and applied again since");
   if (revision.at("never_undone") == true) throw refuse("says that it is never undone");
   return {{.version = version,
            .description = revision.at("description"),
@@ -161,9 +160,12 @@ Batch draft_upgrades(const Migrator& migrator, const Records& records, std::vect
 
 Batch draft_inverse(const Migrator& migrator, const Records& records, const std::string& stored) {
   const Json batch = parse_json(stored);
-  const Json& revisions = batch.at("revisions");
+  std::vector<Json> revisions = batch.at("revisions");
+  std::erase_if(revisions,
+                [&](const Json& revision) { return !records.is_applied(revision.at("version")); });
+  if (revisions.empty()) return {};
   const Strings applied = records.applied_versions();
-  if (!applied.empty() && applied.back() > revisions.back().at("version").get<std::string>())
+  if (applied.back() > revisions.back().at("version").get<std::string>())
     throw Error(Exit::Blocked, std::format("the later revision {} is applied", applied.back()),
                 "undo that first, with reble schema rollback");
   BatchBuilder builder(migrator, records);

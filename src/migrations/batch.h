@@ -19,7 +19,8 @@ struct Batch {
 Batch draft_upgrades(const Migrator& migrator, const Records& records, std::vector<Step> steps,
                      bool for_commit);
 
-// The derived inverse of a stored batch. Throws Error with Exit::Blocked where there is none.
+// The derived inverse of what is still applied of a stored batch, which may be nothing.
+// Throws Error with Exit::Blocked where there is none.
 Batch draft_inverse(const Migrator& migrator, const Records& records, const std::string& stored);
 
 }  // namespace reble

@@ -62,6 +62,13 @@ void add_checks(const HeaderLine& line, const std::string& file, std::vector<Che
   std::erase(words, "error");
   const std::string kind = join(words, "");
   std::string_view value = line.value;
+  if (const size_t colon = value.find(':');
+      kind.empty() && check.is_warning && colon != std::string_view::npos) {
+    add_checks({"warn " + lower(value.substr(0, colon)), std::string(trim(value.substr(colon + 1))),
+                line.number},
+               file, checks);
+    return;
+  }
   if (const size_t bracket = value.rfind(" ("); bracket != std::string_view::npos &&
                                                 value.ends_with(')') &&
                                                 means_warning(trim(value.substr(bracket), " ()"))) {
@@ -90,10 +97,10 @@ void add_checks(const HeaderLine& line, const std::string& file, std::vector<Che
     check.columns = listed_columns(value);
     check.name = std::format("unique({})", join(check.columns));
     require(!check.columns.empty(), "unique: id");
-  } else if (kind == "references") {
+  } else if (kind == "references" || kind == "reference") {
     check.kind = Check::Kind::References;
     require(read_reference(value, check), "references: customer_id -> customers(id)");
-  } else if (kind == "check") {
+  } else if (kind == "check" || kind == "checks") {
     check.kind = Check::Kind::Expression;
     check.sql = trim(value, "; \t");
     check.name = std::format("check({})", check.sql);

@@ -71,7 +71,9 @@ def test_a_check_file_runs_when_a_table_that_it_reads_is_published(shop, encodin
     assert refused.data["checks"][0]["model"] == "totals"
 
 
-@pytest.mark.parametrize("sql", ["select nonesuch from totals", "selec 1", "drop table totals", ""])
+@pytest.mark.parametrize(
+    "sql", ["select nonesuch from totals", "from totls", "selec 1", "drop table totals", ""]
+)
 def test_a_broken_check_file_blocks_and_is_named(shop, sql):
     shop.write("checks/bad.sql", sql)
     shop.edit("orders", "> 10", "> 20")

@@ -6,9 +6,8 @@ from datetime import timedelta
 
 import pytest
 from harness import REBLE, TIMEOUT_SECONDS, Reply
-from mcp.client.stdio import stdio_client
-
 from mcp import ClientSession, StdioServerParameters
+from mcp.client.stdio import stdio_client
 
 SERVERS = {"reble mcp": [str(REBLE), "mcp"], "reble-mcp": [str(REBLE.with_name("reble-mcp"))]}
 
@@ -81,6 +80,7 @@ def test_tools_are_described_and_marked_by_their_effect(project):
             "lineage",
             "check",
             "log",
+            "maintain_health",
             "query",
             "branch_list",
             "branch_show",

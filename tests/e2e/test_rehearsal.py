@@ -54,7 +54,7 @@ def test_several_revisions_need_no_model_and_may_create_a_table(shop):
         shop, "0001_a", "CREATE TABLE returns (id bigint); ALTER TABLE raw_orders ADD COLUMN a int;"
     )
     python_revision(
-        shop, "0002_b", 'ctx.rename_column("raw_orders", "a", "b")', post_upgrade="pass"
+        shop, "0002_b", 'ctx.enforce_rename("raw_orders", "a", "b")', post_upgrade="pass"
     )
     sql_revision(
         shop,
@@ -77,8 +77,9 @@ def test_several_revisions_need_no_model_and_may_create_a_table(shop):
 
 def test_schema_rollback_undoes_a_promoted_revision(renamed):
     renamed.reble("promote")
-    renamed.reble("schema", "rollback")
+    assert "would break the model orders" in renamed.reble("schema", "rollback").warning
     assert field_ids(renamed, "raw_orders") == {"id": 1, "amount": 2}
+    assert renamed.reble("revert").data["rolled_back"] == []
 
 
 @pytest.mark.parametrize(

@@ -19,6 +19,8 @@ TEST(CheckHeaders, EverySpellingOfAnEntryCounts) {
   EXPECT_THAT(check_names("-- unique: (a, b)\n-- warn unique: c\n-- unique: d (warning)\n-- check: "
                           "a in (1, 2);\n-- note: check this"),
               ElementsAre("unique(a, b)", "unique(c)?", "unique(d)?", "check(a in (1, 2))"));
+  EXPECT_THAT(check_names("-- checks: a\n-- Warn: Unique: b\n-- warning: slow: very"),
+              ElementsAre("check(a)", "unique(b)?"));
   EXPECT_THAT(
       check_names(
           "-- references: a -> t.x\n-- references: a, b -> raw.t(x, y)\n-- references: a->t"),

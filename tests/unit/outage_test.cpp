@@ -3,6 +3,10 @@
 #include "branching/lifecycle.h"
 #include "branching/revert.h"
 #include "ingest/load.h"
+#include "maintenance/compact.h"
+#include "maintenance/copy/copy.h"
+#include "maintenance/expire.h"
+#include "maintenance/orphans.h"
 #include "migrations/standing.h"
 #include "publish/journal.h"
 #include "support_outages.h"
@@ -67,6 +71,9 @@ class Outage : public Shop, public testing::WithParamInterface<CatalogKind> {
         const bool reported_success = succeeds(command);
         unreliable.recover();
         everything();
+        if (deletes_files) {
+          ASSERT_THAT(missing_files(lake), IsEmpty());
+        }
         lake.now_ms += kPastAnyLeaseMs;
         if (!reported_success || is_idempotent) {
           ASSERT_NO_THROW(command());
@@ -118,6 +125,7 @@ class Outage : public Shop, public testing::WithParamInterface<CatalogKind> {
 
   UnreliableWarehouse unreliable{lake, GetParam()};
   bool is_idempotent = true;
+  bool deletes_files = false;
 
  private:
   std::map<std::pair<int64_t, int>, std::string> rows_read_;
@@ -167,6 +175,39 @@ TEST_P(Outage, RevertWithAMigration) {
   expect_to_survive([&] { revert(checkout.workspace(), {id}); });
   EXPECT_THAT(lake.columns("sales"), ElementsAre("id", "amount"));
   EXPECT_THAT(lake.rows("priced"), ElementsAre("1, 10", "2, 20"));
+}
+
+TEST_P(Outage, Upkeep) {
+  sell(5);
+  run_doubled_prices();
+  sell(6);
+  deletes_files = true;
+  expect_to_survive([&] {
+    const Warehouse warehouse = unreliable.warehouse();
+    Report report;
+    Upkeep upkeep(warehouse, lake.engine, report, "default");
+    compact_table(upkeep, table_name("sales"), {});
+    expire_snapshots(upkeep, table_name("sales"), {.max_age_ms = 0});
+    // Every file is younger than the test's clock.
+    sweep_orphans(upkeep, table_name("sales"),
+                  {.min_age_ms = -36'500 * kMillisPerDay, .deletes = true});
+  });
+  EXPECT_EQ(lake.history("sales").size(), 1U);
+}
+
+TEST_P(Outage, CopyInBatches) {
+  lake.append("archive", "select 0 as id, 0 as amount");
+  deletes_files = true;
+  expect_to_survive([&] {
+    const Warehouse warehouse = unreliable.warehouse();
+    Report report;
+    Json result;
+    copy_table(
+        {warehouse, warehouse, lake.engine, report},
+        {.source = table_name("sales"), .destination = table_name("archive"), .batch_rows = 1},
+        false, result);
+  });
+  EXPECT_THAT(lake.rows("archive"), ElementsAre("0, 0", "1, 10", "2, 20"));
 }
 
 TEST_P(Outage, Discard) {

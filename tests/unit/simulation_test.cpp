@@ -5,6 +5,10 @@
 
 #include "base/ids.h"
 #include "branching/lifecycle.h"
+#include "branching/revert.h"
+#include "maintenance/compact.h"
+#include "maintenance/expire.h"
+#include "maintenance/orphans.h"
 #include "publish/provenance.h"
 #include "support_checkout.h"
 #include "support_outages.h"
@@ -45,6 +49,7 @@ class Story {
     }
     ASSERT_TRUE(refresh(*actors_[2])) << log_;
     expect_main_as_if_built_afresh();
+    EXPECT_THAT(missing_files(lake_), IsEmpty()) << log_;
   }
 
  private:
@@ -95,6 +100,24 @@ class Story {
     lake_.update(name, {removed});
   }
 
+  void keep_up(Actor& actor, bool is_alone) {
+    const Workspace& workspace = actor.checkout.workspace();
+    Upkeep upkeep(workspace.warehouse, lake_.engine, workspace.report, "default");
+    if (pick(2) == 0) upkeep.revert_window_ms = 0;
+    const TableName table = table_name(std::array{"sales", "priced", "total"}[pick(3)]);
+    if (pick(2) == 0) compact_table(upkeep, table, {});
+    expire_snapshots(upkeep, table, {.max_age_ms = 0});
+    // With no grace, which is safe only while nobody is about to commit.
+    if (is_alone)
+      sweep_orphans(upkeep, table, {.min_age_ms = -36'500 * kMillisPerDay, .deletes = true});
+  }
+
+  void revert_latest(Actor& actor) {
+    const Workspace& workspace = actor.checkout.workspace();
+    if (std::ranges::count(workspace.load_state().log(), 0, &LoggedPromote::reverted_ms) > 1)
+      revert(workspace, {});
+  }
+
   bool refresh(Actor& actor) {
     actor.checkout.files = files_of(main_versions());
     const bool done = succeeds([&] { actor.checkout.run("main", {.refresh = true}); });
@@ -121,7 +144,7 @@ class Story {
   }
 
   // Returns whether it may change main's SQL.
-  bool perform(Actor& actor, int action) {
+  bool perform(Actor& actor, int action, bool is_alone) {
     const auto attempt = [](const std::function<void()>& command) { succeeds(command); };
     if (action < 3) attempt([&] { edit_and_run(actor); });
     if (action == 3) attempt([&] { actor.checkout.run(actor.name); });
@@ -133,12 +156,14 @@ class Story {
     if (action == 10)
       attempt(
           [&] { abort_promote(actor.checkout.workspace(), actor.checkout.branch(actor.name)); });
-    if (action > 10) attempt([&] { promote(actor); });
-    return action >= 9;
+    if (action > 10 && action < 15) attempt([&] { promote(actor); });
+    if (action == 15) attempt([&] { revert_latest(actor); });
+    if (action > 15) attempt([&] { keep_up(actor, is_alone); });
+    return action >= 9 && action <= 15;
   }
 
   void act(Actor& actor, bool may_be_disturbed) {
-    const int action = pick(15);
+    const int action = pick(19);
     const int disturbance = may_be_disturbed ? pick(4) : 0;
     log_ += std::format("{} does {} under {}; ", actor.name, action, disturbance);
     if (may_be_disturbed) was_interleaved_ = false;
@@ -152,7 +177,7 @@ class Story {
       act(*actors_[&actor == actors_[0].get() ? 1 : 0], false);
     };
     const Versions before = main_versions();
-    if (!perform(actor, action) && !was_interleaved_) {
+    if (!perform(actor, action, may_be_disturbed) && !was_interleaved_) {
       EXPECT_EQ(main_versions(), before) << log_;
     }
     actor.unreliable.before_commit = nullptr;

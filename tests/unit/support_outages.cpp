@@ -2,6 +2,8 @@
 
 #include <fstream>
 
+#include "maintenance/reachable.h"
+
 namespace reble::test {
 
 class UnreliableWarehouse::FaultyCatalog : public Catalog {
@@ -154,6 +156,16 @@ void SavedWarehouse::restore() const {
     // The catalog's file is open, so it is written in place.
     if (file.ends_with(".db") || !fs::exists(file)) std::ofstream(file, std::ios::binary) << bytes;
   }
+}
+
+Strings missing_files(TestWarehouse& lake) {
+  Strings missing;
+  for (const TablePtr& table : lake.real_catalog.load_tables(lake.real_catalog.list_tables())) {
+    for (const std::string& path : Reach(lake.storage).add(table->metadata) | std::views::keys) {
+      if (!fs::exists(path)) missing.push_back(path);
+    }
+  }
+  return missing;
 }
 
 bool succeeds(const std::function<void()>& command) {

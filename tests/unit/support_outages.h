@@ -58,6 +58,9 @@ class SavedWarehouse {
   std::map<std::string, std::string> files_;
 };
 
+// Reads every manifest of every snapshot, and returns the files that they name and that are gone.
+Strings missing_files(TestWarehouse& lake);
+
 // Runs the command, and returns whether it succeeded.
 bool succeeds(const std::function<void()>& command);
 
