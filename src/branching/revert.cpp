@@ -51,12 +51,10 @@ class Reverter {
   }
 
   // A revert that was cut off before it changed anything starts afresh.
-  bool is_under_way(StoredMigrations& committer) {
-    const std::string& batch = promote().undoing_migrations;
+  bool has_moved_a_table() {
     return promote().is_reverting &&
-           (std::ranges::any_of(journal_.entries,
-                                [&](const JournalEntry& entry) { return is_back(entry); }) ||
-            (!batch.empty() && committer.has_begun(batch)));
+           std::ranges::any_of(journal_.entries,
+                               [&](const JournalEntry& entry) { return is_back(entry); });
   }
 
   void refuse_losses() {
@@ -157,14 +155,13 @@ class Reverter {
   CatalogView catalog_;
 };
 
-// Works out the inverse of the promote's migrations, and returns the tables that they created.
-std::vector<TablePtr> redraft(Reverter& reverter, BatchCommitter& committer) {
-  reverter.promote().undoing_migrations.clear();
-  if (reverter.migrations().empty()) return {};
+// Works out the inverse of the promote's migrations, on the tables as they are now.
+void redraft(Reverter& reverter, BatchCommitter& committer) {
+  std::string& batch = reverter.promote().undoing_migrations;
+  batch.clear();
+  if (reverter.migrations().empty()) return;
   reverter.state().refuse_unfinished_migrations();
-  Batch batch = reverter.inverse(committer.migrator(), committer.records());
-  reverter.promote().undoing_migrations = std::move(batch.stored);
-  return batch.tables_to_drop;
+  batch = reverter.inverse(committer.migrator(), committer.records()).stored;
 }
 
 Reversion finish_revert(const Workspace& workspace, Transaction& transaction, Reverter& reverter,
@@ -185,6 +182,39 @@ Reversion finish_revert(const Workspace& workspace, Transaction& transaction, Re
   promote.reverted_ms = transaction.now_ms();
   promote.reverted_by = workspace.author;
   return done;
+}
+
+constexpr int kMaxRevertRounds = 5;
+
+struct RevertStage {
+  bool is_direct = false;  // One transaction holds it all.
+  bool is_announced =
+      false;  // Otherwise a first commit says that it has begun, and with which migrations.
+};
+
+// Makes one commit, and returns whether the revert is complete.
+bool advance(const Workspace& workspace, const RevertOptions& options, const Lease& lease,
+             BatchCommitter& committer, RevertStage stage, Reversion& done) {
+  bool is_complete = false;
+  commit_with_retry(workspace.warehouse, [&](Transaction& transaction) {
+    Reverter reverter(workspace, options);
+    LoggedPromote& promote = reverter.promote();
+    lease.check(reverter.state().table());
+    is_complete = promote.reverted_ms != 0;
+    if (is_complete) return;
+    const std::string& batch = promote.undoing_migrations;
+    const bool migrations_have_begun = !batch.empty() && committer.has_begun(batch);
+    if (!migrations_have_begun && !reverter.has_moved_a_table()) reverter.refuse_losses();
+    const bool redrafts =
+        !migrations_have_begun &&
+        (!stage.is_announced || (!batch.empty() && !committer.obstacle(batch).empty()));
+    if (redrafts) redraft(reverter, committer);
+    promote.is_reverting = true;
+    is_complete = stage.is_direct || !redrafts;
+    if (is_complete) done = finish_revert(workspace, transaction, reverter, committer);
+    reverter.state().save(transaction);
+  });
+  return is_complete;
 }
 
 }  // namespace
@@ -208,46 +238,23 @@ Reversion plan_revert(const Workspace& workspace, const RevertOptions& options) 
 
 Reversion revert(const Workspace& workspace, const RevertOptions& options) {
   Reverter first(workspace, options);
-  if (first.promote().reverted_ms != 0) return {first.promote()};
-  const RevertOptions exact{first.promote().id, options.keep_migrations};
-  Strings names{"revert " + exact.id};
-  for (const TableName& table : first.tables()) names.push_back("table " + table.text());
-  const auto lease = take_lease(workspace, names);
   BatchCommitter committer(workspace.migrator);
-  const bool is_direct = first.migrations().empty() ? workspace.warehouse.catalog.is_exact()
-                                                    : can_commit_with_state(workspace, committer);
-
-  Reversion done;
-  std::vector<TablePtr> to_drop;
-  // Where one transaction cannot hold it all, a first commit says that the revert has begun.
-  for (bool is_announced = is_direct, is_done = false; !is_done; is_announced = true) {
-    commit_with_retry(workspace.warehouse, [&](Transaction& transaction) {
-      Reverter reverter(workspace, exact);
-      LoggedPromote& promote = reverter.promote();
-      lease->check(reverter.state().table());
-      is_done = promote.reverted_ms != 0;
-      if (is_done) {
-        if (done.promote.id.empty()) done = {promote};
-        return;
-      }
-      if (!reverter.is_under_way(committer)) {
-        reverter.refuse_losses();
-        if (is_direct || !is_announced) to_drop = redraft(reverter, committer);
-      }
-      promote.is_reverting = true;
-      if (is_announced) {
-        done = finish_revert(workspace, transaction, reverter, committer);
-        is_done = true;
-      }
-      reverter.state().save(transaction);
-    });
+  Reversion done{first.promote()};
+  if (first.promote().reverted_ms == 0) {
+    const RevertOptions exact{first.promote().id, options.keep_migrations};
+    Strings names{"revert " + exact.id};
+    for (const TableName& table : first.tables()) names.push_back("table " + table.text());
+    const auto lease = take_lease(workspace, names);
+    const bool is_direct = first.migrations().empty() ? workspace.warehouse.catalog.is_exact()
+                                                      : can_commit_with_state(workspace, committer);
+    for (int round = 0; !advance(workspace, exact, *lease, committer, {is_direct, round > 0}, done);
+         ++round) {
+      if (round == kMaxRevertRounds)
+        throw first.refuse("its migrated tables keep changing",
+                           "stop their writers, then revert again");
+    }
   }
-  for (const TablePtr& made : to_drop) {
-    const TablePtr table = workspace.warehouse.catalog.load_table(made->name);
-    if (table && table->metadata.uuid == made->metadata.uuid &&
-        table->metadata.head(kMain) == made->metadata.head(kMain))
-      workspace.warehouse.catalog.drop_table(*table);
-  }
+  if (!first.migrations().empty()) committer.drop_created_tables(first.migrations());
   return done;
 }
 

@@ -114,6 +114,8 @@ void revert(Context& context, const Arguments& arguments, Reply& reply) {
   options.id = result.promote.id;
   if (result.promote.reverted_ms != 0) {
     workspace.report.warn(std::format("the promote {} is reverted already", options.id));
+    // One that was cut off at its very end may have left a table to drop.
+    if (!arguments.flag("dry_run")) reble::revert(workspace, options);
   } else if (!arguments.flag("dry_run")) {
     const auto& confirm = context.caller().confirm;
     if (confirm && !arguments.flag("yes") &&

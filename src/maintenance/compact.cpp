@@ -134,6 +134,10 @@ class Present {
     }
     for (const auto& [position, entry] : std::views::enumerate(scan_.deletes)) {
       if (is_needed[position] || entry.sequence_number > started_at_) continue;
+      // A vector goes by its data file's path, which would take a live file of that path along.
+      if (entry.file.is_deletion_vector() &&
+          tasks_.contains(entry.file.referenced_data_file.value_or("")))
+        continue;
       removed.insert(entry.file.is_deletion_vector() ? entry.file.referenced_data_file.value_or("")
                                                      : entry.file.path);
     }

@@ -10,21 +10,26 @@ namespace {
 
 constexpr int64_t kUsualMaxAgeMs = 5 * kMillisPerDay;
 
+struct Needs {
+  std::set<int64_t> of_branches;
+  std::set<int64_t> of_revert;
+};
+
 // What the open branches and the promotes that can still be reverted need.
-std::set<int64_t> snapshots_in_use(Upkeep& upkeep, std::span<const State> states,
-                                   const Table& table) {
-  std::set<int64_t> used;
-  const auto add_journal = [&](const Journal& journal) {
+Needs snapshots_in_use(Upkeep& upkeep, std::span<const State> states, const Table& table) {
+  Needs needs;
+  const auto add_journal = [&](const Journal& journal, bool is_open) {
     for (const JournalEntry& entry : journal.entries) {
-      if (entry.uuid == table.metadata.uuid)
-        used.insert({entry.snapshot_id, head_before(entry).value_or(0)});
+      if (entry.uuid != table.metadata.uuid) continue;
+      needs.of_revert.insert(head_before(entry).value_or(0));
+      if (is_open) needs.of_branches.insert(entry.snapshot_id);
     }
   };
   for (const State& state : states) {
     for (const BranchRecord& record : state.branches() | std::views::values) {
       if (const auto anchor = record.anchors.find(table.name); anchor != record.anchors.end())
-        used.insert(anchor->second.snapshot_id.value_or(0));
-      add_journal(record.journal);
+        needs.of_branches.insert(anchor->second.snapshot_id.value_or(0));
+      add_journal(record.journal, true);
     }
     if (state.table().name().space != table.name.space) continue;
     for (const LoggedPromote& promote : state.log()) {
@@ -32,14 +37,14 @@ std::set<int64_t> snapshots_in_use(Upkeep& upkeep, std::span<const State> states
                              upkeep.warehouse.clock() - promote.at_ms < upkeep.revert_window_ms;
       try {
         if (promote.is_reverting || (is_recent && promote.reverted_ms == 0))
-          add_journal(upkeep.journal_of(promote));
+          add_journal(upkeep.journal_of(promote), false);
       } catch (const Error& error) {
         throw Error(error.code(), error.what(),
                     "--revert-window 0 expires without regard to revert");
       }
     }
   }
-  return used;
+  return needs;
 }
 
 // The specification's retention policy, and what is in use on top of it.
@@ -53,7 +58,7 @@ class Retention {
         min_snapshots_(options.min_snapshots.value_or(setting("min-snapshots-to-keep", 1))) {
     const int64_t max_ref_age_ms =
         options.max_ref_age_ms.value_or(setting("max-ref-age-ms", INT64_MAX));
-    const std::set<int64_t> in_use = snapshots_in_use(upkeep, states, table);
+    const Needs needs = snapshots_in_use(upkeep, states, table);
     for (const auto& [name, ref] : table_.refs) {
       const bool may_go =
           name != kMain && !options.keep_refs && !is_claimed(states, table.name, name);
@@ -61,11 +66,12 @@ class Retention {
           age_of(*table_.snapshot(ref.snapshot_id)) > ref.max_ref_age_ms.value_or(max_ref_age_ms)) {
         expired_refs.push_back(name);
       } else {
-        keep_for(ref);
+        keep_for(ref, needs.of_revert);
       }
     }
     for (const Snapshot& snapshot : table_.snapshots) {
-      if (in_use.contains(snapshot.id)) protected_ids.insert(snapshot.id);
+      if (needs.of_branches.contains(snapshot.id) || needs.of_revert.contains(snapshot.id))
+        protected_ids.insert(snapshot.id);
       const bool is_young_stray =
           !in_history_.contains(snapshot.id) && age_of(snapshot) < max_age_ms_;
       if (!protected_ids.contains(snapshot.id) && !kept_.contains(snapshot.id) && !is_young_stray)
@@ -80,6 +86,15 @@ class Retention {
     for (const std::string& name : expired_refs) change.updates.emplace_back(RemoveRef{name});
     if (!expired.empty()) change.updates.emplace_back(RemoveSnapshots{expired});
     return change;
+  }
+
+  [[nodiscard]] Json describe() const {
+    return {{"total_snapshots", table_.snapshots.size()},
+            {"expired_count", expired.size()},
+            {"retained_count", table_.snapshots.size() - expired.size()},
+            {"expired_ids", expired},
+            {"protected_ids", protected_ids},
+            {"expired_refs", expired_refs}};
   }
 
   std::vector<int64_t> expired;
@@ -100,15 +115,23 @@ class Retention {
     return std::max<int64_t>(now_ms_ - snapshot.timestamp_ms, 0);
   }
 
-  void keep_for(const Ref& ref) {
+  void keep_for(const Ref& ref, const std::set<int64_t>& way_back) {
     protected_ids.insert(ref.snapshot_id);
     if (ref.is_tag) return;
     bool keeps = true;
+    std::vector<int64_t> between;
     const Snapshot* snapshot = table_.snapshot(ref.snapshot_id);
     for (int64_t count = 0; snapshot != nullptr && count < std::ssize(table_.snapshots); ++count) {
       keeps = keeps && (count < ref.min_snapshots_to_keep.value_or(min_snapshots_) ||
                         age_of(*snapshot) < ref.max_snapshot_age_ms.value_or(max_age_ms_));
       if (keeps) kept_.insert(snapshot->id);
+      // Java's expiry takes a snapshot below a gap for a stray, and deletes the files that it
+      // added.
+      between.push_back(snapshot->id);
+      if (way_back.contains(snapshot->id)) {
+        kept_.insert(between.begin(), between.end());
+        between.clear();
+      }
       in_history_.insert(snapshot->id);
       snapshot = table_.snapshot(snapshot->parent_id);
     }
@@ -153,41 +176,44 @@ void refuse_twin(Upkeep& upkeep, const Table& table) {
 
 Json expire_snapshots(Upkeep& upkeep, const TableName& name, const ExpireOptions& options) {
   Storage& storage = upkeep.warehouse.storage;
-  Json result;
   TablePtr before;
-  FileSet unreached;
-  commit_with_retry(upkeep.warehouse, [&](Transaction& transaction) {
+  const auto look = [&](std::vector<State>& states) {
     // The state first: a pin is committed with its record, or after it.
-    const std::vector<State> states = upkeep.states_around(name);
+    states = upkeep.states_around(name);
     before = upkeep.load(name);
-    const TableMetadata& table = before->metadata;
-    require_gc_enabled(table);
-    const Retention retention(upkeep, states, *before, options);
-    result = {{"total_snapshots", table.snapshots.size()},
-              {"expired_count", retention.expired.size()},
-              {"retained_count", table.snapshots.size() - retention.expired.size()},
-              {"expired_ids", retention.expired},
-              {"protected_ids", retention.protected_ids},
-              {"expired_refs", retention.expired_refs}};
-    const Change change = retention.change();
-    unreached.clear();
-    if (change.updates.empty()) return;
-    if (!options.keep_files) {
-      refuse_twin(upkeep, *before);
-      Reach reach(storage);
-      reach.add(apply_updates(table, change.updates, 0));
-      unreached = reach.add(table);
-    }
-    if (upkeep.dry_run) return;
-    transaction.change(*before);
-    transaction.add(name, change);
-    for (const State& state : states)
-      state.with_current_leases(upkeep.warehouse.catalog).assert_unchanged(transaction);
-  });
+    require_gc_enabled(before->metadata);
+    return Retention(upkeep, states, *before, options);
+  };
+  std::vector<State> states;
+  const Retention planned = look(states);
+  Json result = planned.describe();
+  const TablePtr walked = before;
+  FileSet unreached;
+  if (!planned.expired.empty() && !options.keep_files) {
+    refuse_twin(upkeep, *walked);
+    Reach reach(storage);
+    reach.add(apply_updates(walked->metadata, planned.change().updates, 0));
+    unreached = reach.add(walked->metadata);
+  }
+  if (!upkeep.dry_run && !planned.change().updates.empty()) {
+    // Looked at again, since the walk is long and a server would not notice a ref made meanwhile.
+    commit_with_retry(upkeep.warehouse, [&](Transaction& transaction) {
+      Retention retention = look(states);
+      if (before->metadata.uuid != walked->metadata.uuid)
+        throw Error("it was replaced by another table meanwhile", "try again");
+      const std::set<int64_t> walked_ids(planned.expired.begin(), planned.expired.end());
+      std::erase_if(retention.expired, [&](int64_t id) { return !walked_ids.contains(id); });
+      result = retention.describe();
+      if (retention.change().updates.empty()) return;
+      transaction.change(*before);
+      transaction.add(name, retention.change());
+      for (const State& state : states) state.assert_unchanged(transaction);
+    });
+  }
 
   Removal removal;
   if (!upkeep.dry_run && !unreached.empty()) {
-    // A commit on a new ref may have come between, and reach some of them.
+    // What was kept after all, and a commit on a new ref, may reach some of them.
     for (const std::string& spelt :
          Reach(storage).add(upkeep.load(name)->metadata) | std::views::keys)
       unreached.erase(spelt);

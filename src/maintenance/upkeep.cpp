@@ -42,7 +42,8 @@ bool is_claimed(std::span<const State> states, const TableName& table, const std
 }
 
 void require_gc_enabled(const TableMetadata& table) {
-  if (same_name(trim(property(table.properties, "gc.enabled")), "false"))
+  // As in Java, anything but true is false.
+  if (!same_name(trim(property(table.properties, "gc.enabled", "true")), "true"))
     throw Skipped("gc.enabled is false");
 }
 

@@ -3,6 +3,7 @@
 #include <format>
 
 #include "base/ids.h"
+#include "engine/duckdb/partitioning.h"
 #include "migrations/guards.h"
 #include "migrations/undo.h"
 
@@ -67,10 +68,9 @@ class BatchBuilder {
   };
 
   void take_change(DraftTable& table) {
+    // No commit can drop a table; see BatchCommitter::drop_created_tables.
     if (table.dropped()) {
-      const auto earlier = changes_.extract(table.name());
-      if (const TablePtr before = earlier ? earlier.mapped().before : table.before())
-        batch_.tables_to_drop.push_back(before);
+      changes_.erase(table.name());
       return;
     }
     const Change change = table.change();
@@ -125,6 +125,37 @@ void draft_metadata_changes(const Migrator& migrator, const Step& step, Draft& d
   }
 }
 
+// Whether a row has a value for it. Within a list or a map, any row may.
+bool may_have_values(Draft& draft, DraftTable& table, const std::vector<const Field*>& path) {
+  if (std::ranges::any_of(path | std::views::take(path.size() - 1),
+                          [](const Field* parent) { return parent->type.kind != Kind::Struct; }))
+    return true;
+  const std::string value = duck::field_sql(table.schema(), path.back()->id);
+  Session session(draft.engine(), draft.warehouse().storage);
+  session.bind_table({"checked"}, TableState::at_ref(table.settled(), kMain), {});
+  return !session.rows(std::format("SELECT 1 FROM checked WHERE {} IS NOT NULL LIMIT 1", value))
+              .empty();
+}
+
+void refuse_to_drop_values(Draft& draft, const Json& undo) {
+  for (const Json& record : undo) {
+    DraftTable* table = record.contains("added")
+                            ? draft.find({record.at("to").at(0), record.at("to").at(1)})
+                            : nullptr;
+    if (table == nullptr) continue;
+    table->rely_on(kMain);
+    if (table->metadata().head(kMain) == optional_member<int64_t>(member(record, "head"), "id"))
+      continue;
+    const Schema schema = table->schema();
+    for (const Json& added : record.at("added")) {
+      if (const auto path = path_to(schema.fields, added.at("id"));
+          !path.empty() && may_have_values(draft, *table, path))
+        throw Error(std::format("column {} of {}, which it added, has values by now",
+                                dotted_name(path), table->name().text()));
+    }
+  }
+}
+
 Step undoing_step(const Records& records, const Json& batch, const Json& revision) {
   const std::string version = revision.at("version");
   const auto refuse = [&](std::string_view why) {
@@ -174,6 +205,7 @@ Batch draft_inverse(const Migrator& migrator, const Records& records, const std:
     for (auto revision = revisions.rbegin(); revision != revisions.rend(); ++revision) {
       builder.add(undoing_step(records, batch, *revision), migrator.draft_options(),
                   [&](Draft& draft) {
+                    refuse_to_drop_values(draft, revision->at("undo"));
                     apply_undo(draft, revision->at("undo"), false);
                     for (DraftTable& table : draft.tables()) {
                       if (table.dropped() && has_rows(draft, table))

@@ -10,8 +10,6 @@ namespace reble {
 struct Batch {
   Rehearsal rehearsal;
   std::string stored;
-  std::vector<TablePtr>
-      tables_to_drop;  // Made by revisions that it undoes. No commit can drop them.
 };
 
 // Has no effects, unless `for_commit`: then a new table gets its namespace and location.

@@ -102,6 +102,20 @@ void BatchCommitter::add_to(Transaction& transaction, const std::string& batch) 
   found.ledger.state().save(transaction);
 }
 
+void BatchCommitter::drop_created_tables(const std::string& batch) {
+  const Json parsed = parse_json(batch);
+  if (!creates_tables(batch) || records().is_applied(parsed.at("revisions").front().at("version")))
+    return;
+  Catalog& catalog = migrator().warehouse.catalog;
+  for (const Json& entry : parsed.at("tables")) {
+    const TablePtr table =
+        entry.at("definition") == "" ? catalog.load_table(name_in_batch(entry)) : nullptr;
+    if (table && batch_marker(parsed, migrator().space).is_on(table) &&
+        table->metadata.snapshots.empty())
+      catalog.drop_table(*table);
+  }
+}
+
 bool migrates_table(const std::string& batch, const std::string& qualified_name) {
   const Json parsed = parse_json(batch);
   return std::ranges::any_of(parsed.at("tables"), [&](const Json& table) {

@@ -17,6 +17,9 @@ class BatchCommitter : public StoredMigrations {
   std::string obstacle(const std::string& batch) override;
   void add_to(Transaction& transaction, const std::string& batch) override;
 
+  // Once the batch's revisions are rolled back, drops the tables that they created, if still empty.
+  void drop_created_tables(const std::string& batch);
+
  private:
   struct Held {
     explicit Held(Migrator given);

@@ -21,12 +21,15 @@ void log_promote(Transaction& transaction, Storage& storage, State& state,
   transaction.own_file(state.table().name(), file);
   storage.write(file, journal.text());
   std::vector<LoggedPromote>& log = state.log();
+  // Only now is it certain that no log names it.
+  if (!log.empty() && !log.back().evicted_file.empty()) storage.remove(log.back().evicted_file);
   log.push_back({promote_id(record), transaction.now_ms(), journal.changeset, journal.author,
                  journal.commit, record.name, record.base_ref,
                  journal.migrations.empty() ? Strings() : record.rehearsal.versions(), file});
   if (log.size() <= kMaxLogged) return;
-  storage.remove(log.front().file);
-  log.erase(log.begin());
+  const auto oldest = std::ranges::find(log, false, &LoggedPromote::is_reverting);
+  log.back().evicted_file = oldest->file;
+  log.erase(oldest);
 }
 
 Journal read_promote(Storage& storage, const LoggedPromote& promote) {

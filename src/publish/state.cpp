@@ -34,7 +34,8 @@ NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Rehearsal::Table, base, schema, changes)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Rehearsal, revisions, tables)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE_WITH_DEFAULT(LoggedPromote, id, at_ms, changeset, author, commit,
                                                 branch, base_ref, migrations, file, is_reverting,
-                                                undoing_migrations, reverted_ms, reverted_by)
+                                                undoing_migrations, reverted_ms, reverted_by,
+                                                evicted_file)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE_WITH_DEFAULT(BranchRecord, name, epoch, base_ref, author,
                                                 created_ms, last_run_id, bindings, scope, deferred,
                                                 named, anchors, repinned, transient, journal,

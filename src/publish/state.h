@@ -79,6 +79,8 @@ struct LoggedPromote {
   std::string undoing_migrations;  // The stored batch of a revert that is under way.
   int64_t reverted_ms = 0;
   std::string reverted_by;
+  std::string
+      evicted_file;  // Of the promote that this one pushed out of the log. The next deletes it.
 
   bool operator==(const LoggedPromote&) const = default;
 };

@@ -142,3 +142,16 @@ def test_migrations_that_cannot_be_undone_may_be_kept(shop):
 def test_with_no_promote_there_is_nothing_to_revert(project):
     assert project.cli("log").stdout == "no promotes\n"
     project.reble("revert", code=5)
+
+
+def test_values_in_a_column_that_the_promote_added_stop_its_revert(shop):
+    sql_revision(shop, "0001_note", "ALTER TABLE raw_orders ADD COLUMN note string;")
+    promote_edit(shop, "orders", "> 10", "> 20")
+    shop.append("raw_orders", id=[4], amount=[40])
+    shop.reble("revert", "--dry-run")
+    shop.append("raw_orders", id=[5], amount=[50], note=["kept"])
+
+    assert (
+        "column note of default.raw_orders, which it added, has values"
+        in shop.reble("revert", code=4).error
+    )

@@ -2,6 +2,7 @@
 #include "engine/data_writer.h"
 #include "iceberg/delete_index.h"
 #include "maintenance/compact.h"
+#include "maintenance/copy/copy.h"
 #include "maintenance/expire.h"
 #include "maintenance/orphans.h"
 #include "support_migrations.h"
@@ -120,6 +121,37 @@ TEST_F(Upkeeping, NoFileGoesWhileTheOutcomeOfAnExpiryIsUnknown) {
 TEST_F(Upkeeping, ARetentionPropertyThatCannotBeReadStopsAnExpiry) {
   update("t", {SetProperties{{{"history.expire.min-snapshots-to-keep", "ten"}}}});
   EXPECT_THAT([&] { expire_t(); }, fails(Exit::Failure, "min-snapshots-to-keep is 'ten'"));
+}
+
+TEST_F(Upkeeping, AnyGcSettingButTrueSparesTheFiles) {
+  update("t", {SetProperties{{{"gc.enabled", "off"}}}});
+  EXPECT_THROW(expire_t(), Skipped);
+}
+
+TEST_F(Upkeeping, ACopyRefusesTextThatItsColumnWouldRound) {
+  for (const auto& [type, text, fits] : std::vector<std::tuple<std::string, std::string, bool>>{
+           {"decimal(38, 2)", "12345678901234567.891", false},
+           {"decimal(38, 2)", "1.500", true},
+           {"bigint", "9007199254740992.4", false},
+           {"bigint", "1.5e3", true},
+           {"float", "16777217", false},
+           {"float", "0.1", true},
+           {"date", "2031-03-09 10:00", false},
+           {"timestamp", "2031-03-09 10:00:00.0000001", false}}) {
+    const std::string name = underscored(type + text);
+    append("from_" + name, std::format("select '{}' as x", text));
+    create_empty(name, std::format("select null::{} as x", type));
+    Json result;
+    const auto copy = [&] {
+      copy_table({reached, reached, engine, report}, {table_name("from_" + name), table_name(name)},
+                 true, result);
+    };
+    if (fits) {
+      EXPECT_NO_THROW(copy()) << text;
+    } else {
+      EXPECT_THAT(copy, fails(Exit::Failure, "cannot hold the source's " + text));
+    }
+  }
 }
 
 TEST_F(Upkeeping, ATableThatIsRegisteredTwiceLosesNoFile) {

@@ -26,15 +26,16 @@ void check_mode(const CopyRequest& request, const CopySource& source, const Part
   if (request.mode == CopyMode::OverwritePartition && spec.unpartitioned())
     throw Error(Exit::Usage, "the destination is not partitioned",
                 "--write-mode overwrite replaces all its rows, or those that --row-filter selects");
-  if (request.mode != CopyMode::Overwrite || request.row_filter.empty()) return;
+  if (upserts || request.mode == CopyMode::Append || request.row_filter.empty()) return;
   for (const auto& [column, from] :
        std::views::zip(source.columns().schema.fields, source.columns().sources)) {
     if (from && source.filter_facts().may_read(from->name) &&
         (!same_name(from->name, column.name) ||
          (from->type.text() != column.type.text() && !can_promote(from->type, column.type))))
-      throw Error(Exit::Usage, std::format("overwrite applies --row-filter to the destination too, "
-                                           "where {} has another name or type",
-                                           from->name));
+      throw Error(Exit::Usage,
+                  std::format("an overwrite applies --row-filter to the destination too, "
+                              "where {} has another name or type",
+                              from->name));
   }
 }
 
@@ -154,14 +155,14 @@ class Copier {
   }
 
   bool is_published(const Staging& staging, const TableMetadata& table) {
-    const Snapshot* earlier = staging.find_published(
+    const SnapshotId earlier = staging.find_published(
         table, request_.mode == CopyMode::Append && !request_.repeats, run_id_);
-    if (earlier == nullptr) return false;
+    if (!earlier) return false;
     ends_.report.warn(
         std::format("{} got these rows in its snapshot {}, so nothing more was written; --force "
                     "appends them again",
-                    request_.destination.text(), earlier->id));
-    published_ = earlier->id;
+                    request_.destination.text(), *earlier));
+    published_ = earlier;
     return true;
   }
 
@@ -247,6 +248,9 @@ class Copier {
                                             .summary = staging.published_summary(run_id_)})
                        .id;
       transaction.move_branch(*now, kMain, *published_);
+      if (!run_id_.empty())
+        transaction.change(*now).updates.emplace_back(
+            Staging::published_runs(table, run_id_, *published_));
     });
     parallel_for(
         leftovers.size(), [&](size_t i) { warehouse_.storage.remove(leftovers[i]); },

@@ -36,27 +36,27 @@ class Displacer {
     return std::move(result_);
   }
 
-  // A file of an earlier spec may hold rows of several of today's partitions.
-  Displacement by_partition(const Scan& staged) {
+  // A filter may be narrower than a partition, and a file of an earlier spec wider.
+  Displacement by_partition(const Scan& staged, const std::string& filter) {
     const TableMetadata& table = scan_.state.table->metadata;
     const PartitionSpec& spec = table.spec(table.default_spec_id);
     std::set<std::string> partitions;
     for (const ScanTask& task : staged.tasks) partitions.insert(partition_key(task.file.partition));
-    std::vector<size_t> inside;
-    std::vector<size_t> of_other_specs;
+    std::vector<size_t> wholly;
+    std::vector<size_t> partly;
     for (const size_t task : all_tasks()) {
       const DataFile& file = scan_.tasks[task].file;
-      if (file.spec_id != spec.id) of_other_specs.push_back(task);
-      if (file.spec_id == spec.id && partitions.contains(partition_key(file.partition)))
-        inside.push_back(task);
+      if (file.spec_id == spec.id && !partitions.contains(partition_key(file.partition))) continue;
+      (file.spec_id == spec.id && filter == "true" ? wholly : partly).push_back(task);
     }
-    take_whole(inside);
+    take_whole(wholly);
     if (partitions.empty()) return std::move(result_);
     const std::string condition = session_.connection().call_sql(
         std::make_shared<duck::InPartitions>(spec, std::move(partitions)),
         duck::FunctionTable::Result::Boolean,
         duck::partition_sources_sql(spec, scan_.state.schema()));
-    take(of_other_specs, "WHERE " + condition, "WHERE NOT " + condition);
+    take(partly, std::format("WHERE {} AND {}", condition, filter),
+         std::format("WHERE NOT ({} AND {})", condition, filter));
     return std::move(result_);
   }
 
@@ -113,7 +113,8 @@ Displacement displace_rows(const CopyEnds& ends, const CopyRequest& request,
     case CopyMode::Upsert:
       return Displacer(ends, present, {})
           .by_key(upsert_key_columns(source.columns(), request), staged);
-    case CopyMode::OverwritePartition: return Displacer(ends, present, {}).by_partition(staged);
+    case CopyMode::OverwritePartition:
+      return Displacer(ends, present, {}).by_partition(staged, source.condition());
     case CopyMode::Overwrite:
       return Displacer(ends, present, source.filter_facts().filter_for({"source"}))
           .by_condition(source.condition());

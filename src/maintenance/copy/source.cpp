@@ -62,15 +62,22 @@ std::string is_lost(const std::string& value, const Type& from, const Type& to) 
   if (from.kind != Kind::String || to.kind == Kind::Binary)
     return std::format("TRY_CAST({} AS {}) IS DISTINCT FROM {}", cast, sql::type(from), value);
   // Text has many spellings for one value, so it is compared through a finer type.
-  const bool is_exact_number =
-      to.kind == Kind::Int || to.kind == Kind::Long || to.kind == Kind::Decimal;
-  const char* finer = to.kind == Kind::Date ? "TIMESTAMP" : "TIMESTAMPTZ";
-  if (is_exact_number) finer = "DOUBLE";
-  const bool may_round = is_exact_number || to.kind == Kind::Date || to.kind == Kind::Timestamp;
-  return std::format(
-      "({} IS NOT NULL AND ({} IS NULL{}))", value, cast,
-      may_round ? std::format(" OR TRY_CAST({0} AS {2}) <> CAST({1} AS {2})", value, cast, finer)
-                : "");
+  const auto differs_as = [&](const char* finer, const std::string& held) {
+    return std::format("TRY_CAST({0} AS {2}) <> CAST({1} AS {2})", value, held, finer);
+  };
+  Strings signs{cast + " IS NULL"};
+  if (to.kind == Kind::Int || to.kind == Kind::Long || to.kind == Kind::Decimal) {
+    signs.push_back(differs_as("DOUBLE", cast));
+    signs.push_back(
+        std::format(R"(regexp_matches({}, '\.[0-9]{{{}}}0*[1-9][0-9]*\s*$'))", value, to.scale));
+  }
+  if (to.kind == Kind::Float)
+    signs.push_back(differs_as("DOUBLE", std::format("CAST({} AS VARCHAR)", cast)));
+  if (to.kind == Kind::Date) signs.push_back(differs_as("TIMESTAMP", cast));
+  if (to.kind == Kind::Timestamp) signs.push_back(differs_as("TIMESTAMPTZ", cast));
+  if (to.kind == Kind::Time || to.kind == Kind::Timestamp || to.kind == Kind::TimestampTz)
+    signs.push_back(std::format(R"(regexp_matches({}, '\.[0-9]{{6}}0*[1-9]'))", value));
+  return std::format("({} IS NOT NULL AND ({}))", value, join(signs, " OR "));
 }
 
 }  // namespace

@@ -11,6 +11,8 @@ constexpr const char* kCopyJobKey = "reble.copy.job";
 constexpr const char* kCopySourceKey = "reble.copy.source-snapshot";
 constexpr const char* kCopyBatchKey = "iceberg-ops.migration-batch";
 constexpr const char* kCopyRunKey = "iceberg-ops.migration-job";
+constexpr const char* kCopyRunsKey = "reble.copy.runs";
+constexpr size_t kRememberedRuns = 50;
 // An abandoned copy is then expiry's to remove.
 constexpr int64_t kKeepStagingMs = 30 * kMillisPerDay;
 
@@ -61,19 +63,30 @@ Scan Staging::rows(int schema_id) const {
   return plan_scan(warehouse_.storage, {now, batches_done_ > 0 ? head_ : SnapshotId(), schema_id});
 }
 
-const Snapshot* Staging::find_published(const TableMetadata& table, bool appends,
-                                        const std::string& run_id) const {
+SnapshotId Staging::find_published(const TableMetadata& table, bool appends,
+                                   const std::string& run_id) const {
+  for (const std::string& entry : split_list(property(table.properties, kCopyRunsKey))) {
+    if (!run_id.empty() && entry.starts_with(run_id + ":"))
+      return parse_number<int64_t>(entry.substr(run_id.size() + 1));
+  }
   const Snapshot* snapshot = table.snapshot(table.head(kMain));
-  for (size_t left = table.snapshots.size(); snapshot != nullptr && left > 0; --left) {
+  for (size_t left = table.snapshots.size(); appends && snapshot != nullptr && left > 0; --left) {
     const Properties& summary = snapshot->summary;
-    if (!run_id.empty() && property(summary, kCopyRunKey) == run_id) return snapshot;
-    if (appends && property(summary, kCopyJobKey) == job_ &&
+    if (property(summary, kCopyJobKey) == job_ &&
         property(summary, kCopySourceKey) == source_text())
-      return snapshot;
-    appends = appends && (is_compaction(*snapshot) || property(summary, "operation") == "append");
+      return snapshot->id;
+    appends = is_compaction(*snapshot) || property(summary, "operation") == "append";
     snapshot = table.snapshot(snapshot->parent_id);
   }
-  return nullptr;
+  return std::nullopt;
+}
+
+SetProperties Staging::published_runs(const TableMetadata& table, const std::string& run_id,
+                                      int64_t snapshot_id) {
+  Strings runs = split_list(property(table.properties, kCopyRunsKey));
+  runs.push_back(std::format("{}:{}", run_id, snapshot_id));
+  if (runs.size() > kRememberedRuns) runs.erase(runs.begin());
+  return {{{kCopyRunsKey, join(runs, ",")}}};
 }
 
 Properties Staging::published_summary(const std::string& run_id) const {
@@ -93,16 +106,23 @@ Strings Staging::remove(Transaction& transaction, const Table& table) const {
     if (property(snapshot.summary, kCopyJobKey) != job_ ||
         !snapshot.summary.contains(kCopyBatchKey))
       continue;
-    // Someone has a ref of their own on it, and so on the manifests that it shares.
-    if (std::ranges::any_of(table.metadata.refs, [&](const auto& ref) {
-          return ref.first != branch_ && ref.second.snapshot_id == snapshot.id;
-        }))
-      return {};
     staged.ids.push_back(snapshot.id);
     manifests.insert(snapshot.manifest_list);
     for (const ManifestFile& manifest : read_manifest_list(warehouse_.storage, snapshot))
       manifests.insert(manifest.path);
   }
+  // Someone who has a ref or a commit of their own on one of them shares the manifests.
+  const auto is_staged = [&](SnapshotId id) {
+    return id && std::ranges::contains(staged.ids, *id);
+  };
+  if (std::ranges::any_of(table.metadata.refs,
+                          [&](const auto& ref) {
+                            return ref.first != branch_ && is_staged(ref.second.snapshot_id);
+                          }) ||
+      std::ranges::any_of(table.metadata.snapshots, [&](const Snapshot& other) {
+        return !is_staged(other.id) && is_staged(other.parent_id);
+      }))
+    return {};
   transaction.change(table).updates.emplace_back(staged);
   return {manifests.begin(), manifests.end()};
 }

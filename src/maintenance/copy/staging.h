@@ -21,8 +21,11 @@ class Staging {
 
   // The snapshot in main's history by which the job has appended the same rows, if they are still
   // there; or, given its id, by which that very run published.
-  [[nodiscard]] const Snapshot* find_published(const TableMetadata& table, bool appends,
-                                               const std::string& run_id) const;
+  [[nodiscard]] SnapshotId find_published(const TableMetadata& table, bool appends,
+                                          const std::string& run_id) const;
+  // Notes a run where that outlives expiry.
+  static SetProperties published_runs(const TableMetadata& table, const std::string& run_id,
+                                      int64_t snapshot_id);
   [[nodiscard]] Properties published_summary(const std::string& run_id) const;
 
   // Removes the branch and its snapshots at once. Left to Java's expiry, they could take along the
