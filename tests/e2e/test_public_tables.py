@@ -1,65 +1,27 @@
 """Tables that Spark, Flink and Impala wrote for other projects' tests give their known rows."""
 
 import json
-import shutil
-import sqlite3
-from contextlib import closing
 from pathlib import Path
 
 import fastavro
 import pytest
-from harness import ROOT
+from public_tables import ABSENT, EXPECTED, register_copy, without_prefix
 
-TABLES = ROOT.parent / "shared/tables"
-if not TABLES.is_dir():
-    pytest.skip(f"the public tables are not at {TABLES}", allow_module_level=True)
-
-EXPECTED = {entry["name"]: entry for entry in json.loads((TABLES / "expected.json").read_text())}
+if not EXPECTED:
+    pytest.skip(ABSENT, allow_module_level=True)
 
 
-def without_prefix(value, prefix: str):
-    """A metadata or manifest record, with its paths made relative."""
-    match value:
-        case dict():
-            return {key: without_prefix(item, prefix) for key, item in value.items()}
-        case list():
-            return [without_prefix(item, prefix) for item in value]
-        case str():
-            return value.removeprefix(prefix)
-    return value
-
-
-def make_relative(metadata: Path, prefix: str) -> None:
-    """Enough for tables with no position delete files, which would hold paths too."""
-    metadata.write_text(json.dumps(without_prefix(json.loads(metadata.read_text()), prefix)))
-    for file in metadata.parent.glob("*.avro"):
-        with file.open("rb") as stream:
-            reader = fastavro.reader(stream)
-            records = without_prefix(list(reader), prefix)
-        schema = json.loads(reader.metadata["avro.schema"])
-        with file.open("wb") as stream:
-            fastavro.writer(stream, schema, records, reader.codec, metadata=reader.metadata)
+def make_relative(file: Path, prefix: str) -> None:
+    with file.open("rb") as stream:
+        reader = fastavro.reader(stream)
+        records = without_prefix(list(reader), prefix)
+    schema = json.loads(reader.metadata["avro.schema"])
+    with file.open("wb") as stream:
+        fastavro.writer(stream, schema, records, reader.codec, metadata=reader.metadata)
 
 
 def register(project, name: str) -> Path:
-    """Copy a table to where its relative paths lead from the project, and call it `t`."""
-    entry = EXPECTED[name]
-    metadata = project.root / entry["metadata"]
-    # A table's data files may lie outside its own folder, in the sample that it belongs to.
-    source = TABLES.joinpath(*Path(entry["metadata"]).parents[1].parts[:3])
-    for file in filter(Path.is_file, source.rglob("*")):
-        copy = project.root / file.relative_to(TABLES)
-        copy.parent.mkdir(parents=True, exist_ok=True)
-        shutil.copyfile(file, copy)
-    if "strip_prefix" in entry:
-        make_relative(metadata, entry["strip_prefix"])
-    # PyIceberg's register_table would have to parse the metadata, and cannot for all of these.
-    project.catalog.create_namespace("default")
-    with closing(sqlite3.connect(project.catalog_file)) as database, database:
-        database.execute(
-            "insert into iceberg_tables values ('reble', 'default', 't', ?, null)", [str(metadata)]
-        )
-    return metadata.parents[1]
+    return register_copy(project, name, make_relative)
 
 
 @pytest.mark.parametrize("name", EXPECTED)
