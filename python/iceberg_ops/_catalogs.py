@@ -18,13 +18,18 @@ from reble.errors import EXIT_CONFIG, EXIT_ERROR
 if TYPE_CHECKING:
     from pyiceberg.catalog import Catalog
 
+SOURCE_SPEC: Message = {"object": "source"}
+
 
 class Catalogs:
-    """A catalog is named by `{"name", "properties"}`, or by None for the host's own object."""
+    """A catalog is named by `{"name", "properties"}`, or is one of the caller's objects.
 
-    def __init__(self, own: Catalog | None = None) -> None:
+    None names `own`, and SOURCE_SPEC names `source`, which a copy reads from.
+    """
+
+    def __init__(self, own: Catalog | None = None, source: Catalog | None = None) -> None:
         self._own = own
-        self._opened: dict[str, Catalog] = {}
+        self._opened: dict[str, Catalog] = {} if source is None else {_key(SOURCE_SPEC): source}
         self._lock = threading.Lock()
 
     def get(self, spec: Message | None) -> Catalog:
@@ -33,15 +38,15 @@ class Catalogs:
                 raise ValueError("no catalog was given")
             return self._own
         with self._lock:
-            key = json.dumps(spec, sort_keys=True)
+            key = _key(spec)
             if key not in self._opened:
                 self._opened[key] = _open(spec["name"], spec["properties"])
             return self._opened[key]
 
     def properties(self, spec: Message | None) -> Mapping[str, Any]:
         """What is known of a catalog's properties without opening it."""
-        catalog = self._own if spec is None else self._opened.get(json.dumps(spec, sort_keys=True))
-        return {**(spec["properties"] if spec else {}), **getattr(catalog, "properties", {})}
+        catalog = self._own if spec is None else self._opened.get(_key(spec))
+        return {**(spec or {}).get("properties", {}), **getattr(catalog, "properties", {})}
 
     def redact(self, spec: Message | None, text: str) -> str:
         """Put each property's name in place of its value, since any of them may be a secret."""
@@ -71,6 +76,10 @@ def lives_in_memory(catalog: Catalog) -> bool:
     if url is None or url.get_backend_name() != "sqlite":
         return False
     return not url.database or ":memory:" in url.database or url.query.get("mode") == "memory"
+
+
+def _key(spec: Message) -> str:
+    return json.dumps(spec, sort_keys=True)
 
 
 def _secret_parts(name: str, value: str) -> list[str]:

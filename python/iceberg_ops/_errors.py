@@ -14,9 +14,14 @@ class ConcurrentMigrationError(RuntimeError):
     """Someone else is migrating the namespace, or changed a table or the history meanwhile."""
 
 
+class CheckpointError(RuntimeError):
+    """A checkpoint file cannot be read, has completed, or is of another copy."""
+
+
 _BY_NAME: dict[str, type[BaseException]] = {
     kind.__name__: kind
     for kind in (
+        CheckpointError,
         ConcurrentMigrationError,
         FileExistsError,
         FileNotFoundError,

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import json
 import os
 from collections.abc import Callable, Mapping, Sequence
 from pathlib import Path
@@ -19,6 +20,10 @@ if TYPE_CHECKING:
 Envelope = dict[str, Any]
 # A list, or one text with commas.
 Names = Sequence[str] | str
+# A mapping, or texts of the form "left:right".
+Pairs = Mapping[str, str] | Names
+# Bytes, or a text such as "128MB".
+Size = int | str
 FilePath = str | os.PathLike[str]
 # Called as on_event(name, **fields), perhaps from another thread.
 EventCallback = Callable[..., object]
@@ -286,13 +291,11 @@ class Reble:
         target_schema_yaml: FilePath | None = None,
         target_schema_arrow: str | None = None,
         contracts: FilePath | None = None,
-        rename_hint: Mapping[str, str] | Names | None = None,
+        rename_hint: Pairs | None = None,
         baseline: bool = False,
         namespace: str | None = None,
     ) -> Envelope:
         """Write the next revision file. `rename_hint` maps old column names to new."""
-        if isinstance(rename_hint, Mapping):
-            rename_hint = [f"{old}:{new}" for old, new in rename_hint.items()]
         return self._command(
             "schema revision",
             message=message,
@@ -302,7 +305,7 @@ class Reble:
             target_schema_yaml=_absolute(target_schema_yaml),
             target_schema_arrow=target_schema_arrow,
             contracts=_absolute(contracts),
-            rename_hint=_names(rename_hint),
+            rename_hint=_pairs(rename_hint),
             baseline=baseline,
             namespace=namespace,
         )
@@ -316,7 +319,7 @@ class Reble:
     ) -> Envelope:
         """Show what the pending revisions would change."""
         return self._command(
-            "schema plan", target=_version(target), allow=_names(allow), namespace=namespace
+            "schema plan", target=_text(target), allow=_names(allow), namespace=namespace
         )
 
     def schema_migrate(
@@ -332,7 +335,7 @@ class Reble:
         return self._command(
             "schema migrate",
             on_event,
-            target=_version(target),
+            target=_text(target),
             allow=_names(allow),
             lease_wait=lease_wait,
             namespace=namespace,
@@ -354,7 +357,7 @@ class Reble:
             "schema rollback",
             on_event,
             steps=steps,
-            target=_version(target),
+            target=_text(target),
             dry_run=dry_run,
             allow=_names(allow),
             lease_wait=lease_wait,
@@ -380,7 +383,7 @@ class Reble:
         """Record revisions as applied, without running them."""
         return self._command(
             "schema stamp",
-            target=_version(target),
+            target=_text(target),
             allow=_names(allow),
             lease_wait=lease_wait,
             namespace=namespace,
@@ -391,6 +394,207 @@ class Reble:
     ) -> Envelope:
         """Raise DriftError if files, history, tables and contracts disagree."""
         return self._command("schema check", contracts=_absolute(contracts), namespace=namespace)
+
+    def maintain_health(
+        self,
+        tables: Names | None = None,
+        *,
+        small_file_size: Size | None = None,
+        namespace: str | None = None,
+        dry_run: bool = False,
+        on_event: EventCallback | None = None,
+    ) -> Envelope:
+        """Report small files, delete files, snapshots and forgotten refs."""
+        return self._command(
+            "maintain health",
+            on_event,
+            tables=_names(tables),
+            small_file_size=_text(small_file_size),
+            namespace=namespace,
+            dry_run=dry_run,
+        )
+
+    def maintain_expire(
+        self,
+        tables: Names | None = None,
+        *,
+        older_than: str | None = None,
+        retain_last: int | None = None,
+        max_ref_age: str | None = None,
+        revert_window: str | None = None,
+        keep_refs: bool = False,
+        keep_files: bool = False,
+        namespace: str | None = None,
+        dry_run: bool = False,
+        on_event: EventCallback | None = None,
+    ) -> Envelope:
+        """Remove old snapshots and their files, without asking. An age is such as "36h"."""
+        return self._command(
+            "maintain expire",
+            on_event,
+            tables=_names(tables),
+            older_than=older_than,
+            retain_last=retain_last,
+            max_ref_age=max_ref_age,
+            revert_window=revert_window,
+            keep_refs=keep_refs,
+            keep_files=keep_files,
+            namespace=namespace,
+            dry_run=dry_run,
+        )
+
+    def maintain_compact(
+        self,
+        tables: Names | None = None,
+        *,
+        target_size: Size | None = None,
+        min_files: int | None = None,
+        strategy: str | None = None,
+        sort_by: str | None = None,
+        max_table_size: Size | None = None,
+        namespace: str | None = None,
+        dry_run: bool = False,
+        on_event: EventCallback | None = None,
+    ) -> Envelope:
+        """Merge small files and manifests, and apply delete files."""
+        return self._command(
+            "maintain compact",
+            on_event,
+            tables=_names(tables),
+            target_size=_text(target_size),
+            min_files=min_files,
+            strategy=strategy,
+            sort_by=sort_by,
+            max_table_size=_text(max_table_size),
+            namespace=namespace,
+            dry_run=dry_run,
+        )
+
+    def maintain_orphans(
+        self,
+        tables: Names | None = None,
+        *,
+        older_than: str | None = None,
+        delete: bool = False,
+        only: str | None = None,
+        namespace: str | None = None,
+        dry_run: bool = False,
+        on_event: EventCallback | None = None,
+    ) -> Envelope:
+        """List the files that no metadata reaches. `delete` deletes them, without asking."""
+        return self._command(
+            "maintain orphans",
+            on_event,
+            tables=_names(tables),
+            older_than=older_than,
+            delete=delete,
+            only=only,
+            namespace=namespace,
+            dry_run=dry_run,
+        )
+
+    def maintain_policies(
+        self,
+        tables: Names | None = None,
+        *,
+        polaris_url: str | None = None,
+        polaris_catalog: str | None = None,
+        polaris_token: str | None = None,
+        polaris_client_id: str | None = None,
+        polaris_client_secret: str | None = None,
+        polaris_scope: str | None = None,
+        polaris_realm: str | None = None,
+        policies: Sequence[Mapping[str, Any]] | str | None = None,
+        namespace: str | None = None,
+        dry_run: bool = False,
+        on_event: EventCallback | None = None,
+    ) -> Envelope:
+        """Carry out each table's Polaris policies. Raises PromoteBlocked if one fails."""
+        return self._command(
+            "maintain policies",
+            on_event,
+            tables=_names(tables),
+            polaris_url=polaris_url,
+            polaris_catalog=polaris_catalog,
+            polaris_token=polaris_token,
+            polaris_client_id=polaris_client_id,
+            polaris_client_secret=polaris_client_secret,
+            polaris_scope=polaris_scope,
+            polaris_realm=polaris_realm,
+            policies=policies if isinstance(policies, str | None) else json.dumps(policies),
+            namespace=namespace,
+            dry_run=dry_run,
+        )
+
+    def copy(
+        self,
+        source: str | None = None,
+        destination: str | None = None,
+        *,
+        row_filter: str | None = None,
+        source_snapshot: int | None = None,
+        write_mode: str | None = None,
+        upsert_keys: Names | None = None,
+        column_mapping: Pairs | None = None,
+        column_type: Pairs | None = None,
+        on_missing_in_source: str | None = None,
+        on_missing_in_dest: str | None = None,
+        batch_rows: int | None = None,
+        checkpoint: FilePath | None = None,
+        verify: str | None = None,
+        sample_size: int | None = None,
+        verify_only: bool = False,
+        force: bool = False,
+        dry_run: bool = False,
+        src_catalog: str | None = None,
+        src_catalog_name: str | None = None,
+        src_db_path: FilePath | None = None,
+        src_warehouse: FilePath | None = None,
+        src_namespace: str | None = None,
+        src_table: str | None = None,
+        dst_catalog: str | None = None,
+        dst_catalog_name: str | None = None,
+        dst_db_path: FilePath | None = None,
+        dst_warehouse: FilePath | None = None,
+        dst_namespace: str | None = None,
+        dst_table: str | None = None,
+        on_event: EventCallback | None = None,
+    ) -> Envelope:
+        """Copy rows into a table, without asking. Raises PromoteBlocked on a mismatch."""
+        dst_kind = dst_catalog or (None if dst_catalog_name else src_catalog)
+        return self._command(
+            "copy",
+            on_event,
+            source=source,
+            destination=destination,
+            row_filter=row_filter,
+            source_snapshot=source_snapshot,
+            write_mode=write_mode,
+            upsert_keys=_names(upsert_keys),
+            column_mapping=_pairs(column_mapping),
+            column_type=_pairs(column_type),
+            on_missing_in_source=on_missing_in_source,
+            on_missing_in_dest=on_missing_in_dest,
+            batch_rows=batch_rows,
+            checkpoint=_absolute(checkpoint),
+            verify=verify,
+            sample_size=sample_size,
+            verify_only=verify_only,
+            force=force,
+            dry_run=dry_run,
+            src_catalog=src_catalog,
+            src_catalog_name=src_catalog_name,
+            src_db_path=_absolute(src_db_path),
+            src_warehouse=_warehouse(src_warehouse, src_catalog),
+            src_namespace=src_namespace,
+            src_table=src_table,
+            dst_catalog=dst_catalog,
+            dst_catalog_name=dst_catalog_name,
+            dst_db_path=_absolute(dst_db_path),
+            dst_warehouse=_warehouse(dst_warehouse, dst_kind),
+            dst_namespace=dst_namespace,
+            dst_table=dst_table,
+        )
 
     def _command(
         self, name: str, on_event: EventCallback | None = None, /, **arguments: Any
@@ -421,10 +625,23 @@ def _names(names: Names | None) -> list[str] | str | None:
     return names if isinstance(names, str) else list(names)
 
 
-def _version(target: str | int | None) -> str | None:
-    return None if target is None else str(target)
+def _pairs(pairs: Pairs | None) -> list[str] | str | None:
+    if isinstance(pairs, Mapping):
+        pairs = [f"{left}:{right}" for left, right in pairs.items()]
+    return _names(pairs)
+
+
+def _text(value: str | int | None) -> str | None:
+    return None if value is None else str(value)
 
 
 def _absolute(path: FilePath | None) -> str | None:
     """Paths start at the current folder, as everywhere in Python, and not at the project."""
     return None if path is None else os.path.abspath(path)
+
+
+def _warehouse(place: FilePath | None, catalog_kind: str | None) -> str | None:
+    """A folder for a SQLite catalog, and for any other a property that is passed on as it is."""
+    if place is None or "://" in os.fspath(place) or catalog_kind != "sqlite":
+        return None if place is None else os.fspath(place)
+    return _absolute(place)

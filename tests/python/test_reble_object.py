@@ -190,7 +190,7 @@ def test_schema_commands(project, reble):
     )
     assert len(reble.schema_plan(1)["data"]["revisions"]) == 1
     events = []
-    reble.schema_migrate(on_event=lambda name, **fields: events.append(name))
+    reble.schema_migrate(allow="breaking", on_event=lambda name, **fields: events.append(name))
     assert events != []
     assert project.columns("raw") == [("id", "long"), ("net", "long"), ("day", "date")]
     assert reble.schema_status()["data"]["current"] == "0001"
@@ -222,6 +222,31 @@ def test_python_revisions_run_in_this_process(project, reble):
         "    def upgrade(self, ctx): raise LookupError(ctx.catalog)\n",
     )
     with pytest.raises(errors.RebleError) as raised:
-        reble.schema_migrate()
+        reble.schema_migrate(allow="breaking")
     assert raised.value.__cause__.args[0] is reble.catalog
     assert project.columns("raw") == [("id", "long"), ("n", "int")]
+
+
+def test_upkeep(project, reble):
+    project.append("raw", id=[3], amount=[30])
+    seen = []
+    health = reble.maintain_health(small_file_size=1, on_event=lambda name, **_: seen.append(name))
+    assert health["data"]["tables"][0]["small_file_count"] == 0
+    assert seen == ["table.begin", "table.end"]
+    assert reble.maintain_compact("raw", target_size="1MB")["data"]["tables"][0]["files_after"] == 1
+    assert reble.maintain_expire(["raw"], older_than="0", retain_last=2)["ok"]
+    assert len(project.table("raw").snapshots()) == 2
+    assert reble.maintain_orphans(older_than="0")["data"]["tables"][0]["orphan_count"] == 0
+    with pytest.raises(errors.PromoteBlocked, match="enable"):
+        reble.maintain_policies(policies=[{"name": "x", "policy-type": "system.snapshot-expiry"}])
+
+
+def test_copy(project, reble):
+    reble.copy("raw", "kept", column_mapping={"id": "n"}, column_type={"amount": "decimal(9, 2)"})
+    assert project.columns("kept") == [("n", "long"), ("amount", "decimal(9, 2)")]
+    away = {"dst_catalog": "sqlite", "dst_db_path": Path("away.db"), "dst_warehouse": "away"}
+    assert reble.copy("raw", checkpoint="copy.json", **away)["data"]["rows_moved"] == 2
+    assert all(Path(name).exists() for name in ("away.db", "away/default/raw", "copy.json"))
+    project.append("raw", id=[3], amount=[30])
+    with pytest.raises(errors.PromoteBlocked, match="does not match"):
+        reble.copy("raw", verify_only=True, **away)

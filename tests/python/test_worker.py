@@ -89,7 +89,9 @@ def test_it_sees_each_edit_and_leaves_no_bytecode(start, revisions):
         )
         os.utime(path, (1, 1))
         reply = worker.send(op="describe_revision", path=str(path))
-        assert reply == {"result": {"version": "0001", "description": text}}
+        assert reply == {
+            "result": {"version": "0001", "description": text, "has_upgrade_hooks": False}
+        }
     revisions.write("0001_x.py", "")
     assert worker.send(op="describe_revision", path=str(path)) == {"result": None}
     assert list(revisions.folder.iterdir()) == [path]

@@ -1,0 +1,27 @@
+"""Copies rows from one PyIceberg table into another, as `reble copy` does."""
+
+from iceberg_ops._errors import CheckpointError
+from iceberg_ops.data_migration._checkpoint import CheckpointStore
+from iceberg_ops.data_migration._migrator import (
+    DataMigrator,
+    MigrationResult,
+    PartitionStrategy,
+    VerificationResult,
+)
+from iceberg_ops.data_migration._reconciler import (
+    ColumnProjection,
+    ReconciliationPlan,
+    SchemaReconciler,
+)
+
+__all__ = [
+    "CheckpointError",
+    "CheckpointStore",
+    "ColumnProjection",
+    "DataMigrator",
+    "MigrationResult",
+    "PartitionStrategy",
+    "ReconciliationPlan",
+    "SchemaReconciler",
+    "VerificationResult",
+]
