@@ -7,7 +7,7 @@ from pathlib import Path
 import pytest
 
 sys.path.append(str(Path(__file__).resolve().parents[1] / "e2e"))
-pytest.register_assert_rewrite("harness", "engines", "installation")
+pytest.register_assert_rewrite("harness", "engines", "installation", "upkeep")
 
 from engines import Spark, start_spark, stop_spark  # noqa: E402
 from harness import OFFLINE, REBLE, ROOT, Project  # noqa: E402
