@@ -24,6 +24,7 @@ from bench import (
     results,
     reviews,
     scaling,
+    upkeep,
 )
 from bench.process import BenchmarkError
 from bench.report import Row, table
@@ -48,6 +49,7 @@ BENCHMARKS: dict[str, Callable[[Settings], list[Row]]] = {
     "planning": planning.measure,
     "deletes": deletes.measure,
     "migrations": migrations.measure,
+    "upkeep": upkeep.measure,
     "catalogs": catalogs.measure,
 }
 
@@ -77,7 +79,9 @@ def parse_arguments() -> argparse.Namespace:
     add(
         "--ops-peer",
         type=Path,
-        help="the Python iceberg-ops, which migrations compares with; default: a stand-in",
+        default=os.environ.get("ICEBERG_OPS_PEER") or None,
+        help="the Python iceberg-ops, which migrations and upkeep compare with; default: "
+        "ICEBERG_OPS_PEER, or else a stand-in",
     )
     add(
         "--folder",

@@ -21,6 +21,7 @@ class Project:
     program: Path
     folder: Path
     variables: Mapping[str, str] = field(default_factory=dict)
+    catalog: str = "reble"  # The Python iceberg-ops calls its own "local".
 
     @property
     def warehouse(self) -> Path:
@@ -32,7 +33,7 @@ class Project:
         no_downloads = {"autoinstall_known_extensions": "false"}
         config = {
             "version": 1,
-            "warehouse": {"catalog": {"type": "sql", **self._properties()}, "namespace": NAMESPACE},
+            "warehouse": {"catalog": {"type": "sql", **self.properties}, "namespace": NAMESPACE},
             "branching": {"git_sync": git_sync},
             "engines": {"duckdb": {"settings": no_downloads, **duckdb_options}},
         }
@@ -81,13 +82,14 @@ class Project:
 
     @contextmanager
     def _catalog(self) -> Iterator[SqlCatalog]:
-        catalog = SqlCatalog("reble", **self._properties())
+        catalog = SqlCatalog(self.catalog, **self.properties)
         try:
             yield catalog
         finally:
             catalog.close()
 
-    def _properties(self) -> dict[str, str]:
+    @property
+    def properties(self) -> dict[str, str]:
         return {
             "uri": f"sqlite:///{self.folder}/catalog.db",
             "warehouse": f"file://{self.warehouse}",
