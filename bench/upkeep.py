@@ -27,7 +27,7 @@ ROWS_PER_SMALL_FILE = 1000
 MEMORY_LIMIT_MB = 500
 HEADROOM_MB = 600
 # Spark's first call loads and compiles its classes, and is not counted.
-SPARK_CALLS = 4
+SPARK_CALLS = 3
 STAND_IN = Path(__file__).with_name("upkeep_stand_in.py")
 SPARK_SCRIPT = Path(__file__).with_name("spark_rewrite.py")
 
@@ -131,6 +131,7 @@ def measure(settings: Settings) -> list[Row]:
                 recipe,
                 one_step(lambda: small.compact("local", lambda at: peer_compact(program, at))),
             ),
+            # One session gives all of its timings.
             Opponent("upkeep spark", spark, one_step(cache(small.compact_in_spark))),
         ],
     )
