@@ -71,7 +71,7 @@ def test_many_batches_are_one_commit_and_only_force_repeats_an_append(orders):
 
     assert counts(copy(orders, "--batch-rows", "1")) == (3, 0, 0)
     assert len(snapshots(orders, "dst")) == 2
-    assert "--force" in copy(orders, "--batch-rows", "1").warning
+    assert "--force" in copy(orders, "--batch-rows", "2").warning
     assert orders.values("dst") == [1, 2, 3, 9]
 
     copy(orders, "--batch-rows", "1", "--force")
@@ -137,6 +137,17 @@ def test_columns_are_mapped_cast_added_and_left_empty(orders):
         (3, None, None, Decimal("3.5")),
         (9, "kept", None, None),
     ]
+
+
+def test_bytes_become_the_text_that_they_encode_or_are_refused(project):
+    project.append("src", id=[1, 2], raw=["é".encode(), b"\xff"])
+    as_text = ["--column-type", "raw:string"]
+
+    assert "raw" in copy(project, *as_text, code=1).error
+    assert not project.has_table("dst")
+
+    copy(project, *as_text, "--row-filter", "id = 1")
+    assert project.rows("dst") == [(1, "é")]
 
 
 def test_skip_gives_a_column_its_default(orders):
