@@ -50,9 +50,6 @@ class TableCommand:
     def run_upkeep(self, **arguments: Any) -> Message:
         """The table's entry in the data of a `maintain` command."""
         name = self.table.name()[-1]
-        # The core would take these for separators, and work on other tables.
-        if "." in name or "," in name:
-            raise ValueError(f"upkeep cannot address {name!r}, whose name has a dot or a comma")
         entry: Message = self.run(tables=[name], **arguments)["tables"][0]
         return entry
 

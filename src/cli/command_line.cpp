@@ -32,7 +32,8 @@ void add_parameter(CLI::App& app, const Parameter& parameter, Json& arguments) {
       option = app.add_option_function<double>(name, store, help)->type_name("X");
       break;
     case Parameter::Type::Phrases:
-      option = app.add_option_function<Strings>(name, store, help)->allow_extra_args(false);
+      option = app.add_option_function<Strings>(name, store, help);
+      if (!parameter.flags.empty()) option->allow_extra_args(false);
       break;
     default:
       option = app.add_option_function<Strings>(name, store, help)

@@ -104,8 +104,8 @@ class ContractReader {
     const Node node = column["type"];
     const std::string given = text(node).value_or("");
     if (!column["fields"].json->is_null()) {
-      const Type fields{.fields = columns(column["fields"],
-                                          name + (same_name(given, "list") ? ".element." : "."))};
+      Type fields{.fields = columns(column["fields"],
+                                    name + (same_name(given, "list") ? ".element." : "."))};
       if (given.empty() || same_name(given, "struct")) return fields;
       if (same_name(given, "list")) return list_of(fields);
       throw invalid(node,

@@ -9,7 +9,7 @@ using enum Parameter::Type;
 std::vector<Parameter> on_tables(std::vector<Parameter> parameters) {
   parameters.insert(
       parameters.begin(),
-      {"tables", "", List, "Each as name or namespace.name. Default: all of the namespace."});
+      {"tables", "", Phrases, "Each as name or namespace.name. Default: all of the namespace."});
   parameters.push_back({"namespace", "--namespace", Text, "Default: warehouse.namespace."});
   parameters.push_back(
       {"dry_run", "--dry-run", Flag, "Say what would be done, and change nothing."});
@@ -92,6 +92,9 @@ std::vector<Command> upkeep_commands() {
             {"sort_by", "--sort-by", Text,
              "Such as 'region, day(ts) desc', or none. Default: the table's order. Implies sort, "
              "unless it is none."},
+            {"revert_window", "--revert-window", Text,
+             "Skip a table from which a promote of up to this age dropped a column. Default: "
+             "maintenance.revert_days."},
             {"max_table_size", "--max-table-size", Text, "Skip a table that is larger."}}),
        .effect = Command::Effect::Idempotent,
        .handler = handlers::maintain_compact,

@@ -20,9 +20,17 @@ std::vector<TableName> tables_to_maintain(Context& context, const Arguments& arg
   const std::string space = arguments.text("namespace", context.config().branching.space);
   const TableNames names(context.config().catalog_name, space, catalog);
   std::vector<TableName> tables;
-  for (const std::string& given : arguments.list("tables"))
-    tables.push_back(names.resolve(split(given, '.')));
-  if (!tables.empty()) return tables;
+  for (const std::string& given : arguments.list("tables")) {
+    // A dot or a comma may be a part of a table's own name.
+    if (given.find_first_of(".,") != std::string::npos &&
+        std::ranges::contains(catalog.list_around(space).tables, TableName{space, given})) {
+      tables.push_back({space, given});
+      continue;
+    }
+    for (const std::string& name : split_list(given))
+      tables.push_back(names.resolve(split(name, '.')));
+  }
+  if (!arguments.list("tables").empty()) return tables;
   tables = catalog.list_around(space).tables;
   std::erase_if(tables, [&](const TableName& table) {
     return !same_name(table.space, space) || table.name == kStateTable;

@@ -246,6 +246,26 @@ class Compaction {
   const CompactOptions& options_;
 };
 
+// Its values are only in the old files.
+void spare_dropped_columns(Upkeep& upkeep, const Table& table) {
+  for (const State& state : upkeep.states_around(table.name)) {
+    if (std::ranges::all_of(
+            state.log(), [](const LoggedPromote& promote) { return promote.migrations.empty(); }))
+      continue;
+    for (const Journal* journal : upkeep.revertable_promotes(state)) {
+      const Json batch = journal->migrations.empty() ? Json() : parse_json(journal->migrations);
+      for (const Json& revision : member(batch, "revisions")) {
+        if (std::ranges::any_of(revision.at("undo"), [&](const Json& undo) {
+              return undo.contains("dropped") && undo.at("uuid") == table.metadata.uuid;
+            }))
+          throw Skipped(
+              "a recent promote dropped one of its columns, which revert could then not bring "
+              "back; --revert-window 0 compacts it anyway");
+      }
+    }
+  }
+}
+
 bool has_dangling_deletes(const Scan& scan) {
   std::set<uint32_t> needed;
   for (const ScanTask& task : scan.tasks) needed.insert(task.deletes.begin(), task.deletes.end());
@@ -277,6 +297,7 @@ Json compact_table(Upkeep& upkeep, const TableName& name, const CompactOptions& 
                  {"manifests_before", manifests.size()}};
   Compaction compaction(upkeep, options);
   std::vector<Bin> bins = plan_bins(scan, options);
+  if (!bins.empty()) spare_dropped_columns(upkeep, *scan.state.table);
   const bool tidies =
       has_many_manifests(scan.state.table->metadata, manifests) || has_dangling_deletes(scan);
   result["rewrites_manifests"] = tidies || !bins.empty();

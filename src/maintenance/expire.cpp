@@ -32,17 +32,7 @@ Needs snapshots_in_use(Upkeep& upkeep, std::span<const State> states, const Tabl
       add_journal(record.journal, true);
     }
     if (state.table().name().space != table.name.space) continue;
-    for (const LoggedPromote& promote : state.log()) {
-      const bool is_recent = upkeep.revert_window_ms > 0 &&
-                             upkeep.warehouse.clock() - promote.at_ms < upkeep.revert_window_ms;
-      try {
-        if (promote.is_reverting || (is_recent && promote.reverted_ms == 0))
-          add_journal(upkeep.journal_of(promote), false);
-      } catch (const Error& error) {
-        throw Error(error.code(), error.what(),
-                    "--revert-window 0 expires without regard to revert");
-      }
-    }
+    for (const Journal* journal : upkeep.revertable_promotes(state)) add_journal(*journal, false);
   }
   return needs;
 }
@@ -193,7 +183,16 @@ Json expire_snapshots(Upkeep& upkeep, const TableName& name, const ExpireOptions
     refuse_twin(upkeep, *walked);
     Reach reach(storage);
     reach.add(apply_updates(walked->metadata, planned.change().updates, 0));
-    unreached = reach.add(walked->metadata);
+    try {
+      unreached = reach.add(walked->metadata);
+    } catch (const Error& error) {
+      // What stays has been read in full, and expiry is the way to be rid of a damaged snapshot.
+      if (error.code() != Exit::Failure) throw;
+      upkeep.report.warn(
+          std::format("{}: no file is deleted, since an old snapshot is damaged ({}); reble "
+                      "maintain orphans finds them",
+                      name.text(), error.what()));
+    }
   }
   if (!upkeep.dry_run && !planned.change().updates.empty()) {
     // Looked at again, since the walk is long and a server would not notice a ref made meanwhile.

@@ -64,15 +64,18 @@ Json run_orphan_removal(Upkeep& upkeep, const TableName& table, const Json& cont
 struct PolicyKind {
   std::string_view type;
   const char* op;
+  std::string_view settings;  // The keys of its config, with a space around each.
   Json (*run)(Upkeep&, const TableName&, const Json&);
 };
 
 // Each leaves garbage for the next.
 constexpr std::array<PolicyKind, 4> kPolicyKinds{
-    {{"system.data-compaction", "compact_data_files", run_data_compaction},
-     {"system.metadata-compaction", "rewrite_manifests", run_metadata_compaction},
-     {"system.snapshot-expiry", "expire_snapshots", run_expiry},
-     {"system.orphan-file-removal", "remove_orphan_files", run_orphan_removal}}};
+    {{"system.data-compaction", "compact_data_files",
+      " target_file_size_bytes compaction_strategy ", run_data_compaction},
+     {"system.metadata-compaction", "rewrite_manifests", "", run_metadata_compaction},
+     {"system.snapshot-expiry", "expire_snapshots",
+      " max_snapshot_age_days min_snapshot_to_keep max_ref_age_days ", run_expiry},
+     {"system.orphan-file-removal", "remove_orphan_files", "", run_orphan_removal}}};
 
 const PolicyKind* kind_of(const Json& policy) {
   const Json& type = member(policy, "policy-type");
@@ -121,7 +124,14 @@ Json apply_policies(Upkeep& upkeep, const TableName& table, const Json& policies
                                              {"error", nullptr}});
     try {
       if (!is_known) throw Skipped("its type is not one of the four for upkeep");
-      result["details"] = kind->run(upkeep, table, checked_content(policy, *kind));
+      const Json content = checked_content(policy, *kind);
+      // Other engines may have settings of their own there.
+      for (const auto& [key, value] : member(content, "config").items()) {
+        if (!kind->settings.contains(" " + key + " "))
+          upkeep.report.warn(std::format("the policy {} has the setting {}, which is not used",
+                                         dump_json(member(policy, "name")), key));
+      }
+      result["details"] = kind->run(upkeep, table, content);
       if (const Json& failed = member(result.at("details"), "failed_paths"); !failed.empty())
         throw Error("cannot delete " + failed.front().get<std::string>());
     } catch (const Skipped& skip) {

@@ -27,10 +27,22 @@ const std::vector<TablePtr>& Upkeep::all_tables() {
   return *all_tables_;
 }
 
-const Journal& Upkeep::journal_of(const LoggedPromote& promote) {
-  if (!journals_.contains(promote.file))
-    journals_[promote.file] = read_promote(warehouse.storage, promote);
-  return journals_.at(promote.file);
+std::vector<const Journal*> Upkeep::revertable_promotes(const State& state) {
+  std::vector<const Journal*> found;
+  for (const LoggedPromote& promote : state.log()) {
+    const bool is_recent =
+        revert_window_ms > 0 && warehouse.clock() - promote.at_ms < revert_window_ms;
+    if (!promote.is_reverting && (!is_recent || promote.reverted_ms != 0)) continue;
+    try {
+      if (!journals_.contains(promote.file))
+        journals_[promote.file] = read_promote(warehouse.storage, promote);
+    } catch (const Error& error) {
+      throw Error(error.code(), error.what(),
+                  "--revert-window 0 goes ahead without regard to revert");
+    }
+    found.push_back(&journals_.at(promote.file));
+  }
+  return found;
 }
 
 bool is_claimed(std::span<const State> states, const TableName& table, const std::string& ref) {

@@ -24,7 +24,8 @@ class Upkeep {
   [[nodiscard]] std::vector<State> states_around(const TableName& name) const;
   // The whole catalog, loaded once.
   const std::vector<TablePtr>& all_tables();
-  const Journal& journal_of(const LoggedPromote& promote);
+  // Of the namespace's promotes that are to stay revertable.
+  std::vector<const Journal*> revertable_promotes(const State& state);
 
   const Warehouse& warehouse;
   Engine& engine;

@@ -10,6 +10,8 @@ namespace {
 
 TableName name_in_batch(const Json& table) { return {table.at("space"), table.at("name")}; }
 
+bool is_new_table(const Json& table) { return table.at("definition").get<std::string>().empty(); }
+
 Marker batch_marker(const Json& batch, const std::string& space) {
   return marker_of(
       {batch.at("revisions").back().at("version"), batch.at("upgrade"), batch.at("id")}, space);
@@ -108,8 +110,7 @@ void BatchCommitter::drop_created_tables(const std::string& batch) {
     return;
   Catalog& catalog = migrator().warehouse.catalog;
   for (const Json& entry : parsed.at("tables")) {
-    const TablePtr table =
-        entry.at("definition") == "" ? catalog.load_table(name_in_batch(entry)) : nullptr;
+    const TablePtr table = is_new_table(entry) ? catalog.load_table(name_in_batch(entry)) : nullptr;
     if (table && batch_marker(parsed, migrator().space).is_on(table) &&
         table->metadata.snapshots.empty())
       catalog.drop_table(*table);
@@ -125,8 +126,7 @@ bool migrates_table(const std::string& batch, const std::string& qualified_name)
 
 bool creates_tables(const std::string& batch) {
   const Json parsed = parse_json(batch);
-  return std::ranges::any_of(parsed.at("tables"),
-                             [](const Json& table) { return table.at("definition") == ""; });
+  return std::ranges::any_of(parsed.at("tables"), is_new_table);
 }
 
 }  // namespace reble

@@ -22,8 +22,8 @@ class PythonRun {
 
   void go_live() {
     if (live_ == nullptr) {
-      throw *(fatal_ =
-                  Error(step_.revision.origin + " uses PyIceberg directly").as(kReplayStopped));
+      fatal_ = Error(step_.revision.origin + " uses PyIceberg directly").as(kReplayStopped);
+      throw Error(*fatal_);
     }
     if (!std::exchange(is_live_, true)) guarded(live_->begin);
     guarded([&] { live_->flush(draft_); });

@@ -241,7 +241,7 @@ DraftTable* table_of(Draft& draft, const Json& record) {
   DraftTable* table = draft.find(name_from(record.at("to")));
   if (table == nullptr && !was_created) throw refusal("it no longer exists");
   if (table == nullptr || table->metadata().uuid == record.at("uuid").get<std::string>() ||
-      record.at("uuid") == "")
+      record.at("uuid").get<std::string>().empty())
     return table;
   if (was_created && !has_rows(draft, *table)) return table;
   throw refusal("it was replaced by another table since the revision");

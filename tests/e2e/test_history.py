@@ -120,6 +120,7 @@ def test_a_dropped_column_comes_back_and_rows_ingested_since_stay(shop):
         "1::bigint as amount from raw_orders",
     )
     shop.append("raw_orders", id=[4])
+    assert shop.reble("maintain", "compact", "raw_orders").data["tables"][0]["status"] == "skipped"
 
     shop.reble("revert")
 

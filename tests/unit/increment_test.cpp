@@ -166,7 +166,7 @@ constexpr auto kSteps = std::to_array<const char*>({
 });
 
 TEST_F(Increments, RandomGraphsEditsAndInputChangesGiveTheRowsOfAForcedBuild) {
-  std::mt19937 random(6);
+  std::mt19937 random(6);  // NOLINT(bugprone-random-generator-seed): so that a failure repeats
   const auto pick = [&](size_t count) { return random() % count; };
   int id = 10;
   const auto some_rows = [&] {

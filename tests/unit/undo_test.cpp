@@ -131,8 +131,8 @@ std::string random_revision(MigrationProject& project, std::mt19937& random) {
       "alter table @ drop column l.element.#",
       "alter table @ rename column # to #",
       "alter table @ rename column s.# to #",
-      "alter table @ rename column a to x; alter table @ rename column b to a; alter table @ "
-      "rename column x to b",
+      ("alter table @ rename column a to x; alter table @ rename column b to a; alter table @ "
+       "rename column x to b"),
       "alter table @ alter column # after #",
       "alter table @ alter column s.# first comment '#'",
       "alter table @ alter column # set not null",

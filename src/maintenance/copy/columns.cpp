@@ -41,6 +41,16 @@ Fields mapped_columns(const Fields& source, const CopyRequest& request) {
   return mapped;
 }
 
+// DuckDB's own cast between text and bytes works with escapes.
+std::string converted(const Field& source, const Type& to) {
+  const std::string value = sql::name(source.name);
+  if (source.type.kind == Kind::Binary && to.kind == Kind::String)
+    return std::format("decode({})", value);
+  if (source.type.kind == Kind::String && to.kind == Kind::Binary)
+    return std::format("encode({})", value);
+  return sql::cast(value, to);
+}
+
 void check_may_stay_empty(const Field& column, const CopyRequest& request) {
   if (request.on_missing_in_source == "error")
     throw Error(std::format("the source has nothing for the destination's column {}", column.name),
@@ -134,8 +144,7 @@ std::string ColumnPlan::select_list(const CopyRequest& request) const {
   for (const auto& [column, source] : std::views::zip(schema.fields, sources)) {
     const std::string absent = duck::default_sql(
         column.type, request.on_missing_in_source == "skip" ? column.write_default : Json());
-    values.push_back(std::format("{} AS {}",
-                                 source ? sql::cast(sql::name(source->name), column.type) : absent,
+    values.push_back(std::format("{} AS {}", source ? converted(*source, column.type) : absent,
                                  sql::name(column.name)));
   }
   return join(values);

@@ -122,15 +122,16 @@ class Copier {
   }
 
   void run(Checkpoint& checkpoint) {
-    const Json settings = job_settings(request_, from_, table_);
+    Json settings = job_settings(request_, from_, table_);
     checkpoint.start(settings, from_.snapshot_id, table_->metadata.head(kMain), warehouse_.clock());
     run_id_ = checkpoint.job_id();
+    settings.erase("batch_rows");
     // Files that were written for another schema or spec cannot be resumed from.
     const Json identity = {settings, to_json(from_.schema()),
                            to_json(source_.columns().schema).at("fields"),
                            table_->metadata.default_spec_id};
-    Staging staging(warehouse_, table_, sha256_hex(dump_json(identity)).substr(0, 12),
-                    from_.snapshot_id);
+    Staging staging(warehouse_, table_, sha256_hex(dump_json(identity)).substr(0, 12), from_,
+                    request_.batch_rows);
     if (!is_published(staging, table_->metadata)) {
       stage(staging, checkpoint);
       publish(staging, verified_rows(staging));
@@ -326,6 +327,7 @@ void copy_table(const CopyEnds& ends, const CopyRequest& request, bool dry_run, 
   Copier copier(ends, request, from, result);
   copier.check();
   if (dry_run) return;
+  make_folder(request.checkpoint.parent_path());
   copier.prepare();
   copier.run(checkpoint);
 }

@@ -26,9 +26,8 @@ std::string filter_as_sql(const std::string& filter) {
     const bool is_negated = same_name(tokens[i - 1].text, "not");
     const duck::Token& start = tokens[i - (is_negated ? 2 : 1)];
     if (same_name(tokens[i].text, "nan") && same_name(start.text, "is"))
-      text.replace(
-          start.offset, tokens[i].offset + 3 - start.offset,
-          is_negated ? "IS DISTINCT FROM 'NaN'::DOUBLE" : "IS NOT DISTINCT FROM 'NaN'::DOUBLE");
+      text.replace(start.offset, tokens[i].offset + 3 - start.offset,
+                   is_negated ? "<> 'NaN'::DOUBLE" : "IS NOT DISTINCT FROM 'NaN'::DOUBLE");
   }
   return text;
 }
@@ -58,8 +57,11 @@ QueryFacts read_filter(Engine& engine, Storage& storage, const std::string& filt
 // True for a value that the cast would change or could not make. Empty where there is none.
 std::string is_lost(const std::string& value, const Type& from, const Type& to) {
   if (from.text() == to.text() || can_promote(from, to)) return {};
+  if (from.kind == Kind::String && to.kind == Kind::Binary) return {};
+  if (from.kind == Kind::Binary && to.kind == Kind::String)
+    return std::format("({0} IS NOT NULL AND TRY(decode({0})) IS NULL)", value);
   const std::string cast = std::format("TRY_CAST({} AS {})", value, sql::type(to));
-  if (from.kind != Kind::String || to.kind == Kind::Binary)
+  if (from.kind != Kind::String)
     return std::format("TRY_CAST({} AS {}) IS DISTINCT FROM {}", cast, sql::type(from), value);
   // Text has many spellings for one value, so it is compared through a finer type.
   const auto differs_as = [&](const char* finer, const std::string& held) {
@@ -73,6 +75,7 @@ std::string is_lost(const std::string& value, const Type& from, const Type& to) 
   }
   if (to.kind == Kind::Float)
     signs.push_back(differs_as("DOUBLE", std::format("CAST({} AS VARCHAR)", cast)));
+  if (to.kind == Kind::Time) signs.push_back(std::format("regexp_matches({}, '[-+Z]')", value));
   if (to.kind == Kind::Date) signs.push_back(differs_as("TIMESTAMP", cast));
   if (to.kind == Kind::Timestamp) signs.push_back(differs_as("TIMESTAMPTZ", cast));
   if (to.kind == Kind::Time || to.kind == Kind::Timestamp || to.kind == Kind::TimestampTz)

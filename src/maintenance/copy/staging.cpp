@@ -2,13 +2,15 @@
 
 #include <format>
 
+#include "publish/provenance.h"
 #include "publish/refs.h"
 
 namespace reble {
 namespace {
 
 constexpr const char* kCopyJobKey = "reble.copy.job";
-constexpr const char* kCopySourceKey = "reble.copy.source-snapshot";
+constexpr const char* kCopySourceKey = "reble.copy.source-rows";
+constexpr const char* kCopyBatchingKey = "reble.copy.batching";
 constexpr const char* kCopyBatchKey = "iceberg-ops.migration-batch";
 constexpr const char* kCopyRunKey = "iceberg-ops.migration-job";
 constexpr const char* kCopyRunsKey = "reble.copy.runs";
@@ -26,15 +28,16 @@ Error overtaken(const TableName& table) {
 }  // namespace
 
 Staging::Staging(const Warehouse& warehouse, TablePtr table, const std::string& job,
-                 SnapshotId source_snapshot)
+                 const TableState& source, int64_t batch_rows)
     : warehouse_(warehouse),
       table_(std::move(table)),
       job_(job),
       branch_(kCopyBranchPrefix + job),
-      source_snapshot_(source_snapshot),
+      batching_(std::format("{}/{}", source.snapshot_id.value_or(0), batch_rows)),
+      source_rows_(std::to_string(rows_version(source))),
       head_(table_->metadata.head(branch_)) {
   const Snapshot* head = table_->metadata.snapshot(head_);
-  if (head != nullptr && property(head->summary, kCopySourceKey) == source_text())
+  if (head != nullptr && property(head->summary, kCopyBatchingKey) == batching_)
     batches_done_ = number_property(head->summary, kCopyBatchKey, -1) + 1;
 }
 
@@ -49,7 +52,7 @@ void Staging::add_batch(int schema_id, const std::vector<DataFile>& files) {
                                      .files = files,
                                      .schema_id = schema_id,
                                      .summary = {{kCopyJobKey, job_},
-                                                 {kCopySourceKey, source_text()},
+                                                 {kCopyBatchingKey, batching_},
                                                  {kCopyBatchKey, std::to_string(batches_done_)}}});
     set_branch_head(transaction, *now, branch_, next, kKeepStagingMs);
   });
@@ -72,8 +75,7 @@ SnapshotId Staging::find_published(const TableMetadata& table, bool appends,
   const Snapshot* snapshot = table.snapshot(table.head(kMain));
   for (size_t left = table.snapshots.size(); appends && snapshot != nullptr && left > 0; --left) {
     const Properties& summary = snapshot->summary;
-    if (property(summary, kCopyJobKey) == job_ &&
-        property(summary, kCopySourceKey) == source_text())
+    if (property(summary, kCopyJobKey) == job_ && property(summary, kCopySourceKey) == source_rows_)
       return snapshot->id;
     appends = is_compaction(*snapshot) || property(summary, "operation") == "append";
     snapshot = table.snapshot(snapshot->parent_id);
@@ -90,7 +92,7 @@ SetProperties Staging::published_runs(const TableMetadata& table, const std::str
 }
 
 Properties Staging::published_summary(const std::string& run_id) const {
-  Properties summary{{kCopyJobKey, job_}, {kCopySourceKey, source_text()}};
+  Properties summary{{kCopyJobKey, job_}, {kCopySourceKey, source_rows_}};
   if (!run_id.empty()) summary[kCopyRunKey] = run_id;
   return summary;
 }

@@ -12,9 +12,9 @@ class Staging {
  public:
   // `job` is the same for two copies exactly when they do the same to whatever the source holds.
   Staging(const Warehouse& warehouse, TablePtr table, const std::string& job,
-          SnapshotId source_snapshot);
+          const TableState& source, int64_t batch_rows);
 
-  // From the same source snapshot. What another one left is started over.
+  // Of the same source snapshot and size. What another one left is started over.
   [[nodiscard]] int64_t batches_done() const { return batches_done_; }
   void add_batch(int schema_id, const std::vector<DataFile>& files);
   [[nodiscard]] Scan rows(int schema_id) const;
@@ -33,15 +33,12 @@ class Staging {
   Strings remove(Transaction& transaction, const Table& table) const;
 
  private:
-  [[nodiscard]] std::string source_text() const {
-    return source_snapshot_ ? std::to_string(*source_snapshot_) : "none";
-  }
-
   const Warehouse& warehouse_;
   TablePtr table_;
   std::string job_;
   std::string branch_;
-  SnapshotId source_snapshot_;
+  std::string batching_;
+  std::string source_rows_;  // Its rows_version, which a compaction leaves as it is.
   SnapshotId head_;
   int64_t batches_done_ = 0;
 };

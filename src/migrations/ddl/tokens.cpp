@@ -95,7 +95,10 @@ void Cursor::read_quoted(size_t quote, bool raw) {
       read_escape();
       continue;
     }
-    if (text_[at_] == mark && (++at_ == text_.size() || text_[at_] != mark)) return;
+    if (text_[at_] == mark) {
+      ++at_;
+      if (at_ == text_.size() || text_[at_] != mark) return;
+    }
     next_.text += text_[at_++];
   }
   throw Error("this quote is not closed").at(place(quote));
