@@ -33,7 +33,7 @@ def workload(settings: Settings, factor: float) -> Workload:
                     f"({PARQUET}, field_ids {field_ids})"
                 )
 
-    folder = settings.cached(f"tpch-{factor:g}", str(generator), generate)
+    folder = settings.cached(f"tpch-data-{factor:g}", str(generator), generate)
     text = Path(__file__).with_name("tpch_models.sql").read_text()
     _, *parts = re.split(r"^-- model: (\w+)\n", text, flags=re.MULTILINE)
     return Workload(
