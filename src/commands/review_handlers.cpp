@@ -1,5 +1,6 @@
 #include <cmath>
 #include <format>
+#include <future>
 
 #include "branching/lifecycle.h"
 #include "branching/rehearse.h"
@@ -82,13 +83,18 @@ void require_known(Context& context, CatalogView& catalog, const Target& target)
 
 void status(Context& context, const Arguments& arguments, Reply& reply) {
   const Workspace& workspace = context.workspace();
+  // It takes as long as loading the tables, so it runs meanwhile, on a handle of its own.
+  std::future<Strings> uncommitted;
+  if (context.git() != nullptr)
+    uncommitted = std::async(std::launch::async, [root = context.config().root] {
+      return GitCheckout::open(root)->uncommitted();
+    });
   CatalogView catalog = workspace.look();
   const Target target = find_target(context, catalog, arguments, reply);
   const BranchView view(catalog, target.record);
-  Json code = Json::object();
-  if (context.git() != nullptr) code["uncommitted"] = context.git()->uncommitted();
   const Strings edited = names_of(edited_models(workspace, view, &BranchView::read));
   const Strings leftovers = tables_without_model(workspace);
+  const Json code = uncommitted.valid() ? Json{{"uncommitted", uncommitted.get()}} : Json::object();
   if (!target.exists) {
     reply.data = {{"code", code},
                   {"data", {{"branch", nullptr}}},

@@ -1,10 +1,12 @@
 #include "diff/row_diff.h"
 
+#include <cstring>
 #include <format>
 #include <ranges>
 
 #include "diff/comparable.h"
 #include "diff/delta_export.h"
+#include "engine/duckdb/database.h"
 #include "engine/duckdb/sql_text.h"
 
 // In this SQL the old columns are b0, b1, … and the new ones a0, a1, …. Both ways of matching end
@@ -40,6 +42,27 @@ std::string listed(Range&& items, Text text, std::string_view separator = ", ") 
   return join(items | std::views::transform(text), separator);
 }
 
+// Passes a condition on, and counts the rows that it is asked about. Past the limit it stops the
+// query, since a join on a key that repeats may be of any size.
+class RowTally : public duck::RowFunction {
+ public:
+  explicit RowTally(int64_t limit) : limit_(limit) {}
+
+  [[nodiscard]] int64_t rows() const { return rows_; }
+  [[nodiscard]] bool is_over_limit() const { return rows_ > limit_; }
+
+  void apply(std::span<const duckdb_vector> arguments, size_t rows, duckdb_vector result) override {
+    rows_ += static_cast<int64_t>(rows);
+    if (is_over_limit()) throw Error("the key repeats");
+    std::memcpy(duckdb_vector_get_data(result), duckdb_vector_get_data(arguments[0]),
+                rows * sizeof(bool));
+  }
+
+ private:
+  int64_t limit_;
+  std::atomic<int64_t> rows_ = 0;
+};
+
 class RowDiffer {
  public:
   RowDiffer(Session& session, const Fields& before, const Fields& after, const Leniency& leniency,
@@ -70,23 +93,47 @@ class RowDiffer {
   }
 
   void run(std::optional<int64_t> sample_limit, bool key_is_known_to_repeat) {
-    diff_.rows_after += session_.rows("SELECT count(*) FROM " + new_rows_)[0][0].get<int64_t>();
-    const bool repeats = !keys_.empty() && (key_repeats(new_rows_, &Shared::new_form) ||
-                                            key_repeats(old_rows_, &Shared::old_form));
+    const Json sizes = session_.rows(std::format(
+        "SELECT (SELECT count(*) FROM {}), (SELECT count(*) FROM {})", old_rows_, new_rows_))[0];
+    diff_.rows_after += sizes[1].get<int64_t>();
+    const bool is_joined = !keys_.empty() && join_on_unique_key(sizes[0], sizes[1]);
+    const bool repeats = !keys_.empty() && !is_joined;
     if (repeats || key_is_known_to_repeat) {
       diff_.warnings.push_back(std::format(
           "the key ({}) is not unique, so equal rows are paired first", join(diff_.key)));
     }
     // With every column ignored, rows still pair off by their number.
     if (shared_.empty() && ignores_any_) shared_.push_back(no_column());
-    if (!shared_.empty() && (repeats || keys_.empty())) cancel_equal_rows();
-    session_.rows("CREATE TEMP TABLE delta AS " +
-                  (keys_.empty() ? unmatched_sql() : matched_sql(keys_, repeats)));
-    count();
+    if (!is_joined) {
+      if (!shared_.empty()) cancel_equal_rows();
+      session_.rows("CREATE OR REPLACE TEMP TABLE delta AS " +
+                    (repeats ? matched_sql(keys_, true) : unmatched_sql()));
+      count();
+    }
     if (sample_limit != 0) sample(sample_limit ? std::format("LIMIT {}", *sample_limit) : "");
   }
 
  private:
+  // Testing the key beforehand would cost as much as the join. Each row is in the join exactly once
+  // unless its key repeats on the other side, so the join's size tells.
+  bool join_on_unique_key(int64_t old_count, int64_t new_count) {
+    const auto joined = std::make_shared<RowTally>(old_count + new_count);
+    try {
+      session_.rows(
+          std::format("CREATE TEMP TABLE delta AS {} WHERE {}", join_sql(keys_, false),
+                      session_.connection().call_sql(joined, duck::FunctionTable::Result::Boolean,
+                                                     difference_sql())));
+    } catch (const Error&) {
+      if (!joined->is_over_limit()) throw;
+      return false;
+    }
+    count();
+    return joined->rows() == old_count + diff_.added &&
+           joined->rows() == new_count + diff_.removed &&
+           (diff_.added < 2 || !key_repeats("delta WHERE in_old IS NULL", &Shared::new_form)) &&
+           (diff_.removed < 2 || !key_repeats("delta WHERE in_new IS NULL", &Shared::old_form));
+  }
+
   bool key_repeats(const std::string& rows, std::string Shared::* form) {
     return !session_
                 .rows(std::format("SELECT 1 FROM {} GROUP BY {} HAVING count(*) > 1 LIMIT 1", rows,
@@ -152,6 +199,15 @@ class RowDiffer {
   }
 
   [[nodiscard]] std::string matched_sql(const std::vector<Shared>& keys, bool repeats) const {
+    return std::format("{} WHERE {}", join_sql(keys, repeats), difference_sql());
+  }
+
+  [[nodiscard]] std::string difference_sql() const {
+    return "in_old IS NULL OR in_new IS NULL" +
+           listed(values_, [](const Shared& value) { return " OR " + value.differs(); }, "");
+  }
+
+  [[nodiscard]] std::string join_sql(const std::vector<Shared>& keys, bool repeats) const {
     // Rows that share a key are paired off in order.
     const auto side = [&](const std::string& rows, std::string Shared::* form,
                           std::string_view tag) {
@@ -163,11 +219,9 @@ class RowDiffer {
     const auto same = [](const Shared& key) {
       return std::format("({} IS NOT DISTINCT FROM {})", key.old_form, key.new_form);
     };
-    return std::format(
-        "FROM {} FULL JOIN {} ON {}{} WHERE in_old IS NULL OR in_new IS NULL{}",
-        side(old_rows_, &Shared::old_form, "old"), side(new_rows_, &Shared::new_form, "new"),
-        listed(keys, same, " AND "), repeats ? " AND turn_old = turn_new" : "",
-        listed(values_, [](const Shared& value) { return " OR " + value.differs(); }, ""));
+    return std::format("FROM {} FULL JOIN {} ON {}{}", side(old_rows_, &Shared::old_form, "old"),
+                       side(new_rows_, &Shared::new_form, "new"), listed(keys, same, " AND "),
+                       repeats ? " AND turn_old = turn_new" : "");
   }
 
   void count() {
@@ -181,6 +235,7 @@ class RowDiffer {
     diff_.added = counts[0];
     diff_.removed = counts[1];
     diff_.changed = counts[2];
+    diff_.columns_changed.clear();
     for (size_t i = 0; i < values_.size(); ++i) {
       if (counts[3 + i] != 0) diff_.columns_changed[values_[i].name] = counts[3 + i];
     }
