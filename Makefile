@@ -12,6 +12,8 @@ headers = $(call python_env,--python $(1))/include/python$(1)
 with_toolchain = tools/with-toolchain $(toolchain)
 # Every commit is flushed to disk, which would be most of the unit tests' time.
 in_memory = $(if $(wildcard /dev/shm),TMPDIR=/dev/shm)
+run_sharded = seq 0 $$(($(JOBS) - 1)) | $(in_memory) xargs -P $(JOBS) -I{} \
+  env GTEST_TOTAL_SHARDS=$(JOBS) GTEST_SHARD_INDEX={} $(1) --gtest_brief=1
 cpp_files = $(shell find src python tests -name '*.cpp' -o -name '*.h')
 
 # $(1): the preset, $(2): its folder, $(3): what to build, $(4): options for CMake
@@ -33,7 +35,7 @@ demo: build
 
 test:
 	$(call compile,release,build,all programs)
-	$(in_memory) build/bin/unit_tests --gtest_brief=1
+	$(call run_sharded,build/bin/unit_tests)
 	$(dev)/pytest -q -n $(JOBS) tests/e2e
 	PYTHONPATH=$(CURDIR)/build/python $(dev)/pytest -q -n $(JOBS) tests/python
 
@@ -45,7 +47,7 @@ test-airflow: build
 
 test-sanitize:
 	$(call compile,sanitize,build/sanitize,all)
-	$(in_memory) build/sanitize/bin/unit_tests --gtest_brief=1
+	$(call run_sharded,build/sanitize/bin/unit_tests)
 
 fuzz: demo
 	$(call compile,fuzz,build/fuzz,fuzzers)

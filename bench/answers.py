@@ -1,6 +1,7 @@
 """Checks the tables that a tool built against those that plain DuckDB builds from the same SQL."""
 
 import hashlib
+import inspect
 import json
 from pathlib import Path
 
@@ -24,7 +25,7 @@ class Answers:
                 wanted = {name: _fingerprint(connection, name) for name in workload.models}
             (folder / "answers.json").write_text(json.dumps(wanted))
 
-        recipe = workload.recipe
+        recipe = f"{workload.recipe}\n{inspect.getsource(_fingerprint)}"
         name = f"answers-{hashlib.sha256(recipe.encode()).hexdigest()[:12]}"
         folder = settings.cached(name, recipe, work_out)
         self._wanted: dict[str, str] = json.loads((folder / "answers.json").read_text())
@@ -55,7 +56,9 @@ class Answers:
 
 def _fingerprint(connection: DuckDBPyConnection, table: str) -> str:
     """Depends on the columns' names and on every value, but not on the order of the rows."""
-    sql = f"select count(*), sum(hash(*columns(*))) from {table}"
+    # As text, since a negative decimal's hash depends on the width that a tool chose for it.
+    texts = f"(select columns(*)::varchar from {table})"
+    sql = f"select count(*), sum(hash(*columns(*))) from {texts}"
     ((rows, digest),) = connection.execute(sql).fetchall()
     columns = connection.sql(f"from {table}").columns
     return f"{rows} rows of {', '.join(columns)}, with the hash {digest}"
