@@ -144,7 +144,7 @@ def test_bad_input_changes_nothing(catalog, table):
 
 @pytest.mark.parametrize("name", ["events,events", "sales.events"])
 def test_a_name_with_a_comma_or_a_dot_means_no_other_table(catalog, table, name):
-    odd = filled(catalog, (), ("sales", name))
+    odd = filled(catalog, name=("sales", name))
     expire_snapshots(odd, max_age_hours=0)
     assert len(odd.snapshots()) == 1
     assert len(table.refresh().snapshots()) == 3
