@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import json
 import os
+import sys
 from collections.abc import Callable, Mapping, Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
@@ -110,6 +111,7 @@ class Reble:
         output: FilePath | None = None,
         export: FilePath | None = None,
         export_format: str | None = None,
+        engine: str | None = None,
     ) -> Envelope:
         """Show the rows and columns that the branch changes. `format` makes a report of them."""
         return self._command(
@@ -127,6 +129,7 @@ class Reble:
             output=_absolute(output),
             export=_absolute(export),
             export_format=export_format,
+            engine=engine,
             change_set=change_set,
             branch=branch,
         )
@@ -141,6 +144,7 @@ class Reble:
         *,
         exclude: Names | None = None,
         no_migrations: bool = False,
+        engine: str | None = None,
     ) -> Envelope:
         """Size a run from metadata."""
         return self._command(
@@ -152,6 +156,7 @@ class Reble:
             refresh=refresh,
             exclude=_names(exclude),
             no_migrations=no_migrations,
+            engine=engine,
         )
 
     def lineage(self, target: str | None = None) -> Envelope:
@@ -173,6 +178,7 @@ class Reble:
         tolerance: float | None = None,
         ignore_columns: Names | None = None,
         abort: bool = False,
+        engine: str | None = None,
         lease_wait: int | None = None,
     ) -> Envelope:
         """Publish the branch to main, and end it. `abort` takes back one that was cut off."""
@@ -186,6 +192,7 @@ class Reble:
             tolerance=tolerance,
             ignore_columns=_names(ignore_columns),
             abort=abort,
+            engine=engine,
             lease_wait=lease_wait,
         )
 
@@ -195,9 +202,12 @@ class Reble:
         *,
         change_set: str | None = None,
         branch: str | None = None,
+        engine: str | None = None,
     ) -> Envelope:
         """Run the data checks. Raises PromoteBlocked if one would stop a promote."""
-        return self._command("check", models=_names(models), change_set=change_set, branch=branch)
+        return self._command(
+            "check", models=_names(models), change_set=change_set, branch=branch, engine=engine
+        )
 
     def log(self, table: str | None = None, *, limit: int | None = None) -> Envelope:
         """List the promotes, or the states of one table."""
@@ -608,6 +618,8 @@ class Reble:
             folder=str(self.project_root),
             profile=self._profile,
             events=on_event is not None,
+            interpreter=sys.executable,
+            packages=str(Path(__file__).parents[1]),
         )
         host = CodeHost(self._catalogs, on_event)
         try:

@@ -3,6 +3,7 @@
 #include <format>
 
 #include "branching/anchors.h"
+#include "branching/engine_choice.h"
 #include "diff/distribution.h"
 #include "publish/provenance.h"
 
@@ -81,13 +82,18 @@ TableDiff diff_branch_table(const Workspace& workspace, const BranchView& view,
   if (before.snapshot() != nullptr && before.snapshot()->summary.contains(kCreatedTableKey))
     before = {};
   Storage& storage = workspace.warehouse.storage;
+  // An export brings the rows to this machine anyway.
+  const EngineKind engine = options.export_file.empty()
+                                ? engine_to_read(workspace, view, {&table, 1})
+                                : EngineKind::DuckDb;
   TableDiff diff = diff_table(workspace.engine, storage, before, after,
                               {.key = key,
                                .schema_only = options.schema_only,
                                .sample_limit = options.sample_limit,
                                .leniency = options.leniency,
-                               .export_file = options.export_file});
-  if (options.with_distributions && !options.schema_only)
+                               .export_file = options.export_file,
+                               .engine = engine});
+  if (options.with_distributions && !options.schema_only && engine == EngineKind::DuckDb)
     diff.distributions = distributions(workspace.engine, storage, before, after, diff);
   return diff;
 }

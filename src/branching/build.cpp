@@ -2,6 +2,7 @@
 
 #include <format>
 
+#include "branching/engine_choice.h"
 #include "branching/increment.h"
 #include "engine/data_writer.h"
 #include "publish/promote_log.h"
@@ -15,6 +16,9 @@ namespace {
 
 // Every reader of a table loads its metadata, so generated SQL of any length cannot go there.
 constexpr size_t kMaxRecordedSql = 100'000;
+
+// Rows that fill several files stay in order only by a second write, and a diff repays that.
+constexpr int64_t kMaxBytesInOrder = int64_t{4} << 30;
 
 TableState read_input(const BranchView& view, const TableName& table) {
   TableState state = view.read(table);
@@ -54,7 +58,8 @@ Provenance provenance_for(const BranchView& view, const Model& model, const RunI
   const auto promoted = table ? last_promoted(table->metadata) : std::nullopt;
   const bool is_recorded = promoted && !promoted->sql.empty() &&
                            promoted->version.source_hash == model.version.source_hash;
-  if (!is_recorded && model.query.sql.size() <= kMaxRecordedSql) provenance.sql = model.query.sql;
+  if (!is_recorded && model.query.as_written().size() <= kMaxRecordedSql)
+    provenance.sql = model.query.as_written();
   for (const Input& input : model.inputs)
     provenance.inputs[input.table.text()] =
         input_version(read_input(view, input.table), model.facts);
@@ -85,14 +90,14 @@ void commit_build(const Workspace& workspace, const BranchView& view, const Tabl
 }
 
 // Deletes the files if it throws.
-void check_written_key(Session& session, const PreparedTable& prepared,
+void check_written_key(EngineSession& session, Storage& storage, const PreparedTable& prepared,
                        const std::vector<DataFile>& files, const Strings& key) {
   Scan written{.state = {prepared.table, std::nullopt, prepared.schema_id}};
   for (const DataFile& file : files) written.tasks.push_back({file});
   try {
     check_key_is_unique(session, written, key);
   } catch (const Error&) {
-    for (const DataFile& file : files) session.storage().remove(file.path);
+    for (const DataFile& file : files) storage.remove(file.path);
     throw;
   }
 }
@@ -108,21 +113,25 @@ Error in_model(const Model& model, const Error& error) {
 Built build_model(const Workspace& workspace, const BranchView& view, const Model& model,
                   const RunIdentity& run, const std::string& why_in_full) {
   Provenance provenance = provenance_for(view, model, run);
-  Session session(workspace.engine, workspace.warehouse.storage);
+  const EngineKind engine = engine_to_build(workspace, view, model);
+  if (engine != EngineKind::DuckDb) provenance.engine = name_of(engine);
+  const auto session = open_session(workspace.engine, engine, workspace.warehouse.storage);
+  auto* duckdb = dynamic_cast<Session*>(session.get());
   int64_t input_bytes = 0;
   const auto stage = [&](bool with_rows) {
     for (const auto& [spelling, table] : model.inputs) {
       if (with_rows) {
         input_bytes +=
-            session.bind_table(spelling, view.read(table), model.facts.filter_for(spelling));
+            session->bind_table(spelling, view.read(table), model.facts.filter_for(spelling));
       } else {
-        session.bind_empty(spelling, view.read(table).schema().fields);
+        session->bind_empty(spelling, view.read(table).schema().fields);
       }
     }
-    return session.stage(model.query);
+    return session->stage(model.query);
   };
   // An increment should not pay for opening every file of its inputs.
-  const bool may_be_increment = model.header.is_incremental() && !model.query.columns_vary;
+  const bool may_be_increment =
+      duckdb != nullptr && model.header.is_incremental() && !model.query.columns_vary;
   const Relation result = stage(!may_be_increment);
   check_output(model, result.columns, workspace.report);
 
@@ -139,9 +148,11 @@ Built build_model(const Workspace& workspace, const BranchView& view, const Mode
                           .summary = provenance.to_summary()};
   Built built;
   std::vector<DataFile> files;
-  if (model.header.is_incremental()) {
+  if (model.header.is_incremental() && duckdb == nullptr) {
+    built.remark = "it runs on Spark";
+  } else if (model.header.is_incremental()) {
     const TableState parent = view.parent_of_build(model.table);
-    auto increment = why_in_full.empty() ? write_increment(session, view, model, parent, target)
+    auto increment = why_in_full.empty() ? write_increment(*duckdb, view, model, parent, target)
                                          : std::unexpected(why_in_full);
     built = {.is_incremental = increment.has_value(),
              .remark = increment ? increment->method : increment.error()};
@@ -156,10 +167,10 @@ Built build_model(const Workspace& workspace, const BranchView& view, const Mode
   }
   if (!built.is_incremental) {
     const Relation rows = may_be_increment ? stage(true) : result;
-    target.expected_bytes = input_bytes;
-    files = write_data_files(session, rows, target);
+    if (input_bytes > kMaxBytesInOrder) target.expected_bytes = input_bytes;
+    files = session->write(rows, target);
     if (model.header.is_incremental())
-      check_written_key(session, prepared, files, model.header.key);
+      check_written_key(*session, workspace.warehouse.storage, prepared, files, model.header.key);
   }
   request.files = files;
   commit_build(workspace, view, *prepared.table, files, run,
@@ -205,19 +216,20 @@ std::vector<BindFailure> bind_models(const Workspace& workspace, const BranchVie
       continue;
     }
     try {
-      Session session(workspace.engine, workspace.warehouse.storage);
+      const auto session = open_session(workspace.engine, engine_to_build(workspace, view, *model),
+                                        workspace.warehouse.storage);
       for (const auto& [spelling, table] : model->inputs) {
         const auto output = outputs.find(table);
-        session.bind_empty(spelling, output != outputs.end()
-                                         ? output->second.value_or(Fields())
-                                         : read_input(view, table).schema().fields);
+        session->bind_empty(spelling, output != outputs.end()
+                                          ? output->second.value_or(Fields())
+                                          : read_input(view, table).schema().fields);
       }
       if (model->query.columns_vary) {
         workspace.report.warn(std::format(
             "{} was not checked, since a PIVOT takes its columns from the rows", model->name()));
         continue;
       }
-      const Fields columns = session.stage(model->query).columns;
+      const Fields columns = session->stage(model->query).columns;
       check_output(*model, columns, workspace.report);
       plan_table(workspace.warehouse.storage, view.catalog().table(model->table),
                  wish_for(*model, columns, view.record()));

@@ -24,9 +24,10 @@ class CheckWriter {
   }
 
   [[nodiscard]] std::string count() const {
-    if (check_.kind != Check::Kind::Unique) return std::format("count(*) FILTER ({})", is_bad());
+    if (check_.kind != Check::Kind::Unique)
+      return std::format("count(*) FILTER (WHERE {})", is_bad());
     if (values_.size() == 1) return std::format("count({0}) - count(DISTINCT {0})", values_[0]);
-    return std::format("count(*) FILTER ({0}) - count(DISTINCT row({1})) FILTER ({0})",
+    return std::format("count(*) FILTER (WHERE {0}) - count(DISTINCT row({1})) FILTER (WHERE {0})",
                        has_no_null(), join(values_));
   }
 
@@ -62,9 +63,9 @@ class CheckWriter {
 }  // namespace
 
 std::string screening_sql(const Model& model, const Fields& columns,
-                          std::span<const Check* const> checks) {
+                          std::span<const Check> checks) {
   Strings counts;
-  for (const Check* check : checks) counts.push_back(CheckWriter(model, columns, *check).count());
+  for (const Check& check : checks) counts.push_back(CheckWriter(model, columns, check).count());
   return std::format("SELECT {} FROM {}", join(counts), sql::name(model.name()));
 }
 

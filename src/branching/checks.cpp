@@ -4,7 +4,10 @@
 
 #include "base/printable.h"
 #include "branching/check_sql.h"
+#include "branching/engine_choice.h"
+#include "engine/dialect.h"
 #include "engine/query_result.h"
+#include "models/project_query.h"
 #include "publish/provenance.h"
 
 namespace reble {
@@ -16,25 +19,29 @@ constexpr size_t kMaxReported = 10;
 // A query as the branch sees the warehouse, parsed and not yet bound.
 class CheckQuery {
  public:
-  CheckQuery(const Workspace& workspace, std::string sql, const std::string& origin)
+  // For SQL of our own, which is DuckDB's whatever the project's dialect.
+  CheckQuery(const Workspace& workspace, const std::string& sql, const std::string& origin)
+      : CheckQuery(workspace, sql, origin, analyse(parse_query(workspace.engine, sql, origin))) {}
+  CheckQuery(const Workspace& workspace, const std::string& sql, const std::string& origin,
+             QueryFacts facts)
       : workspace_(workspace),
-        facts_(analyse(parse_query(workspace.engine, sql, origin))),
-        query_{std::move(sql), origin, facts_.columns_vary},
+        facts_(std::move(facts)),
+        query_(query_of(sql, origin, facts_)),
         inputs_(resolve_inputs(facts_, workspace.project().names())) {}
 
   [[nodiscard]] const std::vector<Input>& inputs() const { return inputs_; }
 
   [[nodiscard]] Json only_row(const BranchView& view) const {
-    Session session(workspace_.engine, workspace_.warehouse.storage);
-    return session.rows("FROM " + stage(session, view).from).at(0);
+    const auto session = bind(view);
+    return session->rows("SELECT * FROM " + session->stage(query_).from).at(0);
   }
 
   void count_rows(const BranchView& view, CheckResult& result) const {
-    Session session(workspace_.engine, workspace_.warehouse.storage);
-    const Relation rows = stage(session, view);
-    result.failing_rows = session.rows("SELECT count(*) FROM " + rows.from)[0][0];
+    const auto session = bind(view);
+    const Relation rows = session->stage(query_);
+    result.failing_rows = session->rows("SELECT count(*) FROM " + rows.from)[0][0];
     if (result.failing_rows == 0) return;
-    for (const Json& row : fetch_rows(session, rows, kSampleRows)) {
+    for (const Json& row : fetch_rows(*session, rows, kSampleRows)) {
       Json& sample = result.samples.emplace_back(Json::object());
       for (const auto& [position, column] : std::views::enumerate(rows.columns))
         sample[column.name] = row[position];
@@ -42,13 +49,17 @@ class CheckQuery {
   }
 
  private:
-  Relation stage(Session& session, const BranchView& view) const {
+  [[nodiscard]] std::unique_ptr<EngineSession> bind(const BranchView& view) const {
+    const auto tables =
+        inputs_ | std::views::transform(&Input::table) | std::ranges::to<std::vector>();
+    auto session = open_session(workspace_.engine, engine_to_read(workspace_, view, tables),
+                                workspace_.warehouse.storage);
     for (const auto& [spelling, table] : inputs_) {
       const TableState state = view.read(table);
       if (!state.table) throw Error(std::format("there is no table {}", table.text()));
-      session.bind_table(spelling, state, facts_.filter_for(spelling));
+      session->bind_table(spelling, state, facts_.filter_for(spelling));
     }
-    return session.stage(query_);
+    return session;
   }
 
   const Workspace& workspace_;
@@ -79,11 +90,15 @@ class Checker {
     const TableState state = view_.read(model.table);
     if (rows_version(state) == 0) return;
     const Fields& columns = state.schema().fields;
-    std::vector<const Check*> due;
-    for (const Check& check : model.header.checks) {
-      if (is_changed(model.table) ||
-          reads_changed_table(check, bad_rows_sql(model, columns, check)))
-        due.push_back(&check);
+    std::vector<Check> due;
+    for (Check check : model.header.checks) {
+      if (!is_changed(model.table) && !may_read_other_tables(check)) continue;
+      if (const std::string problem = problem_of([&] { translate(check); }); !problem.empty()) {
+        results.push_back({.model = model.name(), .check = check, .problem = problem});
+      } else if (is_changed(model.table) ||
+                 reads_changed_table(bad_rows_sql(model, columns, check))) {
+        due.push_back(check);
+      }
     }
     if (due.empty()) return;
     // If the joint query fails, each check is run alone, to find which is at fault.
@@ -92,10 +107,10 @@ class Checker {
       counts = CheckQuery(workspace_, screening_sql(model, columns, due), kOrigin).only_row(view_);
     });
     for (const auto& [position, check] : std::views::enumerate(due)) {
-      CheckResult& result = results.emplace_back(model.name(), *check);
+      CheckResult& result = results.emplace_back(model.name(), check);
       if (!counts.is_null() && counts.at(position) == 0) continue;
       result.problem = in_one_line(problem_of([&] {
-        CheckQuery(workspace_, bad_rows_sql(model, columns, *check), kOrigin)
+        CheckQuery(workspace_, bad_rows_sql(model, columns, check), kOrigin)
             .count_rows(view_, result);
       }));
     }
@@ -105,7 +120,8 @@ class Checker {
     CheckResult result{.check = check};
     bool is_due = true;
     result.problem = problem_of([&] {
-      const CheckQuery query(workspace_, check.sql, check.place);
+      const CheckQuery query(workspace_, check.sql, check.place,
+                             analyse_text(workspace_.engine, check.sql, check.place));
       for (const Input& input : query.inputs() | std::views::reverse) {
         if (const Model* model = workspace_.project().find(input.table))
           result.model = model->name();
@@ -141,8 +157,17 @@ class Checker {
                                [&](const Input& input) { return is_changed(input.table); });
   }
 
-  [[nodiscard]] bool reads_changed_table(const Check& check, const std::string& sql) const {
-    if (check.kind != Check::Kind::References && !lower(check.sql).contains("from")) return false;
+  void translate(Check& check) const {
+    if (check.kind == Check::Kind::Expression &&
+        workspace_.engine.options().dialect != kDuckDbDialect)
+      check.sql = translate_condition(workspace_.engine, check.sql);
+  }
+
+  static bool may_read_other_tables(const Check& check) {
+    return check.kind == Check::Kind::References || lower(check.sql).contains("from");
+  }
+
+  [[nodiscard]] bool reads_changed_table(const std::string& sql) const {
     bool reads = false;
     problem_of([&] { reads = reads_changed_table(CheckQuery(workspace_, sql, kOrigin)); });
     return reads;

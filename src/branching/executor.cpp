@@ -5,6 +5,7 @@
 #include <semaphore>
 
 #include "base/threads.h"
+#include "branching/engine_choice.h"
 
 namespace reble {
 namespace {
@@ -123,9 +124,12 @@ ModelResult run_model(const Workspace& workspace, const BranchView& view, const 
     const Staleness staleness = check_staleness(model, view, workspace.git);
     const std::string forced = scope.forced.contains(&model) ? scope.forced.at(&model) : "";
     result.reason = staleness.stale() || forced.empty() ? staleness.reason : forced;
-    const auto unaffected = staleness.is_from_upstream() && forced.empty()
-                                ? find_unaffected(workspace, view, model, same_rows)
-                                : std::nullopt;
+    result.engine = engine_to_build(workspace, view, model);
+    // To tell that a model is unaffected, this process reads its inputs.
+    const auto unaffected =
+        staleness.is_from_upstream() && forced.empty() && result.engine == EngineKind::DuckDb
+            ? find_unaffected(workspace, view, model, same_rows)
+            : std::nullopt;
     if (unaffected) {
       keep_build(workspace, view, model, run, unaffected->build);
       result.reason = unaffected->reason;
@@ -146,6 +150,7 @@ ModelResult run_model(const Workspace& workspace, const BranchView& view, const 
     result.duration_ms = stopwatch.elapsed_ms();
     fields.update({{"rows_written", result.rows},
                    {"mode", result.mode()},
+                   {"engine", name_of(result.engine)},
                    {"duration_ms", result.duration_ms},
                    {"error", result.error ? Json(result.error->what()) : Json()}});
   }

@@ -9,6 +9,7 @@ struct ModelResult {
   const Model* model = nullptr;
   bool ran = false;
   bool is_incremental = false;
+  EngineKind engine = EngineKind::DuckDb;
   const Model* failed_ancestor = nullptr;
   std::string reason;  // Why it ran or was skipped.
   int64_t rows = 0;

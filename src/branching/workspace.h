@@ -46,6 +46,7 @@ struct Workspace {
   std::string author;  // For the record. In CI, whoever started the job.
   std::function<std::string()> commit = [] { return std::string(); };
   std::function<Migrator()> migrator;  // Empty where there can be no migrations.
+  bool keeps_engines = false;          // What the branch built on Spark is built there again.
 
   // The project's tables and the state, as they are now.
   [[nodiscard]] CatalogView look() const {

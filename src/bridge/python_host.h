@@ -11,7 +11,7 @@ namespace reble {
 // Answers a call that Python makes while it works on a request.
 using Serve = std::function<Json(const Json& call)>;
 
-// A Python interpreter that has the iceberg_ops package. Thread-safe.
+// A Python interpreter that has our packages. Thread-safe.
 class PythonHost {
  public:
   virtual ~PythonHost() = default;

@@ -23,10 +23,10 @@ constexpr int kNoPackage = 126;
 // The current folder comes off the path, since it could hide a package.
 constexpr const char* kStart = R"(import importlib.util, sys
 sys.path[:] = [path for path in [sys.argv.pop(), *sys.path] if path]
-if importlib.util.find_spec("iceberg_ops") is None: sys.exit(126)
-if importlib.util.find_spec("iceberg_ops._worker") is None: sys.exit(126)
-from iceberg_ops._worker import main
-main())";
+module = sys.argv.pop()
+if importlib.util.find_spec(module.partition(".")[0]) is None: sys.exit(126)
+if importlib.util.find_spec(module) is None: sys.exit(126)
+importlib.import_module(module).main())";
 
 }  // namespace
 
@@ -36,12 +36,13 @@ void PythonProcess::start() {
   std::array<int, 2> ends{};
   if (socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, ends.data()) != 0)
     throw Error("cannot start Python: too many open files");
-  const std::array<const char*, 5> words{command_.interpreter.c_str(), "-c", kStart,
-                                         command_.packages.c_str(), nullptr};
+  const std::array<const char*, 6> words{
+      command_.interpreter.c_str(), "-c",   kStart, command_.module.c_str(),
+      command_.packages.c_str(),    nullptr};
   process_ = fork();
   if (process_ == 0) {
     // A revision must not run on after its lease has passed to someone else.
-    prctl(PR_SET_PDEATHSIG, SIGKILL);
+    if (command_.dies_with_thread) prctl(PR_SET_PDEATHSIG, SIGKILL);
     dup2(open("/dev/null", O_RDONLY | O_CLOEXEC), STDIN_FILENO);
     if (!command_.shares_output) dup2(STDERR_FILENO, STDOUT_FILENO);
     dup2(ends[1], kChannel);
@@ -69,9 +70,11 @@ void PythonProcess::fail() {
   throw_if_interrupted();
   if (code != kNoInterpreter && code != kNoPackage)
     throw Error(std::format("Python ended unexpectedly, with exit code {}", code));
-  throw Error(std::format("this needs Python, and {} {}", command_.interpreter,
-                          code == kNoInterpreter ? "cannot be started" : "does not have reble-cpp"),
-              "install reble-cpp with its sqlite extra, or name another Python in REBLE_PYTHON");
+  throw Error(
+      std::format("this needs Python, and {} {}", command_.interpreter,
+                  code == kNoInterpreter ? "cannot be started" : "does not have reble-cpp"),
+      std::format("install reble-cpp with its {} extra, or name another Python in REBLE_PYTHON",
+                  command_.extra));
 }
 
 void PythonProcess::send_line(std::string line) {

@@ -15,9 +15,13 @@ struct PythonCommand {
   fs::path packages;  // Put first on its path, if not empty.
   // Otherwise what it prints goes to standard error, where it cannot spoil JSON or MCP.
   bool shares_output = false;
+  std::string module = "iceberg_ops._worker";  // Its main() serves the requests.
+  std::string extra = "sqlite";                // What to install where there is no such module.
+  // Otherwise the module must itself notice that its parent has gone.
+  bool dies_with_thread = true;
 };
 
-// Python as a child process, started at the first request. It dies with the thread that started it.
+// Python as a child process, started at the first request.
 class PythonProcess : public PythonHost {
  public:
   explicit PythonProcess(PythonCommand command) : command_(std::move(command)) {}

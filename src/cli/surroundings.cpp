@@ -45,8 +45,8 @@ void handle_signals() {
 
 Caller process_caller(bool python_may_print) {
   Caller caller{.environment = read_environment(), .folder = fs::current_path()};
-  caller.python = [environment = caller.environment, python_may_print] {
-    PythonCommand command = find_python(environment);
+  caller.interpreter = find_python(caller.environment);
+  caller.python = [command = caller.interpreter, python_may_print]() mutable {
     command.shares_output = python_may_print;
     return std::make_shared<PythonProcess>(command);
   };

@@ -87,7 +87,9 @@ Reply invoke(const Command& command, const Json& arguments, const Caller& caller
   Report report(caller.on_event);
   try {
     Context context(caller, report);
-    command.handler(context, checked_arguments(command, arguments, caller.confined), reply);
+    const Arguments checked = checked_arguments(command, arguments, caller.confined);
+    context.choose_engine(engine_named(checked.text("engine")));
+    command.handler(context, checked, reply);
   } catch (const Error& error) {
     reply.errors.push_back(error);
   } catch (const std::exception& error) {

@@ -4,13 +4,13 @@
 #include <optional>
 
 #include "base/files.h"
+#include "bridge/python_process.h"
 #include "commands/config_tree.h"
 
 // The one table of commands, from which CLI flags, MCP tools and the reference all derive.
 namespace reble {
 
 struct Config;
-class PythonHost;
 
 // What a front end knows of its caller.
 struct Caller {
@@ -26,6 +26,7 @@ struct Caller {
                        // another.
   // Gives a Python to work with; a new process each time, where it is one.
   std::function<std::shared_ptr<PythonHost>()> python;
+  PythonCommand interpreter;  // For what always runs in a process of its own.
 };
 
 struct Reply {

@@ -7,6 +7,9 @@ using enum Parameter::Type;
 using Effect = Command::Effect;
 using Parameters = std::vector<Parameter>;
 
+constexpr const char* kBuildEngine =
+    "Runs each model that has no engine header. Default: compute_policy.prefer.";
+
 Parameter change_set() {
   return {"change_set", "--change-set", Text,
           "Names this piece of work, and so its branch. Default: REBLE_CHANGE_SET, else the git "
@@ -31,13 +34,6 @@ Parameters selecting(const Parameters& more) {
 }
 
 Parameter branch_name(std::string help) { return {"name", "", Text, std::move(help), true}; }
-
-Parameter engine() {
-  return {.name = "engine",
-          .flags = "--engine",
-          .help = "The engine that runs models: duckdb.",
-          .cli_only = true};
-}
 
 std::vector<Command> loop_commands() {
   return {
@@ -67,7 +63,7 @@ std::vector<Command> loop_commands() {
             {"keep_going", "--keep-going", Flag,
              "After a failure, still build what does not depend on it."},
             lease_wait(),
-            engine()}),
+            engine(kBuildEngine)}),
        .effect = Effect::Idempotent,
        .handler = handlers::run,
        .has_events = true},
@@ -86,8 +82,9 @@ std::vector<Command> loop_commands() {
        .manual = "Takes the scope that run would take, and returns the rows and bytes of each "
                  "table in it and each input, with the totals est_input_rows and "
                  "est_bytes_read. These are upper bounds on the tables as they now are, since a "
-                 "query reads only the columns that it needs.",
-       .parameters = selecting({}),
+                 "query reads only the columns that it needs. too_large_for_duckdb[] names the "
+                 "models that look too large for its memory and disk.",
+       .parameters = selecting({engine(kBuildEngine)}),
        .handler = handlers::estimate},
       {.name = "lineage",
        .summary = "Show what a model or column comes from, and what reads it",
@@ -222,6 +219,10 @@ Parameter yes(std::string help) {
       .name = "yes", .flags = "--yes,-y", .type = Flag, .help = std::move(help), .cli_only = true};
 }
 
+Parameter engine(std::string help) {
+  return {"engine", "--engine", Text, std::move(help), false, {"duckdb", "spark"}};
+}
+
 Parameter lease_wait() {
   return {"lease_wait", "--lease-wait", Count,
           "Seconds to wait for another command's lease. Default: leases.wait_seconds."};
@@ -239,7 +240,7 @@ const std::vector<Command>& commands() {
              {{"catalog", "--catalog", Text,
                "The catalog's type. 'sql' makes a local SQLite one; any other is set up in "
                ".pyiceberg.yaml, PYICEBERG_CATALOG__* or REBLE_WAREHOUSE__CATALOG__*."},
-              engine(),
+              engine("What to write as compute_policy.prefer."),
               {"namespace", "--namespace", Text,
                "The namespace of models and unqualified inputs. Default: default."},
               {"example", "--example", Flag,

@@ -66,6 +66,29 @@ LeaseSettings read_leases(ConfigTree& tree) {
   return leases;
 }
 
+SparkOptions read_spark(ConfigTree& tree, const Config& config) {
+  SparkOptions spark;
+  spark = {.master = tree.text("engines.spark.master", spark.master),
+           .app_name = tree.text("engines.spark.app_name", spark.app_name),
+           .settings = tree.flat("engines.spark.settings"),
+           .scratch = tree.text("engines.spark.scratch"),
+           .has_own_credentials = tree.flag("engines.spark.own_credentials", false),
+           .log_file = config.cache_folder() / "spark.log"};
+  while (spark.scratch.ends_with('/')) spark.scratch.pop_back();
+  if (!spark.scratch.empty() && !spark.scratch.contains("://"))
+    spark.scratch = "file://" + (config.root / spark.scratch).lexically_normal().string();
+  const std::string warehouse = property(config.catalog, "warehouse");
+  const bool names_google =
+      warehouse.starts_with("gs") || std::ranges::any_of(config.catalog, [](const auto& entry) {
+        return entry.first.starts_with("gcs.");
+      });
+  if (names_google) spark.stores.emplace_back("gcp");
+  if (!warehouse.starts_with("file:") && !warehouse.starts_with('/') &&
+      !warehouse.starts_with("gs:"))
+    spark.stores.emplace_back("aws");
+  return spark;
+}
+
 void read_diff_keys(ConfigTree& tree, BranchSettings& settings) {
   const Json& keys = tree.get("diff.keys");
   if (!keys.is_object() && !keys.is_null())
@@ -137,16 +160,7 @@ Config load_config(const fs::path& file, const std::string& profile, const Envir
   }
   config.models_folder =
       (config.root / tree.text("lineage.models_path", "models")).lexically_normal();
-  if (const std::string dialect = tree.text("lineage.dialect", "duckdb");
-      !same_name(dialect, "duckdb")) {
-    throw Error(
-        Exit::BadModel,
-        tree.invalid("lineage.dialect", std::format("is '{}', which is not supported", dialect))
-            .what(),
-        "use duckdb");
-  }
   config.git_sync = tree.flag("branching.git_sync", true);
-  config.engine_name = tree.choice("compute_policy.prefer", {"duckdb", "spark"});
   config.branching = read_branching(tree);
   // As Glue lists it.
   if (config.catalog.at("type") == "glue") config.branching.space = lower(config.branching.space);
@@ -157,7 +171,11 @@ Config load_config(const fs::path& file, const std::string& profile, const Envir
       .memory_limit = tree.text("engines.duckdb.memory_limit"),
       .temp_directory = config.root / tree.text("engines.duckdb.temp_directory", ".reble/spill"),
       .file_search_path = config.root,
-      .settings = tree.flat("engines.duckdb.settings")};
+      .settings = tree.flat("engines.duckdb.settings"),
+      .dialect = lower(tree.text("lineage.dialect", kDuckDbDialect)),
+      .preferred = engine_named(tree.choice("compute_policy.prefer", {"duckdb", "spark"}))
+                       .value_or(EngineKind::DuckDb),
+      .spark = read_spark(tree, config)};
   config.migrations = {
       .meta_space = tree.text("migrations.meta_namespace", config.migrations.meta_space),
       .folder = (config.root / tree.text("migrations.path", "migrations")).lexically_normal(),
@@ -171,8 +189,7 @@ Config load_config(const fs::path& file, const std::string& profile, const Envir
   adopt_duckdb_s3_settings(config);
   config.settings = tree.root();
   // Accepted for the Python tool's projects: state lives in the catalog, and reads always stream.
-  for (const char* unused : {"state", "engines.spark", "engines.duckdb.read_mode"})
-    tree.get(unused);
+  for (const char* unused : {"state", "engines.duckdb.read_mode"}) tree.get(unused);
   tree.warn_of_unknown_keys(report);
   return config;
 }

@@ -16,7 +16,6 @@ struct Config {
   Json hosted_address;       // Which of those objects, where there are two.
   fs::path models_folder;
   bool git_sync = true;
-  std::string engine_name;
   BranchSettings branching;
   EngineOptions engine;
   MigrationSettings migrations;

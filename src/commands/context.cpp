@@ -78,7 +78,17 @@ const Warehouse& Context::warehouse() {
 }
 
 Engine& Context::engine() {
-  if (!engine_) engine_ = std::make_unique<Engine>(config().engine);
+  if (engine_) return *engine_;
+  EngineOptions options = config().engine;
+  options.chosen = chosen_engine_;
+  options.start_python = [command = caller_.interpreter,
+                          is_native = options.dialect == kDuckDbDialect]() mutable {
+    command.module = "reble._engines.worker";
+    command.extra = is_native ? "spark" : "dialects";
+    command.dies_with_thread = false;  // Any thread may be the first to need it.
+    return std::make_shared<PythonProcess>(command);
+  };
+  engine_ = std::make_unique<Engine>(std::move(options));
   return *engine_;
 }
 

@@ -24,6 +24,8 @@ class Context {
   const Config& config();
   const Warehouse& warehouse();
   Engine& engine();
+  // Before the first call of `engine`.
+  void choose_engine(std::optional<EngineKind> kind) { chosen_engine_ = kind; }
   [[nodiscard]] std::shared_ptr<PythonHost> start_python() const;
   const Workspace& workspace();
   Migrator migrator(const Arguments& arguments);
@@ -58,6 +60,7 @@ class Context {
   std::unique_ptr<Engine> engine_;
   std::shared_ptr<PythonHost> python_;
   std::unique_ptr<Parts> parts_;
+  std::optional<EngineKind> chosen_engine_;
   bool expects_new_catalog_ = false;
 };
 

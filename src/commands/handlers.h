@@ -10,6 +10,7 @@ std::vector<Command> review_commands();
 std::vector<Command> upkeep_commands();
 Command copy_command();
 Parameter lease_wait();
+Parameter engine(std::string help);
 Parameter yes(std::string help);
 // With those that name a change-set or a branch.
 std::vector<Parameter> on_a_branch(std::vector<Parameter> parameters);
@@ -56,7 +57,6 @@ Target find_target(Context& context, CatalogView& catalog, const Arguments& argu
                    Reply& reply);
 // Throws Error with Exit::Usage for a change-set that has no branch and no innocent reason for it.
 void require_known(Context& context, CatalogView& catalog, const Target& target);
-void require_duckdb(const std::string& engine);
 
 template <typename Tables>
 Strings short_names(const Workspace& workspace, const Tables& tables) {

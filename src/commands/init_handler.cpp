@@ -94,7 +94,6 @@ void init(Context& context, const Arguments& arguments, Reply& reply) {
           .lexically_normal();
   const fs::path root = file.parent_path();
   const bool example = arguments.flag("example");
-  require_duckdb(arguments.text("engine", "duckdb"));
   const std::string type = arguments.text("catalog");
   const bool is_local = example || type == "sql" || type == "sqlite";
   const Strings types{"",      "sql",  "sqlite", "rest",      "polaris",  "nessie",
@@ -128,6 +127,8 @@ void init(Context& context, const Arguments& arguments, Reply& reply) {
       "version: 1\nwarehouse:\n  catalog:\n{}  namespace: {}\n  default_base: main\nlineage:\n  "
       "models_path: models\nbranching:\n  git_sync: {}\n",
       catalog, yaml_text(arguments.text("namespace", "default")), in_git);
+  if (same_name(arguments.text("engine"), "spark"))
+    files[file.filename()] += "compute_policy:\n  prefer: spark\n";
   for (const auto& [name, content] : files) write_file(root / name, content);
   add_to_gitignore(root, ignored);
 

@@ -45,6 +45,7 @@ void promote(Context& context, const Arguments& arguments, Reply& reply) {
       (arguments.flag("dry_run") || arguments.flag("ff_only") || !options.expectations.empty()))
     throw Error(Exit::Usage, "--abort cannot be used with --dry-run, --ff-only or --expect");
   Workspace workspace = context.workspace();
+  workspace.keeps_engines = true;
   workspace.leases = context.leases(arguments);
   workspace.migrator = [&] { return context.migrator(arguments); };
   CatalogView catalog = workspace.look();

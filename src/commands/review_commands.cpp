@@ -5,6 +5,10 @@ namespace {
 
 using enum Parameter::Type;
 
+Parameter review_engine() {
+  return engine("Default: Spark for the tables that were built there, else compute_policy.prefer.");
+}
+
 Parameter tolerance() {
   return {
       "tolerance", "--tolerance", Number,
@@ -42,6 +46,7 @@ Command diff_command() {
            {"full", "--full", Flag, "Return every differing row."},
            tolerance(),
            ignore_columns(),
+           review_engine(),
            {"exit_code", "--exit-code", Flag, "Exit with 3 if anything differs."},
            {"format",
             "--format",
@@ -92,6 +97,7 @@ Command promote_command() {
                {"dry_run", "--dry-run", Flag, "Say what would happen, and change nothing."},
                {"abort", "--abort", Flag,
                 "Take back what a promote that was cut off has published. The branch stays open."},
+               review_engine(),
                lease_wait(),
                yes("Accepted for scripts; promote never asks.")}),
           .effect = Command::Effect::Destructive,
@@ -113,7 +119,8 @@ std::vector<Command> review_commands() {
                  "failing_rows and samples. "
                  "Exit code 4 means that one would stop a promote.",
        .parameters = on_a_branch({{"models", "--models", List,
-                                   "Only the checks that read these models, written as for run."}}),
+                                   "Only the checks that read these models, written as for run."},
+                                  review_engine()}),
        .handler = handlers::check},
       promote_command(),
       {.name = "log",

@@ -1,15 +1,28 @@
 #include <format>
 
+#include "branching/engine_choice.h"
 #include "branching/run.h"
 #include "commands/handlers.h"
 #include "commands/promotion_json.h"
+#include "engine/capacity.h"
 #include "iceberg/scan.h"
 #include "publish/refs.h"
 
 namespace reble::handlers {
 namespace {
 
-constexpr const char* kEngine = "duckdb (local)";
+// "duckdb (local)", "spark (yarn)", or both.
+std::string engines_of(const Workspace& workspace, const RunPlan& plan) {
+  const EngineOptions& options = workspace.engine.options();
+  std::set<EngineKind> kinds;
+  for (const Model* model : plan.scope.models)
+    kinds.insert(engine_to_build(workspace, plan.view, *model));
+  if (kinds.empty()) kinds.insert(options.chosen.value_or(options.preferred));
+  return join(kinds | std::views::transform([&](EngineKind kind) {
+                return std::format("{} ({})", name_of(kind),
+                                   kind == EngineKind::Spark ? options.spark.mode() : "local");
+              }));
+}
 
 Selection selection_from(const Arguments& arguments) {
   Selection selection{arguments.list("models"), arguments.count("depth"), arguments.flag("refresh"),
@@ -43,7 +56,7 @@ Json preflight(const Workspace& workspace, const RunPlan& plan) {
   return {{"scope (edited)", with_count(names_of(plan.scope.edited))},
           {"scope (downstream)", with_count(names_of(plan.scope.downstream))},
           {"pinned inputs", with_count(tags)},
-          {"engine", kEngine}};
+          {"engine", engines_of(workspace, plan)}};
 }
 
 Json to_json(const ModelResult& result) {
@@ -55,9 +68,10 @@ Json to_json(const ModelResult& result) {
           {"duration_ms", result.duration_ms},
           {"error", result.error ? Json(result.error->what()) : Json()},
           {"ast_hash", result.ran ? Json(model.version.fingerprint) : Json()},
-          {"sql", result.ran ? Json(model.query.sql) : Json()},
+          {"sql", result.ran ? Json(model.query.as_written()) : Json()},
           {"reason", result.reason},
-          {"mode", result.ran ? Json(result.mode()) : Json()}};
+          {"mode", result.ran ? Json(result.mode()) : Json()},
+          {"engine", result.ran ? Json(name_of(result.engine)) : Json()}};
 }
 
 void save_manifest(Context& context, const Json& data) {
@@ -89,18 +103,39 @@ Json measure(const Workspace& workspace, const BranchView& view, const TableName
   return entry;
 }
 
-}  // namespace
-
-void require_duckdb(const std::string& engine) {
-  if (engine != "duckdb")
-    throw Error(Exit::Usage, std::format("the engine {} is not supported", engine),
-                "use --engine duckdb");
+// A model that is yet to be built counts as large as its own inputs.
+Json too_large_for_duckdb(const Workspace& workspace, const RunPlan& plan) {
+  Json found = Json::array();
+  std::map<TableName, int64_t> unbuilt;
+  std::optional<int64_t> room;
+  for (const Model* model : plan.scope.models) {
+    int64_t bytes = 0;
+    for (const Input& input : model->inputs)
+      bytes += unbuilt.contains(input.table)
+                   ? unbuilt.at(input.table)
+                   : measure(workspace, plan.view, input.table, "input").at("bytes").get<int64_t>();
+    if (measure(workspace, plan.view, model->table, "scope").at("bytes") == 0)
+      unbuilt[model->table] = bytes;
+    if (engine_to_build(workspace, plan.view, *model) != EngineKind::DuckDb) continue;
+    if (!room) room = duckdb_room(workspace.engine);
+    if (bytes <= *room / kParquetExpansion) continue;
+    found.push_back({{"model", model->name()},
+                     {"est_bytes_needed", bytes * kParquetExpansion},
+                     {"bytes_available", *room}});
+    workspace.report.warn(
+        std::format("{} may need {} if it joins, groups or sorts its inputs, and DuckDB has {} of "
+                    "memory and disk; "
+                    "try --engine spark, or '-- engine: spark' in the model",
+                    model->name(), counted(bytes * kParquetExpansion, "byte"), with_commas(*room)));
+  }
+  return found;
 }
+
+}  // namespace
 
 void run(Context& context, const Arguments& arguments, Reply& reply) {
   const Stopwatch stopwatch;
   const Selection selection = selection_from(arguments);
-  require_duckdb(arguments.text("engine", context.config().engine_name));
   const ChangeSet changeset = context.change_set(arguments);
   Workspace workspace = with_models(context);
   workspace.leases = context.leases(arguments);
@@ -132,7 +167,7 @@ void run(Context& context, const Arguments& arguments, Reply& reply) {
   for (const ModelResult& result : outcome.results) results.push_back(to_json(result));
   reply.data = {{"run_id", outcome.run_id},
                 {"branch", plan.target.record.name},
-                {"engine", kEngine},
+                {"engine", engines_of(workspace, plan)},
                 {"scope",
                  {{"edited", names_of(scope.edited)},
                   {"downstream", names_of(scope.downstream)},
@@ -171,8 +206,10 @@ void estimate(Context& context, const Arguments& arguments, Reply& reply) {
     bytes += table.at("bytes").get<int64_t>();
     if (table.at("role") == "input") input_rows += table.at("records").get<int64_t>();
   }
-  reply.data.update(
-      {{"tables", tables}, {"est_bytes_read", bytes}, {"est_input_rows", input_rows}});
+  reply.data.update({{"tables", tables},
+                     {"est_bytes_read", bytes},
+                     {"est_input_rows", input_rows},
+                     {"too_large_for_duckdb", too_large_for_duckdb(workspace, plan)}});
 }
 
 }  // namespace reble::handlers

@@ -24,7 +24,8 @@ class Remainder {
   size_t position_of(const Field& column, const Type& other) {
     const size_t position = &column - columns_.data();
     if (sql::type(column.type) == sql::type(other)) return position;
-    forms_.push_back(", " + comparable(std::format("c{}", position), column.type, other));
+    forms_.push_back(
+        ", " + comparable(session_.flavour(), std::format("c{}", position), column.type, other));
     return columns_.size() + forms_.size() - 1;
   }
 

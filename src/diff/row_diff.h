@@ -6,8 +6,8 @@
 namespace reble {
 
 // Compares the session's tables "before" and "after" by `diff.key`, and fills in the counts and
-// samples. Values are compared themselves, never their hashes.
-void diff_rows(Session& session, const Fields& before, const Fields& after,
+// samples. Values are compared themselves, never their hashes. It leaves the table "delta".
+void diff_rows(EngineSession& session, const Fields& before, const Fields& after,
                const DiffOptions& options, bool key_is_known_to_repeat, TableDiff& diff);
 
 }  // namespace reble

@@ -36,7 +36,7 @@ std::string same_values(const std::vector<size_t>& columns) {
   return for_each_column(columns, "t.c# IS NOT DISTINCT FROM o.c#", " AND ");
 }
 
-void refuse_repeats(Session& session, const std::string& rows, const Fields& columns,
+void refuse_repeats(EngineSession& session, const std::string& rows, const Fields& columns,
                     const std::vector<size_t>& key) {
   const auto found =
       session.rows(std::format("SELECT {0} FROM {1} GROUP BY {0} HAVING count(*) > 1 LIMIT 1",
@@ -51,9 +51,9 @@ void refuse_repeats(Session& session, const std::string& rows, const Fields& col
 
 }  // namespace
 
-void check_key_is_unique(Session& session, const Scan& scan, const Strings& key) {
+void check_key_is_unique(EngineSession& session, const Scan& scan, const Strings& key) {
   const Fields& columns = scan.state.schema().fields;
-  session.bind({"__reble_written"}, scan);
+  session.bind_written("__reble_written", scan);
   refuse_repeats(session,
                  std::format("__reble_written AS t({})", sql::numbered("c", columns.size())),
                  columns, key_positions(columns, key));

@@ -12,8 +12,8 @@ class RepeatedKey : public Error {
   using Error::Error;
 };
 
-// Throws RepeatedKey, with an example, if two rows of the scan have one key.
-void check_key_is_unique(Session& session, const Scan& scan, const Strings& key);
+// Throws RepeatedKey, with an example, if two of the rows that the session last wrote have one key.
+void check_key_is_unique(EngineSession& session, const Scan& scan, const Strings& key);
 
 struct FilePatch {
   std::vector<DataFile> added;

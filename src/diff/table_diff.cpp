@@ -4,6 +4,7 @@
 
 #include "base/error.h"
 #include "diff/comparable.h"
+#include "diff/delta_export.h"
 #include "diff/remainder.h"
 #include "diff/row_diff.h"
 #include "engine/duckdb/sql_text.h"
@@ -47,10 +48,10 @@ bool remainder_shares_keys(Session& session, const Scan& after, const Fields& be
   for (const std::string& name : key) {
     const Field* old = find_named(before, name);
     const Field* column = find_named(columns, name);
-    old_forms.push_back(
-        comparable(std::format("c{}", old - before.data()), old->type, column->type));
-    new_forms.push_back(
-        comparable(std::format("c{}", column - columns.data()), column->type, old->type));
+    old_forms.push_back(comparable(session.flavour(), std::format("c{}", old - before.data()),
+                                   old->type, column->type));
+    new_forms.push_back(comparable(session.flavour(), std::format("c{}", column - columns.data()),
+                                   column->type, old->type));
     matches.push_back(std::format("{} IS NOT DISTINCT FROM k{}", new_forms.back(), matches.size()));
   }
   session.bind({"whole"}, after);
@@ -63,38 +64,12 @@ bool remainder_shares_keys(Session& session, const Scan& after, const Fields& be
                          join(matches, " AND ")))[0][0] == true;
 }
 
-}  // namespace
-
-bool Leniency::ignores(const TableName& table, std::string_view column) const {
-  return std::ranges::any_of(ignored_columns, [&](const std::string& given) {
-    return same_name(given, column) || same_name(given, std::format("{}.{}", table.name, column)) ||
-           same_name(given, std::format("{}.{}", table.text(), column));
-  });
-}
-
-TableDiff diff_table(Engine& engine, Storage& storage, const TableState& before,
-                     const TableState& after, const DiffOptions& options) {
-  TableDiff diff{.table = after.table->name};
+// Spares the join the files that both sides share, and the rows that are in step.
+void diff_on_duckdb(Engine& engine, Storage& storage, const TableState& before,
+                    const TableState& after, const DiffOptions& options, const Strings& ignored,
+                    TableDiff& diff) {
   const Fields& new_columns = after.schema().fields;
   const Fields& old_columns = before.table ? before.schema().fields : new_columns;
-  diff.schema = diff_schemas(before.table ? old_columns : Fields(), new_columns);
-  try {
-    diff.key = usable_key(options.key, old_columns, new_columns, diff.warnings);
-  } catch (const Error& error) {
-    throw error.at("table " + diff.table.text());
-  }
-  if (options.schema_only) return diff;
-  Strings ignored;
-  for (const Field& column : new_columns) {
-    if (options.leniency.ignores(diff.table, column.name)) ignored.push_back(column.name);
-  }
-  if (std::ranges::find_first_of(diff.key, ignored) != diff.key.end()) diff.key.clear();
-  if (diff.key.empty()) {
-    diff.warnings.emplace_back(
-        "no key, so whole rows are compared (full-hash compare) and a changed "
-        "row counts as one removed and one added");
-  }
-
   Session session(engine, storage);
   Scan new_rows = plan_scan(storage, after);
   bool key_repeats = false;
@@ -119,6 +94,54 @@ TableDiff diff_table(Engine& engine, Storage& storage, const TableState& before,
     session.bind({"after"}, new_rows);
   }
   diff_rows(session, old_columns, new_columns, options, key_repeats, diff);
+  if (!options.export_file.empty())
+    export_delta(session, old_columns, new_columns, diff.key, options.export_file);
+}
+
+}  // namespace
+
+bool Leniency::ignores(const TableName& table, std::string_view column) const {
+  return std::ranges::any_of(ignored_columns, [&](const std::string& given) {
+    return same_name(given, column) || same_name(given, std::format("{}.{}", table.name, column)) ||
+           same_name(given, std::format("{}.{}", table.text(), column));
+  });
+}
+
+TableDiff diff_table(Engine& engine, Storage& storage, const TableState& before,
+                     const TableState& after, const DiffOptions& options) {
+  TableDiff diff{.table = after.table->name, .engine = options.engine};
+  const Fields& new_columns = after.schema().fields;
+  const Fields& old_columns = before.table ? before.schema().fields : new_columns;
+  diff.schema = diff_schemas(before.table ? old_columns : Fields(), new_columns);
+  try {
+    diff.key = usable_key(options.key, old_columns, new_columns, diff.warnings);
+  } catch (const Error& error) {
+    throw error.at("table " + diff.table.text());
+  }
+  if (options.schema_only) return diff;
+  Strings ignored;
+  for (const Field& column : new_columns) {
+    if (options.leniency.ignores(diff.table, column.name)) ignored.push_back(column.name);
+  }
+  if (std::ranges::find_first_of(diff.key, ignored) != diff.key.end()) diff.key.clear();
+  if (diff.key.empty()) {
+    diff.warnings.emplace_back(
+        "no key, so whole rows are compared (full-hash compare) and a changed "
+        "row counts as one removed and one added");
+  }
+
+  if (options.engine == EngineKind::DuckDb) {
+    diff_on_duckdb(engine, storage, before, after, options, ignored, diff);
+    return diff;
+  }
+  const auto session = open_session(engine, options.engine, storage);
+  session->bind_table({"after"}, after, {});
+  if (before.table) {
+    session->bind_table({"before"}, before, {});
+  } else {
+    session->bind_empty({"before"}, new_columns);
+  }
+  diff_rows(*session, old_columns, new_columns, options, false, diff);
   return diff;
 }
 
@@ -130,6 +153,7 @@ Json to_json(const TableDiff& diff) {
         {{"columns", diff.changed_columns[i]}, {"before", diff.changed_rows_before[i]}});
   }
   return {{"table", diff.table.text()},
+          {"engine", name_of(diff.engine)},
           {"key_columns", keyed ? Json(diff.key) : Json()},
           {"added", diff.added},
           {"removed", diff.removed},

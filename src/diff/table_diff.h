@@ -26,11 +26,13 @@ struct DiffOptions {
   int64_t in_step_from_rows = 1'000'000;
   Leniency leniency;
   std::filesystem::path export_file;  // Gets every differing row, as CSV or Parquet by its ending.
+  EngineKind engine = EngineKind::DuckDb;  // Only DuckDB can export.
 };
 
 // Every count is exact. A row has changed when a column that both sides have differs.
 struct TableDiff {
   TableName table;
+  EngineKind engine = EngineKind::DuckDb;
   Strings key;
   SchemaDiff schema;
   int64_t added = 0;

@@ -3,8 +3,24 @@
 #include <set>
 
 #include "engine/duckdb/database.h"
+#include "engine/spark/cluster.h"
 
 namespace reble {
+
+std::optional<EngineKind> engine_named(std::string_view name) {
+  for (const EngineKind kind : {EngineKind::DuckDb, EngineKind::Spark}) {
+    if (same_name(name, name_of(kind))) return kind;
+  }
+  return std::nullopt;
+}
+
+const char* name_of(EngineKind kind) { return kind == EngineKind::Spark ? "spark" : "duckdb"; }
+
+std::string SparkOptions::mode() const {
+  const Properties modes{
+      {"sc", "connect"}, {"spark", "standalone"}, {"k8s", "kubernetes"}, {"yarn", "yarn"}};
+  return property(modes, master.substr(0, master.find(':')), "local");
+}
 
 std::string EngineOptions::settings_that_shape_rows() const {
   const Strings shaping{"timezone",
@@ -35,6 +51,20 @@ duck::Database& Engine::database() {
   const std::scoped_lock lock(mutex_);
   if (!database_) database_ = std::make_unique<duck::Database>(options_);
   return *database_;
+}
+
+spark::Cluster& Engine::cluster() {
+  PythonHost& host = python();
+  const std::scoped_lock lock(mutex_);
+  if (!cluster_) cluster_ = std::make_unique<spark::Cluster>(host, options_);
+  return *cluster_;
+}
+
+PythonHost& Engine::python() {
+  const std::scoped_lock lock(mutex_);
+  if (!options_.start_python) throw Error("this needs Python, and the caller has none");
+  if (!python_) python_ = options_.start_python();
+  return *python_;
 }
 
 }  // namespace reble

@@ -9,16 +9,16 @@
 namespace reble {
 namespace {
 
-std::string select_sql(const Relation& result, bool cast_all) {
+std::string select_sql(const SqlFlavour& flavour, const Relation& result, bool cast_all) {
   Strings values;
   for (const Field& column : result.columns) {
     std::string value = std::format("c{}", values.size());
     if (duck::find_unreadable(column.type) != nullptr) {
-      value = sql::cast(value, {.kind = Kind::String});
+      value = flavour.cast(value, {.kind = Kind::String});
     } else if (cast_all) {
-      value = sql::cast(value, column.type);
+      value = flavour.cast(value, column.type);
     }
-    values.push_back(std::format("{} AS {}", value, sql::name(column.name)));
+    values.push_back(std::format("{} AS {}", value, flavour.name(column.name)));
   }
   return std::format("SELECT {} FROM {}", join(values), result.from);
 }
@@ -33,9 +33,10 @@ Json describe_columns(Session& session, const Relation& result) {
   return columns;
 }
 
-std::vector<Json> fetch_rows(Session& session, const Relation& result,
+std::vector<Json> fetch_rows(EngineSession& session, const Relation& result,
                              std::optional<int64_t> limit) {
-  return session.rows(select_sql(result, false) + (limit ? std::format(" LIMIT {}", *limit) : ""));
+  return session.rows(select_sql(session.flavour(), result, false) +
+                      (limit ? std::format(" LIMIT {}", *limit) : ""));
 }
 
 int64_t export_rows(Session& session, const Relation& result, const std::filesystem::path& path,
@@ -50,7 +51,8 @@ int64_t export_rows(Session& session, const Relation& result, const std::filesys
     throw Error(Exit::Usage, std::format("cannot tell the format of {}", path.filename().string()),
                 "add --format csv, tsv, json, jsonl or parquet");
   }
-  return session.rows(std::format("COPY ({}) TO {} ({})", select_sql(result, format == "parquet"),
+  return session.rows(std::format("COPY ({}) TO {} ({})",
+                                  select_sql(session.flavour(), result, format == "parquet"),
                                   sql::text(path.string()), options.at(format)))[0][0];
 }
 

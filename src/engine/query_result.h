@@ -11,7 +11,7 @@ namespace reble {
 Json describe_columns(Session& session, const Relation& result);
 
 // Each row is a JSON array. A type that JSON has no form for, such as INTERVAL, comes as text.
-std::vector<Json> fetch_rows(Session& session, const Relation& result,
+std::vector<Json> fetch_rows(EngineSession& session, const Relation& result,
                              std::optional<int64_t> limit);
 
 // Streams the rows to a file as csv, tsv, json, jsonl or parquet; by the file's ending when

@@ -3,6 +3,8 @@
 #include <format>
 
 #include "base/ids.h"
+#include "engine/data_writer.h"
+#include "engine/dialect.h"
 #include "engine/duckdb/database.h"
 #include "engine/duckdb/scan_sql.h"
 #include "engine/duckdb/sql_text.h"
@@ -24,6 +26,17 @@ Error with_column_name(const Error& error, const Fields& columns) {
   if (!index || *index >= columns.size()) return error;
   return Error(std::format("column {}: {}", columns[*index].name, message.substr(0, at)),
                error.hint());
+}
+
+// A position in the translation would mean nothing in the user's file.
+Error in_translation(const Error& error, const UserQuery& query) {
+  const std::string message = error.what();
+  if (!message.contains("Function with name") && !message.contains("Type with name"))
+    return error.at(query.origin + ", as translated for DuckDB");
+  return {Exit::BadModel,
+          std::format("{}: cannot be translated for DuckDB: {}", query.origin,
+                      split(message, '\n').front()),
+          kUntranslatableHint};
 }
 
 }  // namespace
@@ -130,11 +143,14 @@ auto Session::locating_errors(size_t query_offset, Work work) {
     const size_t position = error.position().value_or(SIZE_MAX) - query_offset;
     if (position > staged_.sql.size())
       throw with_column_name(error, staged_columns_).at(staged_.origin);
+    if (!staged_.source.empty()) throw in_translation(error, staged_);
     throw Error(locate(staged_.origin, staged_.sql, position, error.what()), error.hint());
   }
 }
 
 Relation Session::stage(const UserQuery& query) {
+  if (!query.obstacle.empty())
+    throw Error(Exit::BadModel, query.obstacle, kUntranslatableHint).at(query.origin);
   staged_ = query;
   // A query may also read files of its own there.
   if (!is_confined_ && (query.sql.contains("'s3://") || query.sql.contains("'gs://")))
@@ -163,6 +179,33 @@ std::vector<Json> Session::rows(const std::string& sql) {
                               [&] { result = connection_->rows(padding + sql); });
     return result;
   });
+}
+
+void Session::keep(const std::string& name, const std::string& select) {
+  rows(std::format("CREATE OR REPLACE TEMP TABLE {} AS {}", name, select));
+}
+
+std::vector<DataFile> Session::write(const Relation& source, const WriteTarget& target) {
+  return write_data_files(*this, source, target);
+}
+
+const SqlFlavour& Session::flavour() const {
+  static constexpr SqlFlavour duckdb{
+      .name = sql::name,
+      .text = sql::text,
+      .type = sql::type,
+      .try_cast =
+          [](const std::string& value, const Type& /*from*/, const Type& to) {
+            return std::format("TRY_CAST({} AS {})", value, sql::type(to));
+          },
+      .make_struct = "struct_pack({0})",
+      .struct_member = "{0} := {1}",
+      .field = "struct_extract({0}, {1})",
+      .transform = "list_transform({0}, lambda {1}: {2})",
+      .sort = "list_sort({0})",
+      .is_finite = "isfinite({0})",
+      .repeat_row = "unnest(range({0}))"};
+  return duckdb;
 }
 
 Fields Session::describe(const std::string& sql) { return connection_->describe(sql); }

@@ -5,8 +5,7 @@
 #include <string>
 #include <vector>
 
-#include "engine/engine.h"
-#include "iceberg/scan.h"
+#include "engine/engine_session.h"
 
 namespace reble {
 
@@ -14,32 +13,19 @@ namespace duck {
 class Connection;
 }
 
-// SQL that a user wrote, which is run as it stands.
-struct UserQuery {
-  std::string sql;
-  std::string origin;         // The file's name, for errors.
-  bool columns_vary = false;  // A PIVOT whose columns come from the data.
-};
-
-// Rows that further SQL can select from. Its columns are called c0, c1, … there.
-struct Relation {
-  std::string from;
-  Fields columns;  // Without ids.
-};
-
-// A private set of table names, and the queries that read them. For one thread at a time.
-class Session {
+// A session on DuckDB, which can also bind single files and call our own functions.
+class Session : public EngineSession {
  public:
   Session(Engine& engine, Storage& storage);
   Session(const Session&) = delete;
   Session& operator=(const Session&) = delete;
-  ~Session();
+  ~Session() override;
 
   // Makes a name of one to three parts stand for a scan, or for no rows. Where the scan has tasks,
   // `file_column` names a further column, with the position of each row's file among them.
   void bind(const Strings& name, const Scan& scan, std::string_view file_column = {});
-  // The same for a table's rows, less files that the filter rules out. Returns their size in bytes.
-  int64_t bind_table(const Strings& name, const TableState& state, const Filter& filter);
+  int64_t bind_table(const Strings& name, const TableState& state, const Filter& filter) override;
+  void bind_written(const std::string& name, const Scan& files) override { bind({name}, files); }
   // For the rows of all these scans, which have one schema.
   void bind_union(const Strings& name, std::span<const Scan> scans,
                   std::string_view file_column = {});
@@ -47,17 +33,18 @@ class Session {
   void bind_from(Storage& storage, const Strings& name, const Scan& scan);
   // For SQL of our own.
   void create_view(const Strings& name, const std::string& select);
-  void bind_empty(const Strings& name, const Fields& columns);
+  void bind_empty(const Strings& name, const Fields& columns) override;
   // The filter, if files may be passed over by it.
   [[nodiscard]] Filter pruning(const Filter& filter) const;
   // From here on the engine opens no file but those of the bound scans.
   void confine();
 
-  // Binds the query. Its errors, now and when it runs, name the file and line.
-  Relation stage(const UserQuery& query);
+  Relation stage(const UserQuery& query) override;
+  [[nodiscard]] const SqlFlavour& flavour() const override;
+  std::vector<Json> rows(const std::string& sql) override;
+  void keep(const std::string& name, const std::string& select) override;
+  std::vector<DataFile> write(const Relation& source, const WriteTarget& target) override;
 
-  // Each row is a JSON array.
-  std::vector<Json> rows(const std::string& sql);
   Fields describe(const std::string& sql);
   [[nodiscard]] duck::Connection& connection() const { return *connection_; }
   [[nodiscard]] Storage& storage() const { return storage_; }

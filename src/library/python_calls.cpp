@@ -36,6 +36,8 @@ class Call {
     caller_.python = [this] { return host_; };
     if (request_.contains("folder")) caller_.folder = text("folder");
     caller_.profile = text("profile");
+    if (request_.contains("interpreter"))
+      caller_.interpreter = {text("interpreter"), text("packages")};
   }
 
   Json answer() {

@@ -261,6 +261,9 @@ std::map<TableName, QueryLineage> trace_columns(
       QueryLineage& input = inputs[lower(join(spelling, "."))] = {};
       for (const std::string& name : names) input.columns.push_back({name, {{table, name}}});
     }
+    if (!model->query.obstacle.empty())
+      throw Error(Exit::BadModel, model->query.obstacle, "lineage without a column still works")
+          .at(model->query.origin);
     traced[model->table] = Tracer(inputs).query(
         parse_query(engine, model->query.sql, model->query.origin).root, nullptr);
   }

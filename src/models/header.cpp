@@ -96,6 +96,10 @@ Header parse_header(std::string_view sql, const std::string& file) {
   header.partition_by = terms("partition_by");
   header.sort_by = terms("sort_by");
   header.refresh_always = same_name(value("refresh"), "always");
+  header.engine = engine_named(unquoted(value("engine")));
+  if (entries.contains("engine") && !header.engine)
+    throw refuse("engine", std::format("unknown engine '{}'", value("engine")),
+                 "use duckdb or spark");
   header.checks = checks_in_header(lines, file);
   return header;
 }

@@ -17,6 +17,7 @@ struct Header {
   std::string kind = "table";
   Strings key;
   bool refresh_always = false;
+  std::optional<EngineKind> engine;
   // Absent: as the table already is.
   std::optional<LayoutTerms> partition_by;
   std::optional<LayoutTerms> sort_by;

@@ -7,12 +7,13 @@
 #include "base/ids.h"
 #include "base/unicode.h"
 #include "base/version.h"
+#include "models/project_query.h"
 
 namespace reble {
 
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Filter, op, column, literal, literal_kind, parts)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(QueryFacts, tables, shape, columns_vary, names, reads_any_column,
-                                   untracked, minds_order, filters)
+                                   untracked, minds_order, filters, translation, obstacle)
 
 namespace {
 
@@ -49,6 +50,8 @@ ModelReader::ModelReader(Engine& engine, fs::path cache_file)
     : engine_(engine),
       cache_file_(std::move(cache_file)),
       settings_(engine.options().settings_that_shape_rows()) {
+  if (engine.options().dialect != kDuckDbDialect)
+    settings_ += "dialect=" + engine.options().dialect;
   try {
     const std::string text = read_file(cache_file_);
     const std::string_view body = std::string_view(text).substr(text.find('\n') + 1);
@@ -59,20 +62,20 @@ ModelReader::ModelReader(Engine& engine, fs::path cache_file)
 }
 
 Model ModelReader::read(std::string_view bytes, const std::string& file) {
-  Model model{.query = {.origin = file}};
+  std::string text;
   try {
-    model.query.sql = decode_text(bytes);
+    text = decode_text(bytes);
   } catch (const Error& error) {
     throw Error(Exit::BadModel, std::format("{}: {}", file, error.what()), error.hint());
   }
-  model.header = parse_header(model.query.sql, file);
-  const std::string source_hash = sha256_hex(model.query.sql + settings_);
+  Model model{.header = parse_header(text, file)};
+  const std::string source_hash = sha256_hex(text + settings_);
   if (!cache_.contains(source_hash)) {
-    cache_[source_hash] = analyse(parse_query(engine_, model.query.sql, file));
+    cache_[source_hash] = analyse_text(engine_, text, file);
     parsed_any_ = true;
   }
   model.facts = cache_.at(source_hash);
-  model.query.columns_vary = model.facts.columns_vary;
+  model.query = query_of(std::move(text), file, model.facts);
   model.version = {sha256_hex(model.facts.shape + model.header.shape() + settings_), source_hash};
   return model;
 }

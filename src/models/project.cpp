@@ -31,9 +31,9 @@ std::string engine_name(const Strings& parts) {
 
 int Model::line_naming(std::string_view table_name) const {
   bool past_from = false;
-  for (const duck::Token& token : duck::tokenise(query.sql)) {
+  for (const duck::Token& token : duck::tokenise(query.as_written())) {
     if (past_from && same_name(trim(token.text, "\""), table_name))
-      return line_at(query.sql, token.offset);
+      return line_at(query.as_written(), token.offset);
     past_from = past_from || same_name(token.text, "from");
   }
   return 1;

@@ -57,6 +57,7 @@ std::optional<Provenance> from_summary(const Properties& summary) {
       .author = property(summary, "reble.author"),
       .commit = property(summary, "reble.commit"),
       .promote = property(summary, "reble.promote"),
+      .engine = property(summary, "reble.engine"),
       .sql = property(summary, kSqlKey)};
   try {
     nlohmann::json::parse(summary.at("reble.inputs")).get_to(provenance.inputs);
@@ -108,6 +109,7 @@ Properties Provenance::to_summary() const {
   for (const auto& [key, value] : Properties{{"reble.author", author},
                                              {"reble.commit", commit},
                                              {"reble.promote", promote},
+                                             {"reble.engine", engine},
                                              {kSqlKey, sql}}) {
     if (!value.empty()) summary[key] = value;
   }

@@ -37,6 +37,7 @@ struct Provenance {
   std::string author;
   std::string commit;
   std::string promote;  // The id that the branch's promote has, or will have.
+  std::string engine;   // Empty for DuckDB.
   std::string sql;      // Left out where the table has this text already; see recorded_sql.
 
   [[nodiscard]] Properties to_summary() const;

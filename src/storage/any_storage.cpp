@@ -159,4 +159,9 @@ EngineGateway& AnyStorage::gateway() {
   return *gateway_;
 }
 
+Properties AnyStorage::java_access(const std::string& location, bool with_credentials) {
+  const auto path = ObjectPath::parse(location);
+  return path ? store_.java_access(*path, with_credentials) : Properties();
+}
+
 }  // namespace reble

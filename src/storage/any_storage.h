@@ -29,6 +29,7 @@ class AnyStorage : public Storage {
   void make_durable(const std::string& location) override;
   EngineAccess engine_access() override;
   void expect_engine_reads(std::span<const SizedFile> files) override;
+  Properties java_access(const std::string& location, bool with_credentials) override;
 
  private:
   EngineGateway& gateway();

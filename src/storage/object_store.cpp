@@ -289,6 +289,31 @@ HttpResponse ObjectStore::require(const ObjectRequest& request) {
   return response;
 }
 
+Properties ObjectStore::java_access(const ObjectPath& path, bool with_credentials) {
+  const std::shared_ptr<Grant> grant = grant_for({.path = path});
+  Access& access = access_with(grant ? grant->get() : Properties());
+  Properties java;
+  for (const char* key :
+       {"s3.sse.type", "s3.sse.key", "gcs.service.host", "gcs.user-project", "gcs.project-id"})
+    java[key] = property(access.properties, key);
+  if (path.is_google) {
+    // Java's client has no use for HMAC keys.
+    if (with_credentials && !access.properties.contains("gcs.hmac-key-id"))
+      java["gcs.oauth2.token"] = access.google.get();
+  } else {
+    const AwsKeys keys = with_credentials ? access.aws.keys() : AwsKeys();
+    const bool is_in_path = bucket_url(access, path).ends_with("/" + url_encode(path.bucket));
+    java.insert({{"client.region", region_of(access, path.bucket)},
+                 {"s3.endpoint", access.aws.endpoint("S3")},
+                 {"s3.path-style-access", is_in_path ? "true" : ""},
+                 {"s3.access-key-id", keys.id},
+                 {"s3.secret-access-key", keys.secret},
+                 {"s3.session-token", keys.token}});
+  }
+  std::erase_if(java, [](const auto& entry) { return entry.second.empty(); });
+  return java;
+}
+
 std::vector<ListedFile> ObjectStore::list(const ObjectPath& folder) {
   ObjectRequest request{.path = {folder.is_google, folder.bucket, ""},
                         .query = {{"list-type", "2"},

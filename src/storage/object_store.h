@@ -45,6 +45,8 @@ class ObjectStore {
   HttpResponse require(const ObjectRequest& request);
 
   std::vector<ListedFile> list(const ObjectPath& folder);
+  // See Storage.
+  Properties java_access(const ObjectPath& path, bool with_credentials);
 
  private:
   using Grant = Expiring<Properties>;

@@ -7,6 +7,7 @@
 #include <string_view>
 
 #include "base/error.h"
+#include "base/properties.h"
 #include "base/threads.h"
 
 namespace reble {
@@ -63,6 +64,10 @@ class Storage {
   // Only for a storage whose engine paths can be URLs.
   virtual EngineAccess engine_access() { return {}; }
   virtual void expect_engine_reads(std::span<const SizedFile> /*files*/) {}
+  // What Iceberg's Java library needs to reach the location as we do, under that library's names.
+  virtual Properties java_access(const std::string& /*location*/, bool /*with_credentials*/) {
+    return {};
+  }
 };
 
 }  // namespace reble

@@ -7,10 +7,12 @@ from pathlib import Path
 import pytest
 
 sys.path.append(str(Path(__file__).resolve().parents[1] / "e2e"))
+sys.path.append(str(Path(__file__).resolve().parents[2] / "tools"))
 pytest.register_assert_rewrite("harness", "engines", "installation", "upkeep")
 
 from engines import Spark, start_spark, stop_spark  # noqa: E402
 from harness import OFFLINE, REBLE, ROOT, Project  # noqa: E402
+from spark_servers import connect_server  # noqa: E402
 
 os.environ.update(OFFLINE)
 
@@ -27,6 +29,13 @@ def spark_process(tmp_path_factory):
     session = start_spark(installed["jars"], tmp_path_factory.mktemp("spark"))
     yield session
     stop_spark(session)
+
+
+@pytest.fixture(scope="session")
+def spark_connect(tmp_path_factory):
+    """A Spark Connect server's URL and log."""
+    with connect_server(tmp_path_factory.mktemp("connect")) as server:
+        yield server
 
 
 @pytest.fixture

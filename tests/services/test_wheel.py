@@ -14,7 +14,7 @@ from pyiceberg.catalog.sql import SqlCatalog
 
 PROGRAMS = ["reble", "reble-mcp", "iceberg-ops"]
 EXTRAS = "aws bigquery contracts dev dynamodb glue hive mcp polaris postgres rest s3tables spark"
-EXTRAS += " sqlite transforms"
+EXTRAS += " sqlite transforms spark-connect dialects"
 
 SQL_REVISION = """\
 -- upgrade

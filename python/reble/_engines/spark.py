@@ -1,0 +1,191 @@
+"""The operations that the core asks of its one Spark session."""
+
+from __future__ import annotations
+
+import os
+import re
+import time
+import traceback
+from contextlib import suppress
+from pathlib import Path
+from typing import Any
+
+from pyspark.errors import AnalysisException, ParseException
+from pyspark.sql import SparkSession
+
+from reble._bridge import Message
+from reble._engines import dialects, spark_start
+from reble._engines.failure import Failure
+from reble._engines.spark_rows import as_json
+from reble.errors import EXIT_CONFIG, EXIT_LINEAGE
+
+_SECRET_KEY = re.compile(r"secret|password|token|access.?key|credential$", re.IGNORECASE)
+_SHORTEST_SECRET = 6
+_MAX_MESSAGE = 600
+_STOP_SECONDS = 30
+
+# A catalog in the driver's memory. Derby comes with Spark, so it needs no further jar.
+_CATALOG = {
+    "type": "jdbc",
+    "uri": "jdbc:derby:memory:reble;create=true",
+    "warehouse": "unused",
+    "clients": "1",
+    "io-impl": "org.apache.iceberg.io.ResolvingFileIO",
+    "metrics-reporter-impl": "org.apache.iceberg.metrics.InMemoryMetricsReporter",
+    # Or each local file would get a checksum file beside it.
+    "hadoop.fs.file.impl": "org.apache.hadoop.fs.RawLocalFileSystem",
+    "hadoop.fs.file.impl.disable.cache": "true",
+}
+
+
+class Spark:
+    def __init__(self) -> None:
+        self._session: SparkSession | None = None
+        self._is_remote = False
+        self._secrets: set[str] = set()
+        self._log = ""
+
+    @property
+    def session(self) -> SparkSession:
+        assert self._session is not None
+        return self._session
+
+    def start(
+        self,
+        master: str,
+        app_name: str,
+        settings: dict[str, str],
+        stores: list[str],
+        time_zone: str,
+        log: str,
+    ) -> None:
+        self._note_secrets(settings | dict(re.findall(r";([\w-]+)=([^;]*)", master)))
+        self._send_output_to(Path(log))
+        # PySpark hands out timestamps in the machine's zone.
+        os.environ["TZ"] = "UTC"
+        time.tzset()
+        own = {
+            "spark.sql.session.timeZone": time_zone,
+            "spark.sql.ansi.enabled": "true",
+            "spark.sql.variable.substitute": "false",
+        }
+        self._is_remote = master.startswith("sc://")
+        try:
+            if self._is_remote:
+                self._session = spark_start.connect(master, app_name, own | settings)
+            else:
+                self._session = spark_start.launch(master, app_name, own | settings, stores)
+        except Failure:
+            raise
+        except Exception as error:
+            raise Failure(
+                f"cannot start Spark at {master.partition(';')[0]}: {self.explain(error)}",
+                f"check engines.spark in reble.yml, and see {log}",
+                code=EXIT_CONFIG,
+            ) from None
+
+    def add_catalog(self, name: str, properties: dict[str, str]) -> None:
+        self._note_secrets(properties)
+        prefix = f"spark.sql.catalog.{name}"
+        self.session.conf.set(prefix, "org.apache.iceberg.spark.SparkCatalog")
+        for key, value in (_CATALOG | properties).items():
+            self.session.conf.set(f"{prefix}.{key}", value)
+
+    def view(self, name: str, sql: str) -> None:
+        self.session.sql(sql).createOrReplaceTempView(name)
+
+    def stage(self, name: str, sql: str, dialect: str, views: list[Message]) -> Message:
+        """Makes a view of a user's query, with the columns c0, c1, …, and returns its own schema."""
+        text = dialects.for_spark(sql, dialect, views)
+        try:
+            frame = self.session.sql(text)
+            schema = frame.schema
+        except (AnalysisException, ParseException) as error:
+            raise self._refusal(error, is_translated=text != sql) from None
+        frame.toDF(*(f"c{i}" for i in range(len(schema)))).createOrReplaceTempView(name)
+        return schema.jsonValue()
+
+    def sql(self, sql: str) -> list[list[Any]]:
+        frame = self.session.sql(sql)
+        rows = frame.collect()
+        kinds = [field.dataType for field in frame.schema] if rows else []
+        return [[as_json(*pair) for pair in zip(row, kinds, strict=True)] for row in rows]
+
+    def cancel(self) -> bool:
+        """Whether there may be a job that is worth waiting for."""
+        with suppress(Exception):
+            if self._is_remote:
+                self.session.interruptAll()
+            else:
+                self.session.sparkContext.cancelAllJobs()
+            return True
+        return False
+
+    def stop(self) -> None:
+        with suppress(Exception):
+            java = None if self._is_remote else self.session.sparkContext._gateway.proc  # type: ignore[union-attr, unused-ignore]
+            self.session.stop()
+            if java is not None:
+                java.stdin.close()  # Its signal to exit.
+                java.wait(_STOP_SECONDS)
+
+    def explain(self, error: Exception) -> Failure:
+        if type(error).__name__ in ("Py4JNetworkError", "Py4JError", "ConnectionRefusedError"):
+            return Failure("the Spark driver was lost", f"see {self._log}, and run again")
+        with suppress(Exception):
+            print(self.redact("".join(traceback.format_exception(error))), flush=True)
+        text = str(getattr(error, "java_exception", None) or error)
+        if "ClassNotFoundException: org.apache.iceberg" in text or "plugin class" in text:
+            return Failure(
+                "Spark does not have Iceberg's jars",
+                "add iceberg-spark-runtime, and for S3 iceberg-aws-bundle, to its packages",
+                code=EXIT_CONFIG,
+            )
+        if "RETRIES_EXCEEDED" in text or "StatusCode.UNAVAILABLE" in text:
+            return Failure(
+                "the Spark Connect server does not answer",
+                "check engines.spark.master",
+                code=EXIT_CONFIG,
+            )
+        return Failure(_first_sentences(self.redact(text)), f"see {self._log}")
+
+    def redact(self, text: str) -> str:
+        for secret in self._secrets:
+            text = text.replace(secret, "***")
+        return text
+
+    def _refusal(self, error: Exception, is_translated: bool) -> Failure:
+        text = _first_sentences(self.redact(str(error)))
+        if not is_translated:
+            place = re.search(r"line (\d+),? pos", str(error))
+            return Failure(text, line=int(place[1]) if place else 0)
+        if isinstance(error, ParseException) or re.match(
+            r"\[(UNRESOLV\w+_(ROUTINE|FUNCTION)|UNSUPPORTED)", text
+        ):
+            return Failure(
+                f"cannot be translated for Spark: {text}",
+                "write that part another way, or add '-- engine: duckdb'",
+                code=EXIT_LINEAGE,
+            )
+        return Failure(f"as translated for Spark: {text}")
+
+    def _note_secrets(self, settings: dict[str, str]) -> None:
+        self._secrets.update(
+            value
+            for key, value in settings.items()
+            if _SECRET_KEY.search(key) and len(value) >= _SHORTEST_SECRET
+        )
+
+    def _send_output_to(self, log: Path) -> None:
+        """Java inherits both streams, and writes a great deal."""
+        self._log = str(log)
+        with suppress(OSError):
+            log.parent.mkdir(parents=True, exist_ok=True)
+            descriptor = os.open(log, os.O_WRONLY | os.O_CREAT | os.O_TRUNC | os.O_APPEND, 0o600)
+            for stream in (1, 2):
+                os.dup2(descriptor, stream)
+
+
+def _first_sentences(text: str) -> str:
+    """Without the plan, the position and the stack that follow."""
+    return re.split(r"\n|;? ?SQLSTATE|; line \d+", text.strip())[0][:_MAX_MESSAGE].strip()

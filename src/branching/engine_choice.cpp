@@ -1,0 +1,36 @@
+#include "branching/engine_choice.h"
+
+#include "publish/provenance.h"
+
+namespace reble {
+namespace {
+
+std::optional<EngineKind> engine_that_built(const BranchView& view, const TableName& table) {
+  const auto provenance = view.has_built(table) ? provenance_of(view.stored(table)) : std::nullopt;
+  return provenance ? engine_named(provenance->engine) : std::nullopt;
+}
+
+}  // namespace
+
+EngineKind engine_to_build(const Workspace& workspace, const BranchView& view, const Model& model) {
+  const EngineOptions& options = workspace.engine.options();
+  if (model.header.engine) return *model.header.engine;
+  if (options.chosen) return *options.chosen;
+  return (workspace.keeps_engines ? engine_that_built(view, model.table) : std::nullopt)
+      .value_or(options.preferred);
+}
+
+EngineKind engine_to_read(const Workspace& workspace, const BranchView& view,
+                          std::span<const TableName> tables) {
+  const EngineOptions& options = workspace.engine.options();
+  const auto is_on_spark = [&](const TableName& table) {
+    const Model* model = workspace.project().find(table);
+    const auto named = model != nullptr ? model->header.engine : std::nullopt;
+    return named.value_or(engine_that_built(view, table).value_or(options.preferred)) ==
+           EngineKind::Spark;
+  };
+  return options.chosen.value_or(std::ranges::any_of(tables, is_on_spark) ? EngineKind::Spark
+                                                                          : EngineKind::DuckDb);
+}
+
+}  // namespace reble

@@ -1,0 +1,65 @@
+#pragma once
+
+#include <memory>
+
+#include "engine/engine.h"
+#include "engine/sql_flavour.h"
+#include "iceberg/scan.h"
+
+namespace reble {
+
+// SQL that a user wrote, which is run as it stands if it is in the engine's dialect.
+struct UserQuery {
+  std::string sql;            // In DuckDB's dialect. Empty if there is an obstacle.
+  std::string origin;         // The file's name, for errors.
+  bool columns_vary = false;  // A PIVOT whose columns come from the data.
+  std::string source;         // What the user wrote, if that was in the project's other dialect.
+  std::string obstacle;       // Why that cannot be translated for DuckDB.
+
+  [[nodiscard]] const std::string& as_written() const { return source.empty() ? sql : source; }
+};
+
+// Rows that further SQL can select from. Its columns are called c0, c1, … there.
+struct Relation {
+  std::string from;
+  Fields columns;  // Without ids.
+};
+
+struct WriteTarget {
+  const TableMetadata& table;
+  const Schema& schema;
+  int64_t expected_bytes = 0;  // A rough guess, which only picks the faster way to write.
+  const PartitionSpec& spec = table.spec(table.default_spec_id);
+  const SortOrder& order = table.sort_order(table.default_sort_order_id);
+};
+
+// What every engine offers: a private set of table names, and the queries that read them. For one
+// thread at a time. It writes data files, and never commits.
+class EngineSession {
+ public:
+  virtual ~EngineSession() = default;
+
+  // Makes a name of one to three parts stand for a table's rows; those that the filter rules out
+  // may be missing. Returns their size in bytes.
+  virtual int64_t bind_table(const Strings& name, const TableState& state,
+                             const Filter& filter) = 0;
+  virtual void bind_empty(const Strings& name, const Fields& columns) = 0;
+  // Binds the query. Its errors, now and when it runs, name the file and line.
+  virtual Relation stage(const UserQuery& query) = 0;
+
+  // For SQL of our own, in the engine's flavour. Each row is a JSON array.
+  [[nodiscard]] virtual const SqlFlavour& flavour() const = 0;
+  virtual std::vector<Json> rows(const std::string& sql) = 0;
+  // Works the rows out once, and makes the name stand for them.
+  virtual void keep(const std::string& name, const std::string& select) = 0;
+
+  // Writes the relation, whose columns are the schema's in order, as Parquet files of the table.
+  // On failure it leaves no file behind.
+  virtual std::vector<DataFile> write(const Relation& source, const WriteTarget& target) = 0;
+  // Makes the name stand for the files of the last `write`, which are the scan's.
+  virtual void bind_written(const std::string& name, const Scan& files) = 0;
+};
+
+std::unique_ptr<EngineSession> open_session(Engine& engine, EngineKind kind, Storage& storage);
+
+}  // namespace reble

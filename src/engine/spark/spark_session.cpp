@@ -1,0 +1,175 @@
+#include "engine/spark/spark_session.h"
+
+#include "base/ids.h"
+#include "catalog/metadata_files.h"
+#include "engine/data_writer.h"
+#include "engine/spark/spark_sql.h"
+
+namespace reble::spark {
+namespace {
+
+constexpr const char* kQueryView = "__reble_query";
+
+// For each wanted column, its position among Spark's. Empty if that cannot be told. The engines
+// name bare expressions differently, and put the columns of a JOIN … USING in different places.
+std::vector<size_t> positions_among(const Fields& own, const Fields& wanted) {
+  if (own.size() != wanted.size()) return {};
+  std::vector<size_t> positions;
+  for (const Field& column : wanted) {
+    const Field* named = find_named(own, column.name);
+    const size_t position = named != nullptr ? named - own.data() : positions.size();
+    if (std::ranges::contains(positions, position)) return {};
+    positions.push_back(position);
+  }
+  return positions;
+}
+
+}  // namespace
+
+SparkSession::SparkSession(Engine& engine, Storage& storage)
+    : engine_(engine), storage_(storage), cluster_(engine.cluster()), turn_(cluster_.mutex()) {}
+
+SparkSession::~SparkSession() {
+  try {
+    for (const std::string& name : kept_) cluster_.rows("UNCACHE TABLE IF EXISTS " + name);
+  } catch (const std::exception&) {
+    return;  // Spark has gone, or is about to.
+  }
+}
+
+const SqlFlavour& SparkSession::flavour() const { return spark_sql(); }
+
+// Views have names of one part, so a query that has a longer one is given another.
+void SparkSession::bind(const Strings& name, const Fields& columns, const std::string& select) {
+  const std::string view =
+      name.size() == 1 ? name[0] : std::format("__reble_input{}", bound_.size());
+  cluster_.ask({{"op", "view"}, {"name", flavour().name(view)}, {"sql", select}});
+  bound_.push_back({name, view, columns});
+}
+
+int64_t SparkSession::bind_table(const Strings& name, const TableState& state,
+                                 const Filter& /*filter*/) {
+  if (state.snapshot() == nullptr) {
+    bind_empty(name, state.schema().fields);
+    return 0;
+  }
+  try {
+    check_types(state.schema().fields);
+    bind(name, state.schema().fields, "SELECT * FROM " + cluster_.table_to_read(storage_, state));
+  } catch (const Error& error) {
+    throw error.code() == Exit::Usage ? error : error.at("table " + state.table->name.text());
+  }
+  return number_property(state.snapshot()->summary, "total-files-size", 0);
+}
+
+void SparkSession::bind_empty(const Strings& name, const Fields& columns) {
+  check_types(columns);
+  Strings nulls;
+  for (const Field& column : columns)
+    nulls.push_back(
+        std::format("{} AS {}", flavour().cast("NULL", column.type), flavour().name(column.name)));
+  bind(name, columns, std::format("SELECT {} WHERE false", join(nulls)));
+}
+
+void SparkSession::bind_written(const std::string& name, const Scan& files) {
+  bind({name}, files.state.schema().fields, "SELECT * FROM " + written_);
+}
+
+Fields SparkSession::columns_on_duckdb(const UserQuery& query) {
+  const std::string& dialect = engine_.options().dialect;
+  const bool is_sparks_own =
+      !query.source.empty() && (dialect.starts_with("spark") || dialect == "databricks");
+  if (is_sparks_own || query.columns_vary) return {};
+  try {
+    Session duckdb(engine_, storage_);
+    for (const Bound& table : bound_) duckdb.bind_empty(table.name, table.columns);
+    return duckdb.stage(query).columns;
+  } catch (const Error&) {
+    throw_if_interrupted();
+    return {};
+  }
+}
+
+// A table must not change its columns because another engine built it, so DuckDB's prevail.
+Relation SparkSession::stage(const UserQuery& query) {
+  origin_ = query.origin;
+  Json views = Json::array();
+  for (const Bound& table : bound_) views.push_back({{"name", table.name}, {"view", table.view}});
+  Fields own;
+  try {
+    own =
+        type_from_spark(cluster_.ask({{"op", "stage"},
+                                      {"name", kQueryView},
+                                      {"sql", query.as_written()},
+                                      {"dialect", query.source.empty() ? kDuckDbDialect
+                                                                       : engine_.options().dialect},
+                                      {"views", views}}))
+            .fields;
+  } catch (const PythonError& error) {
+    throw error.at(error.line() == 0 ? origin_ : std::format("{}:{}", origin_, error.line()));
+  }
+  const Fields usual = columns_on_duckdb(query);
+  const std::vector<size_t> positions = positions_among(own, usual);
+  if (positions.empty()) return {kQueryView, own};
+  Strings values;
+  for (const size_t position : positions)
+    values.push_back(std::format("c{} AS c{}", position, values.size()));
+  return {std::format("(SELECT {} FROM {})", join(values), kQueryView), usual};
+}
+
+std::vector<Json> SparkSession::rows(const std::string& sql) {
+  try {
+    return cluster_.rows(sql);
+  } catch (const Error& error) {
+    throw error.at(origin_);
+  }
+}
+
+void SparkSession::keep(const std::string& name, const std::string& select) {
+  cluster_.ask({{"op", "view"}, {"name", name}, {"sql", select}});
+  kept_.push_back(name);
+  rows("CACHE LAZY TABLE " + name);
+}
+
+// Only what Spark committed counts. A task that was lost may have left other files.
+std::vector<DataFile> SparkSession::files_committed_in(const std::string& scratch) {
+  for (const ListedFile& listed : storage_.list(scratch + "/metadata")) {
+    if (!listed.location.ends_with(".metadata.json")) continue;
+    const TableMetadata table = read_table(storage_, {}, listed.location)->metadata;
+    const Snapshot* snapshot = table.snapshot(table.head(kMain));
+    if (snapshot == nullptr) continue;
+    std::vector<DataFile> files;
+    for (ManifestEntry& entry : live_entries(storage_, table, *snapshot))
+      files.push_back(std::move(entry.file));
+    return files;
+  }
+  throw Error(Exit::Usage,
+              std::format("Spark's list of the files that it wrote is not in {}", scratch),
+              "keep the tables in storage that this machine and the cluster share");
+}
+
+std::vector<DataFile> SparkSession::write(const Relation& source, const WriteTarget& target) {
+  check_writable(target);
+  check_types(target.schema.fields);
+  const std::string folder = std::format("{}/{}", target.table.data_folder(), random_uuid());
+  try {
+    const Cluster::Output output = cluster_.table_to_write(storage_, target, folder);
+    Strings values;
+    for (const Field& column : target.schema.fields)
+      values.push_back(flavour().cast(std::format("c{}", values.size()), column.type));
+    rows(std::format("INSERT INTO {} SELECT {} FROM {}", output.table, join(values), source.from));
+    written_ = output.table;
+    std::vector<DataFile> files = files_committed_in(output.scratch);
+    for (DataFile& file : files) {
+      if (!target.order.fields.empty()) file.sort_order_id = target.order.id;
+      storage_.make_durable(file.path);
+    }
+    return files;
+  } catch (...) {
+    const Uninterruptible until_done;
+    storage_.remove_folder(folder);
+    throw;
+  }
+}
+
+}  // namespace reble::spark

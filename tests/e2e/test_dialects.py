@@ -1,0 +1,119 @@
+"""Projects in other dialects run on DuckDB, through SQLGlot."""
+
+import sys
+from datetime import date
+
+import pytest
+
+NO_PYTHON = {"REBLE_PYTHON": "/nowhere/python"}
+
+
+@pytest.fixture
+def speaking(project):
+    def configure(dialect):
+        project.env["REBLE_PYTHON"] = sys.executable
+        return project.configure(f"lineage:\n  dialect: {dialect}\n")
+
+    days = [date(2024, 1, 31), date(2024, 2, 1), date(2024, 2, 3)]
+    project.append("raw", id=[1, 2, 3], buyer=["a", "a", None], amount=[1.5, 2.5, -3.7], day=days)
+    return configure
+
+
+def test_a_snowflake_project_walks_the_loop(speaking):
+    project = speaking("Snowflake")
+    latest = """select id, nvl(buyer, 'none') as buyer, iff(amount > 0, amount, 0) as paid,
+        datediff(day, '2024-01-01'::date, day) as age  // since the start
+        from RAW qualify row_number() over (partition by buyer order by day desc) = 1"""
+    project.model("latest", latest, key="id", check="zeroifnull(paid) >= 0")
+    project.model(
+        "names", "select listagg(buyer, '+') within group (order by id) as all_of from latest"
+    )
+    project.write("checks/late.sql", "select id from latest where iff(age > 40, true, false)")
+    run = project.publish()
+    assert project.rows("latest") == [(2, "a", 2.5, 31), (3, "none", 0, 33)]
+    assert project.values("names") == ["a+none"]
+    assert "nvl(buyer" in run.results["latest"]["sql"]
+    assert [check["status"] for check in project.reble("check").data["checks"]] == ["passed"] * 2
+    edges = project.reble("lineage", "latest.paid").data["edges"]
+    assert ("raw", "amount") in [(edge["from"], edge["from_column"]) for edge in edges]
+
+    project.edit("latest", "'none'", "'nobody'")
+    project.reble("run")
+    assert project.reble("diff").diffs["latest"]["columns_changed"] == {"buyer": 1}
+    project.reble("promote")
+    assert project.values("names") == ["a+nobody"]
+
+
+def test_a_spark_project_keeps_sparks_meaning(speaking):
+    project = speaking("spark")
+    project.model(
+        "shaped",
+        """select `id`, cast(amount as int) as whole, cast(id + 0.9 as int) as same, "text" as word,
+           date_format(day, 'yyyy-MM') as month, n from raw lateral view explode(array(1, 2)) t as n where n = 2""",
+    )
+    project.publish()
+    assert [row[:5] for row in project.rows("shaped")] == [
+        (1, 1, 1, "text", "2024-01"),
+        (2, 2, 2, "text", "2024-02"),
+        (3, -3, 3, "text", "2024-02"),
+    ]
+    project.model("shaped", "select cast(buyer as int) as id from raw")
+    assert "models/shaped.sql, as translated" in project.reble("run", code=1).error
+
+
+def test_only_an_edit_needs_python_and_only_a_real_one_counts(speaking):
+    project = speaking("snowflake")
+    project.model("kept", "select id, nvl(buyer, 'x') as b from raw")
+    project.publish()
+    assert project.reble("run", env=NO_PYTHON).ran == set()
+    project.model("kept", "SELECT ID,\n  NVL(buyer, 'x') AS b -- why\nFROM Raw;")
+    assert "dialects extra" in project.cli("status", code=1, env=NO_PYTHON).stderr
+    assert project.reble("run").ran == set()
+    project.edit("kept", "'x'", "'X'")
+    assert project.reble("run").ran == {"kept"}
+
+
+def test_the_same_text_in_another_dialect_is_an_edit(speaking):
+    project = speaking("duckdb")
+    project.model("whole", "select cast(amount as int) as n from raw")
+    project.publish()
+    assert project.values("whole") == [-4, 2, 2]
+    speaking("spark").publish()
+    assert project.values("whole") == [-3, 1, 2]
+
+
+def test_an_incremental_model_stays_incremental(speaking):
+    project = speaking("snowflake")
+    project.model(
+        "kept", "select id, iff(id > 1, 1, 0) as n from raw", kind="incremental", key="id"
+    )
+    project.publish()
+    project.append("raw", project.arrow("raw").slice(0, 1).set_column(0, "id", [[9]]))
+    assert project.publish("--refresh").results["kept"]["mode"] == "incremental"
+    assert project.rows("kept") == [(1, 0), (2, 1), (3, 1), (9, 1)]
+
+
+@pytest.mark.parametrize(
+    ("dialect", "sql", "said"),
+    [
+        (
+            "snowflake",
+            "select id,\n from from raw",
+            "models/bad.sql:2: cannot be read as snowflake",
+        ),
+        ("snowflake", "select soundex(buyer) as s from raw", "soundex"),
+        (
+            "snowflake",
+            "select system$wait(id) as s from raw",
+            "models/bad.sql: cannot be translated",
+        ),
+        ("snowflake", "delete from raw", "models/bad.sql:1: this is not a read-only query"),
+        ("snowflake", "select 1; select 2", "more than one statement"),
+        ("snowflak", "select 1 as id", "lineage.dialect"),
+    ],
+)
+def test_sql_that_cannot_be_translated_exits_6(speaking, dialect, sql, said):
+    project = speaking(dialect)
+    project.model("bad", sql)
+    assert said in project.reble("run", code=6).error.lower()
+    assert not project.has_table("bad")

@@ -1,0 +1,42 @@
+"""Points a test project at a Spark."""
+
+import json
+import sys
+import time
+from collections.abc import Callable
+from pathlib import Path
+
+import spark_servers
+from harness import TIMEOUT_SECONDS, Project
+
+
+def use_spark(project: Project, master: str, dialect: str = "duckdb", **settings: str) -> Project:
+    own = {} if master.startswith("sc:") else spark_servers.settings()
+    spark = {"master": master, "settings": own | settings}
+    project.env |= spark_servers.variables() | {"REBLE_PYTHON": sys.executable}
+    return project.configure(
+        f"engines: {json.dumps({'spark': spark})}\nlineage: {{dialect: {dialect}}}\n"
+    )
+
+
+def slow_rows(count: int, seconds: int) -> str:
+    """In Spark's dialect. Each row is a task of its own."""
+    pause = f"java_method('java.lang.Thread', 'sleep', {seconds * 1000}L)"
+    return f"select id, {pause} as pause from range(0, {count}, 1, {count})"
+
+
+def wait_for(condition: Callable[[], object]) -> None:
+    deadline = time.monotonic() + TIMEOUT_SECONDS
+    while not condition():
+        assert time.monotonic() < deadline
+        time.sleep(0.05)
+
+
+def descendants(process: int) -> dict[int, str]:
+    """Each one's command line."""
+    found = {}
+    for children in Path(f"/proc/{process}/task").glob("*/children"):
+        for child in map(int, children.read_text().split()):
+            found[child] = Path(f"/proc/{child}/cmdline").read_text().replace("\0", " ")
+            found |= descendants(child)
+    return found
