@@ -39,8 +39,10 @@ test:
 	$(dev)/pytest -q -n $(JOBS) tests/e2e
 	PYTHONPATH=$(CURDIR)/build/python $(dev)/pytest -q -n $(JOBS) tests/python
 
+# Both halves mostly wait for servers, so they run side by side.
 test-services: wheel
-	$(call python_env,tests/services/requirements.txt)/bin/pytest -q tests/services
+	printf '%s\n' tests/services/catalogs 'tests/services --ignore tests/services/catalogs' | \
+	  xargs -L 1 -P $(JOBS) $(call python_env,tests/services/requirements.txt)/bin/pytest -q --tb=short
 
 test-airflow: build
 	AIRFLOW_BIN=$(call python_env,tests/airflow/requirements.txt)/bin/airflow $(dev)/pytest -q tests/airflow

@@ -24,6 +24,7 @@ from bench import (
     results,
     reviews,
     scaling,
+    spark_runs,
     upkeep,
 )
 from bench.process import BenchmarkError
@@ -51,6 +52,7 @@ BENCHMARKS: dict[str, Callable[[Settings], list[Row]]] = {
     "migrations": migrations.measure,
     "upkeep": upkeep.measure,
     "catalogs": catalogs.measure,
+    "spark": spark_runs.measure,
 }
 
 

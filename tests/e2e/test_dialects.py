@@ -98,7 +98,7 @@ def test_an_incremental_model_stays_incremental(speaking):
     [
         (
             "snowflake",
-            "select id,\n from from raw",
+            "select id\n from raw where (id",
             "models/bad.sql:2: cannot be read as snowflake",
         ),
         ("snowflake", "select soundex(buyer) as s from raw", "soundex"),

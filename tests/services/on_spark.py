@@ -10,6 +10,9 @@ import spark_servers
 from harness import TIMEOUT_SECONDS, Project
 
 
+RUNNING = "Thread.dumpStack"
+
+
 def use_spark(project: Project, master: str, dialect: str = "duckdb", **settings: str) -> Project:
     own = {} if master.startswith("sc:") else spark_servers.settings()
     spark = {"master": master, "settings": own | settings}
@@ -20,9 +23,10 @@ def use_spark(project: Project, master: str, dialect: str = "duckdb", **settings
 
 
 def slow_rows(count: int, seconds: int) -> str:
-    """In Spark's dialect. Each row is a task of its own."""
+    """In Spark's dialect. Each row is a task of its own, which logs RUNNING."""
     pause = f"java_method('java.lang.Thread', 'sleep', {seconds * 1000}L)"
-    return f"select id, {pause} as pause from range(0, {count}, 1, {count})"
+    sign = "java_method('java.lang.Thread', 'dumpStack')"
+    return f"select id, {sign} || {pause} as pause from range(0, {count}, 1, {count})"
 
 
 def wait_for(condition: Callable[[], object]) -> None:

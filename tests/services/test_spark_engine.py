@@ -8,9 +8,10 @@ from decimal import Decimal
 import pyarrow as pa
 import pytest
 from harness import TIMEOUT_SECONDS
-from on_spark import descendants, slow_rows, use_spark, wait_for
+from on_spark import RUNNING, descendants, slow_rows, use_spark, wait_for
 from pyiceberg.types import StringType
 
+KILLED = "interrupted and killed task"
 EVERY_TYPE = """
 select id, id::integer as small, (id / 4)::float as single, id / 3 as third, (id * 1.25)::decimal(9, 2) as price,
        id > 1 as flag, 'it''s ${env:HOME} \\ ' || id as "odd name", date '2024-02-29' as day,
@@ -39,6 +40,10 @@ def test_another_engine_changes_no_row_and_no_column(project):
     project.model(
         "joined", "select * from sales.regions join raw using (id) where sales.regions.region <> ''"
     )
+    project.model(
+        "newest",
+        "with t as (from raw) select *, row_number() over (order by id desc) as n from t qualify n < 3 order by t.id limit 1",
+    )
     project.model("nothing", "select id from raw where id < 0")
     project.publish()
     run = project.reble("run", "--force", "--engine", "spark")
@@ -46,6 +51,7 @@ def test_another_engine_changes_no_row_and_no_column(project):
     assert project.reble("diff", "--engine", "duckdb").data["has_changes"] is False
     assert project.rows("typed", run["branch"]["data"]) == project.rows("typed")
     assert project.rows("joined", run["branch"]["data"]) == [("north", 2)]
+    assert project.rows("newest", run["branch"]["data"]) == [(2, 2)]
     assert leftovers(project) == []
 
     project.edit("typed", "from raw", "from raw where id > 1")
@@ -136,16 +142,15 @@ def test_a_failed_build_leaves_no_file(project, sql, header, code, said):
     assert [*project.warehouse.rglob("out/**/*.parquet"), *leftovers(project)] == []
 
 
-def start_slow_rebuild(project, master, log, **settings):
-    use_spark(project, master, "spark", **settings)
+def start_slow_rebuild(project, master, log):
+    use_spark(project, master, "spark")
     project.model("slow", "select id from raw")
     branch = project.reble("run")["branch"]["data"]
     project.model("slow", slow_rows(2, seconds=TIMEOUT_SECONDS * 2), engine="spark")
     start = len(log.read_text()) if log.exists() else 0
     run = project.start("run", "--json")
     wait_for(
-        lambda: run.poll() is not None
-        or (log.exists() and "Running task" in log.read_text()[start:])
+        lambda: run.poll() is not None or (log.exists() and RUNNING in log.read_text()[start:])
     )
     return run, branch
 
@@ -153,25 +158,17 @@ def start_slow_rebuild(project, master, log, **settings):
 def test_ctrl_c_cancels_the_job(project, spark_connect):
     url, log = spark_connect
     run, branch = start_slow_rebuild(project, url, log)
-    killed = log.read_text().count("Executor killed task") + log.read_text().count(
-        "interrupted and killed"
-    )
+    killed = log.read_text().count(KILLED)
     run.send_signal(signal.SIGINT)
     run.communicate(timeout=TIMEOUT_SECONDS)
     assert run.returncode == 130
-    wait_for(
-        lambda: log.read_text().count("Executor killed task")
-        + log.read_text().count("interrupted and killed")
-        > killed
-    )
+    wait_for(lambda: log.read_text().count(KILLED) > killed)
     assert project.values("slow", branch) == [1, 2, 4]
     assert leftovers(project) == []
 
 
 def test_a_lost_driver_leaves_the_branch_as_it_was(project):
-    run, branch = start_slow_rebuild(
-        project, "local[1]", project.root / ".reble/spark.log", **{"spark.log.level": "INFO"}
-    )
+    run, branch = start_slow_rebuild(project, "local[1]", project.root / ".reble/spark.log")
     (driver,) = (process for process, line in descendants(run.pid).items() if "SparkSubmit" in line)
     os.kill(driver, signal.SIGKILL)
     output, _ = run.communicate(timeout=TIMEOUT_SECONDS)

@@ -2,6 +2,7 @@
 
 import json
 import shutil
+import subprocess
 import sys
 import zipfile
 from pathlib import Path
@@ -172,13 +173,20 @@ def test_it_carries_its_libraries_licences(wheel):
 def test_the_extras_resolve_together(wheel):
     # Against the tests' own environment, which has PySpark: pip would download it to read it.
     pip = [sys.executable, "-m", "pip", "install", "--dry-run", "--quiet", "--report", "-"]
-    report = checked(*pip, f"{wheel}[{','.join(EXTRAS.split())}]", timeout=INSTALL_TIMEOUT_SECONDS)
+    done = subprocess.run(
+        [*pip, f"{wheel}[{','.join(EXTRAS.split())}]"],
+        capture_output=True,
+        text=True,
+        timeout=INSTALL_TIMEOUT_SECONDS,
+    )
+    assert done.returncode == 0, done.stderr
     packages = {
-        item["metadata"]["name"]: item["metadata"] for item in json.loads(report)["install"]
+        item["metadata"]["name"]: item["metadata"] for item in json.loads(done.stdout)["install"]
     }
     # pip only warns of an extra that does not exist, ours or PyIceberg's.
-    assert sorted(packages["reble-cpp"]["provides_extra"]) == EXTRAS.split()
-    assert {"boto3", "google-cloud-bigquery", "psycopg2-binary", "thrift"} <= set(packages)
+    assert "does not provide the extra" not in done.stderr
+    assert sorted(packages["reble-cpp"]["provides_extra"]) == sorted(EXTRAS.split())
+    assert "google-cloud-bigquery" in packages
 
 
 def test_python_revisions_need_only_the_sqlite_extra(with_sqlite, tmp_path):

@@ -228,8 +228,10 @@ def test_an_open_branch_outlives_an_expiry_by_spark(project, spark):
     spark.sql("insert into raw values (5)")
 
     files = set(project.warehouse.rglob("*.parquet"))
-    for table in ("raw", "kept", "_reble_state"):
+    for table in ("raw", "kept"):
         spark.expire_all(table)
+    with pytest.raises(Exception, match="GC is disabled"):
+        spark.expire_all("_reble_state")
     assert set(project.warehouse.rglob("*.parquet")) < files
 
     assert project.query("select id from raw order by id") == [(1,), (2,), (3,)]

@@ -14,6 +14,7 @@ from reble._engines.failure import Failure
 from reble.errors import EXIT_LINEAGE
 
 _SPARK_DIALECTS = ("spark", "spark2", "databricks")
+_KEEP = "__reble_keep"
 _VOLATILE = (
     exp.Rand,
     exp.Randn,
@@ -129,6 +130,8 @@ def _write(tree: exp.Expr, dialect: str, engine: str) -> str:
     target = engine.lower()
     try:
         kept = arithmetic.keep_meaning(tree.copy(), dialect, target)
+        if target == "spark":
+            kept = _without_starred_qualify(kept)
         return kept.sql(target, unsupported_level=ErrorLevel.RAISE, comments=False, pretty=True)
     except UnsupportedError as error:
         raise Failure(
@@ -136,6 +139,28 @@ def _write(tree: exp.Expr, dialect: str, engine: str) -> str:
             "write that part another way, or run the model on an engine that has it",
             code=EXIT_LINEAGE,
         ) from None
+
+
+def _without_starred_qualify(tree: exp.Expr) -> exp.Expr:
+    """Spark has no QUALIFY, and under a `*` SQLGlot's own rewrite adds a column to the result."""
+    for select in reversed(list(tree.find_all(exp.Select))):
+        if not (select.args.get("qualify") and select.is_star):
+            continue
+        inner = select.copy()
+        moved = {
+            key: inner.args.pop(key, None)
+            for key in ("with_", "distinct", "order", "limit", "offset")
+        }
+        inner.select(exp.alias_(inner.args.pop("qualify").this, _KEEP), copy=False)
+        star = exp.Star(except_=[exp.column(_KEEP)])
+        outer = exp.select(star).from_(inner.subquery("__reble_rows")).where(_KEEP)
+        for key, clause in moved.items():
+            outer.set(key, clause)
+        for column in moved["order"].find_all(exp.Column) if moved["order"] else ():
+            column.set("table", None)
+        tree = outer if select is tree else tree
+        select.replace(outer)
+    return tree
 
 
 def _tables(query: exp.Expr) -> list[exp.Table]:

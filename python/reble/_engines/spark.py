@@ -32,9 +32,6 @@ _CATALOG = {
     "clients": "1",
     "io-impl": "org.apache.iceberg.io.ResolvingFileIO",
     "metrics-reporter-impl": "org.apache.iceberg.metrics.InMemoryMetricsReporter",
-    # Or each local file would get a checksum file beside it.
-    "hadoop.fs.file.impl": "org.apache.hadoop.fs.RawLocalFileSystem",
-    "hadoop.fs.file.impl.disable.cache": "true",
 }
 
 

@@ -80,10 +80,10 @@ std::string Cluster::give(Storage& storage, const std::string& catalog, const st
     throw Error(error.code(), error.what(),
                 "set engines.spark.scratch to a folder that reble can write and Spark can read");
   }
-  const std::string name = "reble.t" + random_hex(12);
+  std::string name = std::format("{}.reble.t{}", catalog, random_hex(12));
   rows(std::format("CALL {}.system.register_table('{}', {})", catalog, name,
                    spark_sql().text(file)));
-  return std::format("{}.{}", catalog, name);
+  return name;
 }
 
 std::string Cluster::table_to_read(Storage& storage, const TableState& state) {

@@ -13,7 +13,6 @@ constexpr const char* kQueryView = "__reble_query";
 // For each wanted column, its position among Spark's. Empty if that cannot be told. The engines
 // name bare expressions differently, and put the columns of a JOIN … USING in different places.
 std::vector<size_t> positions_among(const Fields& own, const Fields& wanted) {
-  if (own.size() != wanted.size()) return {};
   std::vector<size_t> positions;
   for (const Field& column : wanted) {
     const Field* named = find_named(own, column.name);
@@ -109,6 +108,12 @@ Relation SparkSession::stage(const UserQuery& query) {
     throw error.at(error.line() == 0 ? origin_ : std::format("{}:{}", origin_, error.line()));
   }
   const Fields usual = columns_on_duckdb(query);
+  if (!usual.empty() && usual.size() != own.size()) {
+    throw Error(Exit::BadModel,
+                std::format("{}: cannot be translated for Spark, where it has {} and not {}",
+                            origin_, counted(std::ssize(own), "column"), usual.size()),
+                "name its columns in place of *, or add '-- engine: duckdb'");
+  }
   const std::vector<size_t> positions = positions_among(own, usual);
   if (positions.empty()) return {kQueryView, own};
   Strings values;
@@ -131,7 +136,6 @@ void SparkSession::keep(const std::string& name, const std::string& select) {
   rows("CACHE LAZY TABLE " + name);
 }
 
-// Only what Spark committed counts. A task that was lost may have left other files.
 std::vector<DataFile> SparkSession::files_committed_in(const std::string& scratch) {
   for (const ListedFile& listed : storage_.list(scratch + "/metadata")) {
     if (!listed.location.ends_with(".metadata.json")) continue;
@@ -160,9 +164,15 @@ std::vector<DataFile> SparkSession::write(const Relation& source, const WriteTar
     rows(std::format("INSERT INTO {} SELECT {} FROM {}", output.table, join(values), source.from));
     written_ = output.table;
     std::vector<DataFile> files = files_committed_in(output.scratch);
+    std::set<std::string> names;
     for (DataFile& file : files) {
       if (!target.order.fields.empty()) file.sort_order_id = target.order.id;
       storage_.make_durable(file.path);
+      names.insert(split(file.path, '/').back());
+    }
+    // Hadoop's checksums, and the files of tasks that were lost.
+    for (const ListedFile& listed : storage_.list(folder)) {
+      if (!names.contains(split(listed.location, '/').back())) storage_.remove(listed.location);
     }
     return files;
   } catch (...) {

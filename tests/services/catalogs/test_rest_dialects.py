@@ -53,6 +53,7 @@ def test_s3_tables_purges_a_draft_and_other_rows_only_when_told_to(s3_tables):
     s3_tables.reble("run")
     assert s3_tables.reble("gc", "--before", 0).data["dropped_tables"] == ["default.draft"]
     assert set(s3_tables.fingerprint()) == {"scrap", "reble__reble_state"}
+    (s3_tables.root / "models/draft.sql").unlink()
     s3_tables.write("migrations/0001_drop.sql", "-- upgrade\ndrop table scrap;\n")
 
     assert "s3tables.purge-on-drop" in s3_tables.reble("schema", "migrate", code=1).error
