@@ -1,6 +1,6 @@
 """Gives a job's statements to Spark, as a user without reble would.
 
-It runs in the service tests' Python. The job is a JSON file with Spark's settings and the statements.
+It runs in the service tests' Python. The job is a JSON file with settings and statements.
 """
 
 import json

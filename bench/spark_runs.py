@@ -22,12 +22,13 @@ MODELS = {
     "stg_events": """select id as event_id, customer_id, upper(page) as page,
 cast(amount * 2 as decimal(12, 2)) as gross, cast(happened_at as date) as happened_on
 from events where amount >= 0""",
-    "customers": """select customer_id, count(*) as visits, cast(sum(gross) as decimal(18, 2)) as spent
-from stg_events group by customer_id""",
+    "customers": """select customer_id, count(*) as visits,
+cast(sum(gross) as decimal(18, 2)) as spent from stg_events group by customer_id""",
     "daily": """select happened_on, page, count(*) as visits, max(gross) as largest
 from stg_events group by happened_on, page""",
     "regulars": """select event_id, gross, visits
-from stg_events join customers on stg_events.customer_id = customers.customer_id where visits > 5""",
+from stg_events join customers on stg_events.customer_id = customers.customer_id
+where visits > 5""",
 }
 
 

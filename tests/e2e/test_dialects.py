@@ -49,7 +49,8 @@ def test_a_spark_project_keeps_sparks_meaning(speaking):
     project.model(
         "shaped",
         """select `id`, cast(amount as int) as whole, cast(id + 0.9 as int) as same, "text" as word,
-           date_format(day, 'yyyy-MM') as month, n from raw lateral view explode(array(1, 2)) t as n where n = 2""",
+           date_format(day, 'yyyy-MM') as month, n
+           from raw lateral view explode(array(1, 2)) t as n where n = 2""",
     )
     project.publish()
     assert [row[:5] for row in project.rows("shaped")] == [

@@ -9,7 +9,6 @@ from pathlib import Path
 import spark_servers
 from harness import TIMEOUT_SECONDS, Project
 
-
 RUNNING = "Thread.dumpStack"
 
 

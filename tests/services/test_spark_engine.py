@@ -13,12 +13,16 @@ from pyiceberg.types import StringType
 
 KILLED = "interrupted and killed task"
 EVERY_TYPE = """
-select id, id::integer as small, (id / 4)::float as single, id / 3 as third, (id * 1.25)::decimal(9, 2) as price,
-       id > 1 as flag, 'it''s ${env:HOME} \\ ' || id as "odd name", date '2024-02-29' as day,
-       timestamp '2024-03-10 02:30:00.000001' as wall, timestamptz '2024-03-10 02:30:00+02' as instant,
+select id, id::integer as small, (id / 4)::float as single, id / 3 as third,
+       (id * 1.25)::decimal(9, 2) as price,
+       id > 1 as flag, 'it''s ${env:HOME} \\ ' || id as "odd name",
+       date '2024-02-29' as day,
+       timestamp '2024-03-10 02:30:00.000001' as wall,
+       timestamptz '2024-03-10 02:30:00+02' as instant,
        '0c4b1a7e-8f4e-4a53-9d55-0f6f6f3a2b11'::uuid as token, 'ab'::blob as bytes,
        [id, null] as items, {'a': id, 'b': ['x']} as nest, map(['k'], [id]) as pairs,
-       (id + 0.5)::integer as rounded, (id + 0.5e0)::integer as to_even, sum(id) over (), avg(id * 0.01) over () as mean
+       (id + 0.5)::integer as rounded, (id + 0.5e0)::integer as to_even,
+       sum(id) over (), avg(id * 0.01) over () as mean
 from raw"""
 
 
@@ -42,7 +46,8 @@ def test_another_engine_changes_no_row_and_no_column(project):
     )
     project.model(
         "newest",
-        "with t as (from raw) select *, row_number() over (order by id desc) as n from t qualify n < 3 order by t.id limit 1",
+        "with t as (from raw) select *, row_number() over (order by id desc) as n from t qualify "
+        "n < 3 order by t.id limit 1",
     )
     project.model("nothing", "select id from raw where id < 0")
     project.publish()
@@ -73,7 +78,8 @@ def test_a_run_mixes_engines_and_spark_reads_pins_through_a_rehearsed_revision(p
     project.append("raw", id=[8])
     project.write(
         "migrations/0001_key.sql",
-        "-- upgrade\nALTER TABLE raw RENAME COLUMN id TO key;\nALTER TABLE raw ADD COLUMN note string;",
+        "-- upgrade\nALTER TABLE raw RENAME COLUMN id TO key;\nALTER TABLE raw ADD COLUMN note "
+        "string;",
     )
     project.model("big", "select key, note from raw", engine="spark")
     branch = project.reble("run")["branch"]["data"]
@@ -111,7 +117,8 @@ def test_a_model_in_sparks_dialect_runs_there_as_written(project, spark_connect)
     use_spark(project, spark_connect[0], "spark")
     project.model(
         "own",
-        "select sum(id) as total, avg(cast(id as decimal(4, 1))) as mean, soundex('Robert') as `s` from raw",
+        "select sum(id) as total, avg(cast(id as decimal(4, 1))) as mean, soundex('Robert') as "
+        "`s` from raw",
         check="`s` rlike '^R'",
     )
     assert "models/own.sql" in project.reble("run", code=6).error

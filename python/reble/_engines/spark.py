@@ -92,7 +92,7 @@ class Spark:
         self.session.sql(sql).createOrReplaceTempView(name)
 
     def stage(self, name: str, sql: str, dialect: str, views: list[Message]) -> Message:
-        """Makes a view of a user's query, with the columns c0, c1, …, and returns its own schema."""
+        """Makes a view of a user's query, with the columns c0, c1, …, and returns its schema."""
         text = dialects.for_spark(sql, dialect, views)
         try:
             frame = self.session.sql(text)
@@ -100,7 +100,7 @@ class Spark:
         except (AnalysisException, ParseException) as error:
             raise self._refusal(error, is_translated=text != sql) from None
         frame.toDF(*(f"c{i}" for i in range(len(schema)))).createOrReplaceTempView(name)
-        return schema.jsonValue()
+        return dict(schema.jsonValue())
 
     def sql(self, sql: str) -> list[list[Any]]:
         frame = self.session.sql(sql)

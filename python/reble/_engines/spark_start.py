@@ -41,7 +41,8 @@ def launch(master: str, app_name: str, settings: dict[str, str], stores: list[st
     if not shutil.which(os.path.join(home, "bin", "java") if home else "java"):
         raise Failure(
             f"the Spark engine needs Java, and there is none in {home or 'the PATH'}",
-            "install Java 17 or 21, such as the package openjdk-17-jre-headless, or correct JAVA_HOME",
+            "install Java 17 or 21, such as the package openjdk-17-jre-headless, or correct "
+            "JAVA_HOME",
             code=EXIT_CONFIG,
         )
     settings = {"spark.master": master, "spark.app.name": app_name, **_defaults(master), **settings}
