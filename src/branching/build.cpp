@@ -81,10 +81,10 @@ void commit_build(const Workspace& workspace, const BranchView& view, const Tabl
     set_branch_head(transaction, *table, record.name, head, workspace.settings.keep_refs_ms());
 
     // Otherwise a run that outlives its branch would leave a ref that nothing owns.
-    const State state = workspace.load_state();
-    std::ignore = state.still_open(record);
-    if (run.lease != nullptr) run.lease->check(state.table());
-    state.assert_unchanged(transaction);
+    const auto state = view.catalog().latest_state();
+    std::ignore = state->still_open(record);
+    if (run.lease != nullptr) run.lease->check(state->table());
+    state->assert_unchanged(transaction);
   });
   view.catalog().reload(known.name);
 }

@@ -28,6 +28,17 @@ TablePtr CatalogView::reload(const TableName& name) {
   return tables_[name] = table;
 }
 
+std::shared_ptr<const State> CatalogView::latest_state() {
+  const TableName& name = state_.table().name();
+  const TablePtr table = catalog_.load_table(name);
+  const std::scoped_lock lock(mutex_);
+  const TablePtr known = latest_ ? latest_->table().stored() : nullptr;
+  // Every change adds a snapshot.
+  if (!known || !table || known->metadata.head(kMain) != table->metadata.head(kMain))
+    latest_ = std::make_shared<State>(name, table);
+  return latest_;
+}
+
 TableState BranchView::base(const TableName& name) const {
   if (const BranchRecord* parent = catalog_.state().find(record_.base_ref))
     return BranchView(catalog_, *parent).stored(name);

@@ -16,6 +16,8 @@ class CatalogView {
   // Null for a table that does not exist.
   TablePtr table(const TableName& name);
   TablePtr reload(const TableName& name);
+  // As it is now. A record is as long as its branch has models, so it is parsed only if it changed.
+  std::shared_ptr<const State> latest_state();
 
  private:
   State load(const std::string& space, std::vector<TableName> names);
@@ -24,6 +26,7 @@ class CatalogView {
   std::mutex mutex_;
   std::map<TableName, TablePtr> tables_;
   State state_;
+  std::shared_ptr<const State> latest_;
 };
 
 // The warehouse from one branch. A record with no tables gives the view of its base.
