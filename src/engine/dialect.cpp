@@ -10,8 +10,8 @@ Translation translate_query(Engine& engine, const std::string& text, const std::
   try {
     const Json reply = engine.python().ask(
         {{"op", "read_query"}, {"sql", text}, {"dialect", engine.options().dialect}});
-    return {reply.at("sql"), reply.at("obstacle"), reply.at("tables"), reply.at("canonical"),
-            reply.at("untracked")};
+    return {reply.at("sql"),    reply.at("obstacle"),  reply.at("untested"),
+            reply.at("tables"), reply.at("canonical"), reply.at("untracked")};
   } catch (const PythonError& error) {
     throw error.line() == 0 ? Error(error) : error.at(std::format("{}:{}", origin, error.line()));
   }

@@ -8,11 +8,12 @@
 namespace reble {
 
 inline constexpr const char* kUntranslatableHint =
-    "write that part another way, or run the model on an engine that has it";
+    "write that part another way, or give the model an engine header";
 
 struct Translation {
   std::string sql;       // For DuckDB. Empty if there is an obstacle.
   std::string obstacle;  // Names the construct.
+  Strings untested;      // See Relation.
   std::vector<Strings> tables;
   std::string canonical;            // The query without what is cosmetic.
   std::set<std::string> untracked;  // See QueryFacts.

@@ -166,6 +166,7 @@ Relation Session::stage(const UserQuery& query) {
                 locating_errors(0, [&] { return connection_->describe(query.sql); })};
   }
   staged_columns_ = relation.columns;
+  relation.untested = query.untested;
   relation.from += std::format(" AS q({})", sql::numbered("c", relation.columns.size()));
   return relation;
 }

@@ -13,7 +13,7 @@ namespace reble {
 
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Filter, op, column, literal, literal_kind, parts)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(QueryFacts, tables, shape, columns_vary, names, reads_any_column,
-                                   untracked, minds_order, filters, translation, obstacle)
+                                   untracked, minds_order, filters, translation, obstacle, untested)
 
 namespace {
 

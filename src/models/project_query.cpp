@@ -17,6 +17,7 @@ QueryFacts analyse_text(Engine& engine, const std::string& text, const std::stri
     try {
       facts = analyse(parse_query(engine, translation.sql, "its translation"));
       facts.translation = translation.sql;
+      facts.untested = translation.untested;
     } catch (const Error& error) {
       if (error.code() != Exit::BadModel) throw;
       facts.obstacle =
@@ -25,14 +26,15 @@ QueryFacts analyse_text(Engine& engine, const std::string& text, const std::stri
   }
   // A translation can lose a difference that the query's own engine would show.
   facts.shape = sha256_hex(translation.canonical);
-  facts.untracked.insert_range(translation.untracked);
+  if (facts.untracked.empty()) facts.untracked = translation.untracked;
   return facts;
 }
 
 UserQuery query_of(std::string text, const std::string& origin, const QueryFacts& facts) {
   if (facts.translation.empty() && facts.obstacle.empty())
     return {std::move(text), origin, facts.columns_vary};
-  return {facts.translation, origin, facts.columns_vary, std::move(text), facts.obstacle};
+  return {facts.translation, origin,         facts.columns_vary,
+          std::move(text),   facts.obstacle, facts.untested};
 }
 
 }  // namespace reble

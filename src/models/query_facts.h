@@ -12,7 +12,7 @@
 namespace reble {
 
 // Raise it whenever the same SQL would give other facts, so that cached ones are dropped.
-inline constexpr int kQueryFactsVersion = 5;
+inline constexpr int kQueryFactsVersion = 6;
 
 // What a query's syntax alone tells.
 struct QueryFacts {
@@ -29,9 +29,10 @@ struct QueryFacts {
   // By a table's last name part, in lower case. A table that is not here is read whole.
   std::map<std::string, Filter> filters;
 
-  // For a query in another dialect: see UserQuery's `sql` and `obstacle`.
+  // For a query in another dialect: see UserQuery.
   std::string translation;
   std::string obstacle;
+  Strings untested;
 
   [[nodiscard]] Filter filter_for(const Strings& table) const {
     const auto found = filters.find(lower(table.back()));

@@ -118,3 +118,31 @@ def test_sql_that_cannot_be_translated_exits_6(speaking, dialect, sql, said):
     project.model("bad", sql)
     assert said in project.reble("run", code=6).error.lower()
     assert not project.has_table("bad")
+
+
+@pytest.mark.parametrize(
+    ("dialect", "value", "expected"),
+    [
+        ("trino", "(id + 6) / 2", 3),
+        ("tsql", "cast(amount + 1.2 as int)", 2),
+        ("snowflake", "cast(amount + 1 as int) + 3000000000::int", 3_000_000_003),
+        ("snowflake", """parse_json('{"a": "x"}'):a::string""", "x"),
+        ("snowflake", "array_construct(5, 6)[id - 1]", 5),
+    ],
+)
+def test_a_dialect_keeps_its_arithmetic(speaking, dialect, value, expected):
+    project = speaking(dialect)
+    project.model("one", f"select {value} as v from raw where id = 1")
+    project.publish()
+    assert project.values("one") == [expected]
+
+
+def test_an_edit_that_sqlglot_reads_as_the_same_tree_counts(speaking):
+    project = speaking("spark")
+    project.model(
+        "age",
+        "select datediff(day, date '2024-01-01') as n, levenshtein(buyer, 'b') as far from raw",
+    )
+    assert "the translation of levenshtein is untested" in project.publish().warning
+    project.edit("age", "datediff(day, date '2024-01-01')", "datediff(day, date '2024-01-01', day)")
+    assert project.reble("run").ran == {"age"}

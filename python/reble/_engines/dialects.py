@@ -1,203 +1,134 @@
-"""Reads SQL in any of SQLGlot's dialects, and writes it for DuckDB or Spark."""
+"""Translates for DuckDB or Spark: with SQLGlot, and our corrections to it."""
 
 from __future__ import annotations
 
-import logging
+import re
 
-from sqlglot import Dialect, ErrorLevel, exp, parse
-from sqlglot.errors import ParseError, SqlglotError, UnsupportedError
-from sqlglot.optimizer.scope import traverse_scope
+from sqlglot import ErrorLevel, exp
+from sqlglot.errors import UnsupportedError
 
 from reble._bridge import Message
-from reble._engines import arithmetic
+from reble._engines import clauses, to_duckdb, to_spark
 from reble._engines.failure import Failure
+from reble._engines.parsing import (
+    dialect_named,
+    parse_query,
+    parse_statement,
+    tables_of,
+    volatile_calls,
+    without_cosmetics,
+)
+from reble._engines.rewriting import apply, name_of, refuse
 from reble.errors import EXIT_LINEAGE
 
 _SPARK_DIALECTS = ("spark", "spark2", "databricks")
-_KEEP = "__reble_keep"
-_VOLATILE = (
-    exp.Rand,
-    exp.Randn,
-    exp.Uuid,
-    exp.CurrentDate,
-    exp.CurrentDatetime,
-    exp.CurrentTime,
-    exp.CurrentTimestamp,
-    exp.TableSample,
-)
-# SQLGlot knows these only by name.
-_VOLATILE_NAMES = {
-    "now",
-    "monotonically_increasing_id",
-    "spark_partition_id",
-    "input_file_name",
-    "shuffle",
-}
+_TRUNCATING = (*_SPARK_DIALECTS, "hive", "tsql", "sqlite", "clickhouse")
+# A translated condition carries its own text, so that Spark is not given a translation of that.
+_CONDITION = re.compile(r"/\*reble (\w+) ([0-9a-f]+)\*/.*?/\*end\*/", re.DOTALL)
 
-# It would log each statement that it takes for an unknown command.
-logging.getLogger("sqlglot").setLevel(logging.ERROR)
+Views = dict[tuple[str, ...], str]
 
 
 def read_query(sql: str, dialect: str) -> Message:
-    query = _parse_query(sql, dialect)
+    query = parse_query(sql, dialect)
     try:
         translation, obstacle = _write(query, dialect, "DuckDB"), ""
     except Failure as failure:
         translation, obstacle = "", str(failure)
-    names = {tuple(part.name for part in table.parts): None for table in _tables(query)}
+    names = {tuple(part.name for part in table.parts): None for table in tables_of(query)}
     return {
         "sql": translation,
         "obstacle": obstacle,
+        "untested": _untested(query, to_duckdb.TESTED) if dialect in _SPARK_DIALECTS else [],
         "tables": list(names),
-        "canonical": _canonical(query, dialect),
-        "untracked": [] if translation and not _calls_by_name(query) else _volatile_calls(query),
+        "canonical": without_cosmetics(sql, query, dialect),
+        "untracked": volatile_calls(query),
     }
 
 
 def read_condition(sql: str, dialect: str) -> str:
-    return _write(_parse_one(sql, dialect), dialect, "DuckDB")
+    translation = _write(parse_statement(sql, dialect), dialect, "DuckDB")
+    return f"/*reble {dialect} {sql.encode().hex()}*/{translation}/*end*/"
 
 
-def for_spark(sql: str, dialect: str, views: list[Message]) -> str:
-    """`views` has the `view` that stands for each table's `name`."""
+def for_spark(sql: str, dialect: str, views: list[Message]) -> tuple[str, list[str]]:
+    """The SQL, and its functions that may give other values. Each table's `name` has a `view`."""
     renamed = {_folded(entry["name"]): entry["view"] for entry in views if len(entry["name"]) > 1}
-    if dialect in _SPARK_DIALECTS and not renamed:
-        return sql
-    query = _parse_query(sql, dialect)
-    for table in _tables(query):
-        view = renamed.get(_folded([part.name for part in table.parts]))
-        if view is not None:
-            table.set("alias", table.args.get("alias") or exp.TableAlias(this=table.this))
-            table.set("this", exp.to_identifier(view))
-            _unqualify(table)
-    for column in query.find_all(exp.Column):
-        if _folded([part.name for part in column.parts[:-1]]) in renamed:
-            _unqualify(column)
-    return _write(query, dialect, "Spark")
+    conditions: list[tuple[str, list[str]]] = []
+
+    def set_aside(found: re.Match[str]) -> str:
+        conditions.append(_for_spark(bytes.fromhex(found[2]).decode(), found[1], renamed))
+        return f"__reble_condition{len(conditions) - 1}"
+
+    text, untested = _for_spark(_CONDITION.sub(set_aside, sql), dialect, renamed)
+    text = re.sub(
+        r"__reble_condition(\d+)", lambda found: conditions[int(found[1])][0] + "\n", text
+    )
+    return text, sorted({*untested, *(name for _, names in conditions for name in names)})
+
+
+def _for_spark(sql: str, dialect: str, renamed: Views) -> tuple[str, list[str]]:
+    if renamed:
+        sql = _with_views(sql, parse_statement(sql, dialect), renamed)
+    if dialect in _SPARK_DIALECTS:
+        return sql, []
+    tree = parse_statement(sql, dialect)
+    return _write(tree, dialect, "Spark"), _untested(
+        tree, to_spark.TESTED if dialect == "duckdb" else set()
+    )
+
+
+def _with_views(sql: str, tree: exp.Expr, renamed: Views) -> str:
+    """Changes the names alone, and no other character."""
+    edits = []
+    for table in tables_of(tree):
+        if (view := renamed.get(_folded([part.name for part in table.parts]))) is not None:
+            start, end = table.this.meta["start"], table.this.meta["end"] + 1
+            alias = "" if table.alias else f" AS {sql[start:end]}"
+            edits.append((table.parts[0].meta["start"], end, view + alias))
+    for column in tree.find_all(exp.Column):
+        for length in (2, 3):
+            if (
+                length < len(column.parts)
+                and _folded([part.name for part in column.parts[:length]]) in renamed
+            ):
+                edits.append(
+                    (column.parts[0].meta["start"], column.parts[length - 1].meta["start"], "")
+                )
+    for start, end, text in sorted(edits, reverse=True):
+        sql = sql[:start] + text + sql[end:]
+    return sql
 
 
 def _folded(parts: list[str]) -> tuple[str, ...]:
     return tuple(part.lower() for part in parts)
 
 
-def _unqualify(node: exp.Expr) -> None:
-    node.set("db", None)
-    node.set("catalog", None)
-
-
-def _reader(dialect: str) -> Dialect:
-    try:
-        # Spark 4 fails on a bad cast as Databricks does, where SQLGlot's spark would give NULL.
-        return Dialect.get_or_raise("databricks" if dialect == "spark" else dialect)
-    except ValueError as error:
-        raise Failure(
-            f"lineage.dialect: {error}", "use one of SQLGlot's names", code=EXIT_LINEAGE
-        ) from None
-
-
-def _parse_one(sql: str, dialect: str) -> exp.Expr:
-    reader = _reader(dialect)
-    try:
-        statements = [s for s in parse(sql, read=reader) if s and not isinstance(s, exp.Semicolon)]
-    except ParseError as error:
-        first = error.errors[0] if error.errors else {}
-        raise Failure(
-            f"cannot be read as {dialect} SQL at or near '{first.get('highlight', '')}'",
-            "check lineage.dialect",
-            code=EXIT_LINEAGE,
-            line=first.get("line") or 1,
-        ) from None
-    except (SqlglotError, RecursionError) as error:
-        raise Failure(
-            f"cannot be read as {dialect} SQL: {error}", code=EXIT_LINEAGE, line=1
-        ) from None
-    if len(statements) != 1:
-        problem = "there is more than one statement" if statements else "there is no query"
-        raise Failure(problem, "write one SELECT", code=EXIT_LINEAGE, line=1)
-    return statements[0]
-
-
-def _parse_query(sql: str, dialect: str) -> exp.Expr:
-    query = _parse_one(sql, dialect)
-    if not isinstance(query, exp.Query | exp.Values | exp.Pivot) or query.find(exp.Into, exp.DML):
-        raise Failure(
-            "this is not a read-only query", "write one SELECT", code=EXIT_LINEAGE, line=1
-        )
-    return query
+def _untested(tree: exp.Expr, tested: set[str]) -> list[str]:
+    return sorted({name_of(call) for call in tree.find_all(exp.Func)} - tested)
 
 
 def _write(tree: exp.Expr, dialect: str, engine: str) -> str:
-    target = engine.lower()
+    is_spark = dialect in _SPARK_DIALECTS
+    traits = dialect, dialect_named(dialect).INDEX_OFFSET, dialect in _TRUNCATING
+    if engine == "Spark":
+        rules, wrong = to_spark.rules_for(*traits), to_spark.WRONG if dialect == "duckdb" else set()
+    else:
+        rules, wrong = (
+            to_duckdb.rules_for(*traits, is_spark),
+            to_duckdb.WRONG if is_spark else set(),
+        )
     try:
-        kept = arithmetic.keep_meaning(tree.copy(), dialect, target)
-        if target == "spark":
-            kept = _without_starred_qualify(kept)
-        return kept.sql(target, unsupported_level=ErrorLevel.RAISE, comments=False, pretty=True)
+        for name in sorted(wrong.intersection(map(name_of, tree.find_all(exp.Func)))):
+            refuse(name)
+        if is_spark or dialect == "duckdb":
+            clauses.refuse_moved_columns(tree)
+        return apply(tree.copy(), rules).sql(
+            engine.lower(), unsupported_level=ErrorLevel.RAISE, comments=False, pretty=True
+        )
     except UnsupportedError as error:
         raise Failure(
             f"cannot be translated for {engine}: {error}".replace("\n\n", "; "),
-            "write that part another way, or run the model on an engine that has it",
+            "write that part another way, or give the model an engine header",
             code=EXIT_LINEAGE,
         ) from None
-
-
-def _without_starred_qualify(tree: exp.Expr) -> exp.Expr:
-    """Spark has no QUALIFY, and under a `*` SQLGlot's own rewrite adds a column to the result."""
-    for select in reversed(list(tree.find_all(exp.Select))):
-        if not (select.args.get("qualify") and select.is_star):
-            continue
-        inner = select.copy()
-        moved = {
-            key: inner.args.pop(key, None)
-            for key in ("with_", "distinct", "order", "limit", "offset")
-        }
-        inner.select(exp.alias_(inner.args.pop("qualify").this, _KEEP), copy=False)
-        star = exp.Star(except_=[exp.column(_KEEP)])
-        outer = exp.select(star).from_(inner.subquery("__reble_rows")).where(_KEEP)
-        for key, clause in moved.items():
-            outer.set(key, clause)
-        for column in moved["order"].find_all(exp.Column) if moved["order"] else ():
-            column.set("table", None)
-        tree = outer if select is tree else tree
-        select.replace(outer)
-    return tree
-
-
-def _tables(query: exp.Expr) -> list[exp.Table]:
-    """Those that are not CTEs."""
-    ctes = {
-        id(table)
-        for scope in traverse_scope(query)
-        for table in scope.tables
-        if not table.db and table.name.lower() in map(str.lower, scope.cte_sources)
-    }
-    return [
-        table
-        for table in query.find_all(exp.Table)
-        if id(table) not in ctes and isinstance(table.this, exp.Identifier)
-    ]
-
-
-def _canonical(query: exp.Expr, dialect: str) -> str:
-    query = query.copy()
-    for name in query.find_all(exp.Identifier):
-        if (
-            not name.quoted
-            and isinstance(name.parent, exp.Column | exp.Table | exp.TableAlias)
-            and name.arg_key != "columns"
-        ):
-            name.set("this", name.name.lower())
-    return query.sql(_reader(dialect), unsupported_level=ErrorLevel.IGNORE, comments=False)
-
-
-def _calls_by_name(query: exp.Expr) -> list[str]:
-    return [
-        call.name for call in query.find_all(exp.Anonymous) if call.name.lower() in _VOLATILE_NAMES
-    ]
-
-
-def _volatile_calls(query: exp.Expr) -> list[str]:
-    return [
-        f"{name.lower()}()"
-        for name in [*_calls_by_name(query), *(call.key for call in query.find_all(*_VOLATILE))]
-    ]

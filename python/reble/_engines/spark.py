@@ -53,7 +53,7 @@ class Spark:
         app_name: str,
         settings: dict[str, str],
         stores: list[str],
-        time_zone: str,
+        dialect: str,
         log: str,
     ) -> None:
         self._note_secrets(settings | dict(re.findall(r";([\w-]+)=([^;]*)", master)))
@@ -62,7 +62,8 @@ class Spark:
         os.environ["TZ"] = "UTC"
         time.tzset()
         own = {
-            "spark.sql.session.timeZone": time_zone,
+            "spark.sql.session.timeZone": "UTC",
+            "spark.sql.decimalOperations.allowPrecisionLoss": str(dialect != "duckdb").lower(),
             "spark.sql.ansi.enabled": "true",
             "spark.sql.variable.substitute": "false",
         }
@@ -93,14 +94,20 @@ class Spark:
 
     def stage(self, name: str, sql: str, dialect: str, views: list[Message]) -> Message:
         """Makes a view of a user's query, with the columns c0, c1, …, and returns its schema."""
-        text = dialects.for_spark(sql, dialect, views)
+        text, untested = dialects.for_spark(sql, dialect, views)
         try:
             frame = self.session.sql(text)
             schema = frame.schema
         except (AnalysisException, ParseException) as error:
-            raise self._refusal(error, is_translated=text != sql) from None
+            raise self._refusal(
+                error, is_translated=not dialect.startswith(("spark", "databricks"))
+            ) from None
         frame.toDF(*(f"c{i}" for i in range(len(schema)))).createOrReplaceTempView(name)
-        return dict(schema.jsonValue())
+        return {"schema": schema.jsonValue(), "untested": untested}
+
+    def drop_views(self, names: list[str]) -> None:
+        for name in names:
+            self.session.catalog.dropTempView(name)
 
     def sql(self, sql: str) -> list[list[Any]]:
         frame = self.session.sql(sql)
@@ -119,6 +126,7 @@ class Spark:
         return False
 
     def stop(self) -> None:
+        spark_start.remove_settings_file()
         with suppress(Exception):
             java = None if self._is_remote else self.session.sparkContext._gateway.proc  # type: ignore[union-attr, unused-ignore]
             self.session.stop()
@@ -164,7 +172,9 @@ class Spark:
                 "write that part another way, or add '-- engine: duckdb'",
                 code=EXIT_LINEAGE,
             )
-        return Failure(f"as translated for Spark: {text}")
+        return Failure(
+            f"as translated for Spark: {text}", "if DuckDB runs it, add '-- engine: duckdb'"
+        )
 
     def _note_secrets(self, settings: dict[str, str]) -> None:
         self._secrets.update(

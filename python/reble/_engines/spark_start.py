@@ -6,6 +6,7 @@ import os
 import shlex
 import shutil
 import tempfile
+from pathlib import Path
 
 import pyspark
 from pyspark.sql import SparkSession
@@ -15,6 +16,15 @@ from reble.errors import EXIT_CONFIG
 
 _ICEBERG_VERSION = "1.12.0"
 _CONNECT_RETRIES = 4
+
+
+_settings_files: list[str] = []
+
+
+def remove_settings_file() -> None:
+    """For an interrupt during the start."""
+    for name in _settings_files:
+        Path(name).unlink(missing_ok=True)
 
 
 def connect(url: str, app_name: str, settings: dict[str, str]) -> SparkSession:
@@ -53,6 +63,7 @@ def launch(master: str, app_name: str, settings: dict[str, str], stores: list[st
         settings["spark.jars.packages"] = ",".join(_packages(stores))
     # PySpark's builder would put each setting, and so each secret, among Java's arguments.
     with tempfile.NamedTemporaryFile("w", encoding="utf-8", suffix=".properties") as file:
+        _settings_files.append(file.name)
         file.writelines(
             f"{_escaped(key)}={_escaped(value)}\n" for key, value in settings.items() if value
         )

@@ -5,23 +5,6 @@
 #include "engine/spark/stand_in.h"
 
 namespace reble::spark {
-namespace {
-
-// The time zone is the only one of DuckDB's settings that has a counterpart.
-std::string time_zone(const EngineOptions& options) {
-  for (const std::string& setting : split_list(options.settings_that_shape_rows(), ";")) {
-    if (setting.starts_with("timezone=")) continue;
-    throw Error(Exit::Usage,
-                std::format("Spark would not give the rows that DuckDB gives with {}", setting),
-                "take it out of engines.duckdb.settings, or use --engine duckdb");
-  }
-  for (const auto& [key, value] : options.settings) {
-    if (same_name(key, "timezone")) return value;
-  }
-  return "UTC";
-}
-
-}  // namespace
 
 Cluster::~Cluster() {
   const Uninterruptible until_done;
@@ -31,6 +14,11 @@ Cluster::~Cluster() {
 void Cluster::start() {
   // A second try would fail as slowly as the first.
   if (start_failure_) throw Error(*start_failure_);
+  if (const std::string settings = options_.settings_that_shape_rows(); !settings.empty()) {
+    throw Error(Exit::Usage,
+                std::format("Spark would not give the rows that DuckDB gives with {}", settings),
+                "take that out of engines.duckdb.settings, or use --engine duckdb");
+  }
   const SparkOptions& spark = options_.spark;
   try {
     python_.ask({{"op", "start"},
@@ -38,7 +26,7 @@ void Cluster::start() {
                  {"app_name", spark.app_name},
                  {"settings", spark.settings},
                  {"stores", spark.stores},
-                 {"time_zone", time_zone(options_)},
+                 {"dialect", options_.dialect},
                  {"log", spark.log_file.string()}});
   } catch (const Error& error) {
     start_failure_ = error;
@@ -78,7 +66,8 @@ std::string Cluster::give(Storage& storage, const std::string& catalog, const st
     storage.write(file, dump_json(to_json(stand_in)));
   } catch (const Error& error) {
     throw Error(error.code(), error.what(),
-                "set engines.spark.scratch to a folder that reble can write and Spark can read");
+                "set engines.spark.scratch to a folder that reble can write, and that the "
+                "credentials for the table can read");
   }
   std::string name = std::format("{}.reble.t{}", catalog, random_hex(12));
   rows(std::format("CALL {}.system.register_table('{}', {})", catalog, name,

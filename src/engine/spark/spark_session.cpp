@@ -30,7 +30,8 @@ SparkSession::SparkSession(Engine& engine, Storage& storage)
 
 SparkSession::~SparkSession() {
   try {
-    for (const std::string& name : kept_) cluster_.rows("UNCACHE TABLE IF EXISTS " + name);
+    // Or a later query could read a table that it was not given.
+    if (!views_.empty()) cluster_.ask({{"op", "drop_views"}, {"names", views_}});
   } catch (const std::exception&) {
     return;  // Spark has gone, or is about to.
   }
@@ -43,6 +44,7 @@ void SparkSession::bind(const Strings& name, const Fields& columns, const std::s
   const std::string view =
       name.size() == 1 ? name[0] : std::format("__reble_input{}", bound_.size());
   cluster_.ask({{"op", "view"}, {"name", flavour().name(view)}, {"sql", select}});
+  views_.push_back(view);
   bound_.push_back({name, view, columns});
 }
 
@@ -94,19 +96,19 @@ Relation SparkSession::stage(const UserQuery& query) {
   origin_ = query.origin;
   Json views = Json::array();
   for (const Bound& table : bound_) views.push_back({{"name", table.name}, {"view", table.view}});
-  Fields own;
+  Json staged;
   try {
-    own =
-        type_from_spark(cluster_.ask({{"op", "stage"},
-                                      {"name", kQueryView},
-                                      {"sql", query.as_written()},
-                                      {"dialect", query.source.empty() ? kDuckDbDialect
-                                                                       : engine_.options().dialect},
-                                      {"views", views}}))
-            .fields;
+    staged = cluster_.ask(
+        {{"op", "stage"},
+         {"name", kQueryView},
+         {"sql", query.as_written()},
+         {"dialect", query.source.empty() ? kDuckDbDialect : engine_.options().dialect},
+         {"views", views}});
   } catch (const PythonError& error) {
     throw error.at(error.line() == 0 ? origin_ : std::format("{}:{}", origin_, error.line()));
   }
+  const Fields own = type_from_spark(staged.at("schema")).fields;
+  const Strings untested = staged.at("untested");
   const Fields usual = columns_on_duckdb(query);
   if (!usual.empty() && usual.size() != own.size()) {
     throw Error(Exit::BadModel,
@@ -115,11 +117,11 @@ Relation SparkSession::stage(const UserQuery& query) {
                 "name its columns in place of *, or add '-- engine: duckdb'");
   }
   const std::vector<size_t> positions = positions_among(own, usual);
-  if (positions.empty()) return {kQueryView, own};
+  if (positions.empty()) return {kQueryView, own, untested};
   Strings values;
   for (const size_t position : positions)
     values.push_back(std::format("c{} AS c{}", position, values.size()));
-  return {std::format("(SELECT {} FROM {})", join(values), kQueryView), usual};
+  return {std::format("(SELECT {} FROM {})", join(values), kQueryView), usual, untested};
 }
 
 std::vector<Json> SparkSession::rows(const std::string& sql) {
@@ -132,7 +134,7 @@ std::vector<Json> SparkSession::rows(const std::string& sql) {
 
 void SparkSession::keep(const std::string& name, const std::string& select) {
   cluster_.ask({{"op", "view"}, {"name", name}, {"sql", select}});
-  kept_.push_back(name);
+  views_.push_back(name);
   rows("CACHE LAZY TABLE " + name);
 }
 

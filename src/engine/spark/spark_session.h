@@ -38,7 +38,7 @@ class SparkSession : public EngineSession {
   Cluster& cluster_;
   std::scoped_lock<std::mutex> turn_;
   std::vector<Bound> bound_;
-  Strings kept_;
+  Strings views_;
   std::string origin_;
   std::string written_;
 };
