@@ -21,6 +21,9 @@ dependencies:
   - duckdb-extension-httpfs=1.5.1
   - libpq=18
   - cpr=1.14
+  - cpp-httplib=0.43
+  - pugixml=1.15
+  - simdutf=8.2
   - aws-sdk-cpp=1.11.833
   - libsqlite=3.54
   - nlohmann_json=3.12
