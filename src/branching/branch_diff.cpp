@@ -78,7 +78,7 @@ TableDiff diff_branch_table(const Workspace& workspace, const BranchView& view,
         "add '-- key: COLUMN' to the model, or an entry under diff.keys in reble.yml");
   }
   TableState before = other_side(workspace, view, table, options.against);
-  // A seed's columns are those of some first draft, which main never really had.
+  // A placeholder's columns are those of some first draft, which main never really had.
   if (before.snapshot() != nullptr && before.snapshot()->summary.contains(kCreatedTableKey))
     before = {};
   Storage& storage = workspace.warehouse.storage;

@@ -121,7 +121,7 @@ Built build_model(const Workspace& workspace, const BranchView& view, const Mode
   const EngineKind engine = engine_to_build(workspace, view, model);
   if (engine != EngineKind::DuckDb) provenance.engine = name_of(engine);
   const auto session = open_session(workspace.engine, engine, workspace.warehouse.storage);
-  auto* duckdb = dynamic_cast<Session*>(session.get());
+  auto* duckdb = dynamic_cast<DuckDbSession*>(session.get());
   int64_t input_bytes = 0;
   const auto stage = [&](bool with_rows) {
     for (const auto& [spelling, table] : model.inputs) {
@@ -142,13 +142,13 @@ Built build_model(const Workspace& workspace, const BranchView& view, const Mode
 
   const PreparedTable prepared =
       prepare_table(workspace.warehouse, wish_for(model, result.columns, view.record()),
-                    seed_summary(provenance));
+                    placeholder_summary(provenance));
   provenance.spec_id = prepared.spec_id;
   provenance.sort_order_id = prepared.sort_order_id;
   const TableMetadata& metadata = prepared.table->metadata;
   WriteTarget target{metadata, metadata.schema(prepared.schema_id), 0,
                      metadata.spec(prepared.spec_id), metadata.sort_order(prepared.sort_order_id)};
-  SnapshotRequest request{.mode = WriteMode::Replace,
+  SnapshotRequest request{.parent_files = ParentFiles::Drop,
                           .schema_id = prepared.schema_id,
                           .summary = provenance.to_summary()};
   Built built;
@@ -163,7 +163,7 @@ Built build_model(const Workspace& workspace, const BranchView& view, const Mode
              .remark = increment ? increment->method : increment.error()};
     if (increment) {
       files = std::move(increment->files.added);
-      request.mode = WriteMode::Append;
+      request.parent_files = ParentFiles::Keep;
       request.parent_id = parent.snapshot_id;
       request.removed = std::move(increment->files.removed);
       if (files.empty() && request.removed.empty())

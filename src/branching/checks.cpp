@@ -10,7 +10,7 @@
 #include "branching/staleness.h"
 #include "engine/dialect.h"
 #include "engine/query_result.h"
-#include "models/project_query.h"
+#include "project/project_query.h"
 #include "publish/provenance.h"
 
 namespace reble {

@@ -150,7 +150,7 @@ ModelResult run_model(const Workspace& workspace, const BranchView& view, const 
       result.reason = unaffected->reason;
     } else if (staleness.stale() || !forced.empty()) {
       std::unique_lock turn(turns, std::defer_lock);
-      if (takes_turns(result.engine)) {
+      if (abilities_of(result.engine).takes_turns) {
         turn.lock();
         stopwatch = {};  // The wait for other models is not this one's time.
       }

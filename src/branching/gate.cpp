@@ -9,12 +9,12 @@
 namespace reble {
 namespace {
 
-void diff_afresh(const Workspace& workspace, const BranchView& view, const Review& review,
+void diff_afresh(const Workspace& workspace, const BranchView& view, const PromotePlan& plan,
                  const Leniency& leniency, Promotion& promotion) {
   // Without a rebuild, diff has shown these rows already.
   const int64_t samples =
-      std::min<int64_t>(workspace.settings.max_rows_dumped, review.needs_rebuild ? INT64_MAX : 5);
-  for (const Model* model : review.models) {
+      std::min<int64_t>(workspace.settings.max_rows_dumped, plan.needs_rebuild ? INT64_MAX : 5);
+  for (const Model* model : plan.models) {
     if (!view.has_built(model->table)) continue;
     try {
       promotion.diffs.push_back(diff_branch_table(workspace, view, model->table,
@@ -69,10 +69,10 @@ void warn_of_unknown_readers(const Workspace& workspace, const BranchView& view,
 
 }  // namespace
 
-void pass_gate(const Workspace& workspace, const BranchView& view, const Review& review,
+void pass_gate(const Workspace& workspace, const BranchView& view, const PromotePlan& plan,
                const PromoteOptions& options, Promotion& promotion) {
   std::set<TableName> published = changed_tables(view);
-  for (const Model* model : review.left_out) published.erase(model->table);
+  for (const Model* model : plan.left_out) published.erase(model->table);
   if (!options.just_built) warn_of_unknown_readers(workspace, view, published);
   // The checks must see main's rows of what is left out, as its readers will.
   BranchRecord as_published = view.record();
@@ -87,8 +87,8 @@ void pass_gate(const Workspace& workspace, const BranchView& view, const Review&
           promotion.checks, "nothing was published; mend the model, its input or the check"))
     throw Refusal(*failure, promotion);
 
-  if (options.expectations.empty() && (!review.needs_rebuild || options.just_built)) return;
-  diff_afresh(workspace, view, review, options.leniency, promotion);
+  if (options.expectations.empty() && (!plan.needs_rebuild || options.just_built)) return;
+  diff_afresh(workspace, view, plan, options.leniency, promotion);
   const Strings breaches = find_breaches(workspace, view, options, promotion);
   if (breaches.empty()) {
     promotion.expectations_met =

@@ -3,7 +3,7 @@
 #include <format>
 
 #include "iceberg/table_delta.h"
-#include "models/increment_shape.h"
+#include "query/increment_shape.h"
 
 namespace reble {
 namespace {
@@ -26,7 +26,7 @@ int64_t bytes_of(const std::vector<Scan>& scans) {
 
 class Incrementer {
  public:
-  Incrementer(Session& session, const BranchView& view, const Model& model,
+  Incrementer(DuckDbSession& session, const BranchView& view, const Model& model,
               const WriteTarget& target)
       : session_(session), view_(view), model_(model), target_(target) {}
 
@@ -123,7 +123,7 @@ class Incrementer {
     return std::format("only {} of ({}) computed again", counted(groups, "value"), join(names));
   }
 
-  Session& session_;
+  DuckDbSession& session_;
   const BranchView& view_;
   const Model& model_;
   const WriteTarget& target_;
@@ -132,8 +132,9 @@ class Incrementer {
 
 }  // namespace
 
-std::expected<Increment, std::string> write_increment(Session& session, const BranchView& view,
-                                                      const Model& model, const TableState& parent,
+std::expected<Increment, std::string> write_increment(DuckDbSession& session,
+                                                      const BranchView& view, const Model& model,
+                                                      const TableState& parent,
                                                       const WriteTarget& target) {
   if (const std::string why = why_no_shortcut(model, session.engine()); !why.empty())
     return std::unexpected(why);

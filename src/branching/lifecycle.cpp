@@ -48,7 +48,8 @@ bool is_abandoned(const Table& table, const std::vector<BranchRecord>& expired,
                   const std::vector<BranchRecord>& live) {
   const TableMetadata& metadata = table.metadata;
   const Snapshot* head = metadata.snapshot(metadata.head(kMain));
-  if (head == nullptr || !is_seed(*head) || !head->summary.contains(kCreatedTableKey)) return false;
+  if (head == nullptr || !is_placeholder(*head) || !head->summary.contains(kCreatedTableKey))
+    return false;
   return std::ranges::all_of(metadata.snapshots, is_ours) && !last_promoted(metadata) &&
          std::ranges::all_of(metadata.refs,
                              [&](const auto& ref) {

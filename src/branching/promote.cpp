@@ -19,11 +19,11 @@
 namespace reble {
 namespace {
 
-void rebuild(const Workspace& workspace, const BranchView& view, const Review& review,
+void rebuild(const Workspace& workspace, const BranchView& view, const PromotePlan& plan,
              const RunIdentity& run) {
-  // Main may have moved once more between the review and the new pins.
-  refuse_unseen_work(workspace, view, review.models, view.record().transient);
-  for (const ModelResult& result : execute(workspace, view, {.models = review.models}, run)) {
+  // Main may have moved once more between the plan and the new pins.
+  refuse_unseen_work(workspace, view, plan.models, view.record().transient);
+  for (const ModelResult& result : execute(workspace, view, {.models = plan.models}, run)) {
     if (!result.error) continue;
     if (result.error->code() == Exit::Interrupted) throw Error(*result.error);
     throw Error(Exit::Blocked,
@@ -74,8 +74,8 @@ class Promoter {
     for (int round = 1;; ++round) {
       // Drafted again on tables that have a part of it, a revision would be applied twice.
       if (outcome_.migrations_have_begun) throw Error(Exit::Blocked, outcome_.obstacle);
-      const Review review = build_and_publish(record);
-      if (outcome_.obstacle.empty()) return finish(review);
+      const PromotePlan plan = build_and_publish(record);
+      if (outcome_.obstacle.empty()) return finish(plan);
       if (!outcome_.has_begun()) throw nothing_published(outcome_.obstacle);
       if (round == kMaxRounds)
         throw Error(Exit::Blocked, outcome_.obstacle,
@@ -86,38 +86,38 @@ class Promoter {
  private:
   static constexpr int kMaxRounds = 3;
 
-  Review build_and_publish(const BranchRecord& record) {
+  PromotePlan build_and_publish(const BranchRecord& record) {
     CatalogView catalog = workspace_.look();
     const BranchView view(catalog, catalog.state().still_open(record));
-    Review review = review_for_promote(workspace_, view, options_);
+    PromotePlan plan = plan_promote(workspace_, view, options_);
     const RunIdentity run{random_hex(12), options_.changeset, &lease_, workspace_.author,
                           workspace_.commit()};
-    if (!review.needs_rebuild) {
-      publish_and_note(view, review, run);
-      return review;
+    if (!plan.needs_rebuild) {
+      publish_and_note(view, plan, run);
+      return plan;
     }
-    const BranchRecord repinned = repin(workspace_, view.record(), review.rehearsal, run.run_id);
+    const BranchRecord repinned = repin(workspace_, view.record(), plan.rehearsal, run.run_id);
     CatalogView new_catalog = workspace_.look_at(repinned);
     const BranchView new_view(new_catalog, repinned);
-    rebuild(workspace_, new_view, review, run);
-    publish_and_note(new_view, review, run);
-    return review;
+    rebuild(workspace_, new_view, plan, run);
+    publish_and_note(new_view, plan, run);
+    return plan;
   }
 
-  void publish_and_note(const BranchView& view, const Review& review, const RunIdentity& run) {
-    pass_gate(workspace_, view, review, options_, promotion_);
-    for (const Model* model : review.models)
+  void publish_and_note(const BranchView& view, const PromotePlan& plan, const RunIdentity& run) {
+    pass_gate(workspace_, view, plan, options_, promotion_);
+    for (const Model* model : plan.models)
       base_heads_[model->table] = view.base(model->table).snapshot_id;
-    outcome_ = publish_branch(workspace_, view, review, run, migrations_, promotion_);
+    outcome_ = publish_branch(workspace_, view, plan, run, migrations_, promotion_);
   }
 
-  Promotion finish(const Review& review) {
+  Promotion finish(const PromotePlan& plan) {
     const auto add_published = [&](const TableName& table, SnapshotId head) {
       promotion_.tables.push_back(
           {table, std::ranges::contains(resumed_, table) ? "promoted (resumed)" : "promoted",
            head});
     };
-    for (const Model* model : review.models) {
+    for (const Model* model : plan.models) {
       if (const auto published = outcome_.heads.extract(model->table)) {
         add_published(model->table, published.mapped());
       } else {
@@ -125,7 +125,7 @@ class Promoter {
       }
     }
     for (const auto& [table, head] : outcome_.heads) add_published(table, head);
-    for (const Model* model : review.left_out)
+    for (const Model* model : plan.left_out)
       promotion_.tables.push_back(
           {model->table, "skipped", std::nullopt, "left stale by --depth or --exclude"});
     promotion_.left_stale = find_left_stale(workspace_.project(), promotion_.tables);
@@ -162,12 +162,12 @@ std::string unfinished_hint(const Workspace& workspace, const BranchRecord& know
   }
 }
 
-Review review_with_drift(const Workspace& workspace, const BranchView& view,
-                         const PromoteOptions& options) {
-  Review review = review_branch(workspace, view);
-  const Strings drifted = review.drifted(options.just_built);
-  review.needs_rebuild |= !drifted.empty();
-  if (review.needs_rebuild && options.fast_forward_only) {
+PromotePlan plan_with_drift(const Workspace& workspace, const BranchView& view,
+                            const PromoteOptions& options) {
+  PromotePlan plan = judge_branch(workspace, view);
+  const Strings drifted = plan.drifted(options.just_built);
+  plan.needs_rebuild |= !drifted.empty();
+  if (plan.needs_rebuild && options.fast_forward_only) {
     throw Error(Exit::Blocked,
                 drifted.empty() ? "drift: an earlier promote moved the pins and did not finish, or "
                                   "a revision was applied meanwhile"
@@ -175,16 +175,16 @@ Review review_with_drift(const Workspace& workspace, const BranchView& view,
                                               join(drifted), view.record().base_ref),
                 "without --ff-only, promote rebuilds on the new data and diffs again");
   }
-  return review;
+  return plan;
 }
 
 }  // namespace
 
-Review review_for_promote(const Workspace& workspace, const BranchView& view,
-                          const PromoteOptions& options) {
-  Review review = review_with_drift(workspace, view, options);
-  if (!options.just_built || review.needs_rebuild) warn_before_promote(workspace, view, review);
-  return review;
+PromotePlan plan_promote(const Workspace& workspace, const BranchView& view,
+                         const PromoteOptions& options) {
+  PromotePlan plan = plan_with_drift(workspace, view, options);
+  if (!options.just_built || plan.needs_rebuild) warn_before_promote(workspace, view, plan);
+  return plan;
 }
 
 Promotion promote(const Workspace& workspace, const BranchRecord& record,
@@ -195,7 +195,7 @@ Promotion promote(const Workspace& workspace, const BranchRecord& record,
     CatalogView catalog = workspace.look_at(record);
     const BranchRecord* now = catalog.state().find(record.name);
     if (now != nullptr && *now == record && !Lease::is_taken(catalog.state().table(), names))
-      review_with_drift(workspace, BranchView(catalog, record), options);
+      plan_with_drift(workspace, BranchView(catalog, record), options);
   }
   const auto lease = take_lease(workspace, names);
   if (const State state = workspace.load_state();

@@ -1,8 +1,8 @@
 #pragma once
 
 #include "branching/branch_diff.h"
+#include "branching/promote_plan.h"
 #include "branching/promotion.h"
-#include "branching/review.h"
 
 namespace reble {
 
@@ -21,8 +21,8 @@ Promotion promote(const Workspace& workspace, const BranchRecord& record,
 // Takes back the tables that a cut-off promote has published, and leaves the branch open.
 Promotion abort_promote(const Workspace& workspace, const BranchRecord& record);
 
-// The review that promote starts with, for a dry run.
-Review review_for_promote(const Workspace& workspace, const BranchView& view,
-                          const PromoteOptions& options);
+// The plan that promote starts with, for a dry run.
+PromotePlan plan_promote(const Workspace& workspace, const BranchView& view,
+                         const PromoteOptions& options);
 
 }  // namespace reble

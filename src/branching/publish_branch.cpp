@@ -13,10 +13,10 @@ namespace {
 
 // Checks that the branch is still what was reviewed, and gives an entry for each table to publish.
 std::vector<JournalEntry> entries_to_publish(const Workspace& workspace, const BranchView& view,
-                                             const BranchView& reviewed, const Review& review) {
+                                             const BranchView& reviewed, const PromotePlan& plan) {
   const BranchRecord& record = view.record();
   std::vector<JournalEntry> entries;
-  for (const Model* model : review.models) {
+  for (const Model* model : plan.models) {
     const TableName& name = model->table;
     const TableState built = view.read(name);
     if (built.snapshot_id != reviewed.read(name).snapshot_id)
@@ -54,7 +54,7 @@ void note_journal(const State& state, const BranchRecord& record, Promotion& pro
 }
 
 JournalOutcome publish_branch(const Workspace& workspace, const BranchView& reviewed,
-                              const Review& review, const RunIdentity& run,
+                              const PromotePlan& plan, const RunIdentity& run,
                               BatchCommitter& migrations, Promotion& promotion) {
   const Warehouse& warehouse = workspace.warehouse;
   const bool migrates =
@@ -71,14 +71,14 @@ JournalOutcome publish_branch(const Workspace& workspace, const BranchView& revi
     record = state.still_same(reviewed.record());
     const BranchView view(catalog, record);
     const bool had_journal = record.journal.is_open();
-    const std::vector<JournalEntry> entries = entries_to_publish(workspace, view, reviewed, review);
+    const std::vector<JournalEntry> entries = entries_to_publish(workspace, view, reviewed, plan);
     refuse_unbuilt_readers(workspace, view);
     if (migrates) state.refuse_unfinished_migrations(record.name);
     extend_journal(catalog, record, entries);
     Journal& journal = record.journal;
     journal.migrations = migrates ? batch_to_publish(migrations, record) : "";
     std::tie(journal.changeset, journal.author, journal.commit) =
-        std::tuple(run.changeset, run.author, cite(workspace, run.commit, review.models));
+        std::tuple(run.changeset, run.author, cite(workspace, run.commit, plan.models));
     note_journal(state, record, promotion);
     is_journalled = journal.is_open() && (had_journal || !is_direct);
     if (is_journalled) {

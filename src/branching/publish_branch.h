@@ -1,8 +1,8 @@
 #pragma once
 
 #include "branching/build.h"
+#include "branching/promote_plan.h"
 #include "branching/promotion.h"
-#include "branching/review.h"
 #include "migrations/batch_committer.h"
 
 namespace reble {
@@ -10,7 +10,7 @@ namespace reble {
 // Moves the base to exactly the snapshots of `reviewed`, with its migrations, and closes the
 // branch. Notes in `promotion` what the log will know of it.
 JournalOutcome publish_branch(const Workspace& workspace, const BranchView& reviewed,
-                              const Review& review, const RunIdentity& run,
+                              const PromotePlan& plan, const RunIdentity& run,
                               BatchCommitter& migrations, Promotion& promotion);
 
 // The same notes, for a record whose journal is stored.

@@ -4,7 +4,7 @@
 
 #include "base/spelling.h"
 #include "branching/lost_models.h"
-#include "models/selector.h"
+#include "project/selector.h"
 
 namespace reble {
 namespace {

@@ -6,9 +6,9 @@
 
 #include "base/report.h"
 #include "migrations/migrator.h"
-#include "models/file_versions.h"
-#include "models/git_baseline.h"
-#include "models/project.h"
+#include "project/file_versions.h"
+#include "project/git_baseline.h"
+#include "project/project.h"
 #include "publish/branch_view.h"
 #include "publish/lease.h"
 

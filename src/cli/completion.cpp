@@ -5,7 +5,7 @@
 #include "base/files.h"
 #include "base/unicode.h"
 #include "commands/context.h"
-#include "models/model_reader.h"
+#include "project/model_reader.h"
 
 namespace reble {
 namespace {

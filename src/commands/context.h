@@ -3,7 +3,7 @@
 #include "branching/change_set.h"
 #include "commands/command.h"
 #include "commands/config.h"
-#include "models/git.h"
+#include "project/git.h"
 
 namespace reble {
 

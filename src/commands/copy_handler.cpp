@@ -5,7 +5,7 @@
 #include "commands/ops_project.h"
 #include "maintenance/copy/copy.h"
 #include "maintenance/copy/verify.h"
-#include "models/model_reader.h"
+#include "project/model_reader.h"
 
 namespace reble::handlers {
 namespace {

@@ -30,7 +30,7 @@ BranchRecord record_to_read(CatalogView& catalog, const Target& target,
 }
 
 // SHOW TABLES names no table, so it is given them all, without their rows.
-void bind_for_listing(const Workspace& workspace, const BranchView& view, Session& session) {
+void bind_for_listing(const Workspace& workspace, const BranchView& view, DuckDbSession& session) {
   for (const TableName& table :
        workspace.warehouse.catalog.list_around(workspace.settings.space).tables) {
     if (table.space != workspace.settings.space || table.name == kStateTable) continue;
@@ -66,7 +66,7 @@ void query(Context& context, const Arguments& arguments, Reply& reply) {
   reply.branch =
       context.describe(changeset, target.exists ? target.record.name : view.record().base_ref);
 
-  Session session(workspace.engine, workspace.warehouse.storage);
+  DuckDbSession session(workspace.engine, workspace.warehouse.storage);
   for (const auto& [spelling, table] : inputs) {
     const TableState state = view.read(table);
     if (!state.table)
@@ -117,7 +117,7 @@ void load(Context& context, const Arguments& arguments, Reply& reply) {
     parts = {whole.name};
   LoadRequest request{
       .table = context.table_names().resolve(parts),
-      .mode = arguments.text("mode") == "replace" ? WriteMode::Replace : WriteMode::Append};
+      .mode = arguments.text("mode") == "replace" ? LoadMode::Replace : LoadMode::Append};
   if (std::ranges::contains(parts, "") || lower(request.table.name).starts_with("_reble")) {
     throw Error(Exit::Usage, std::format("'{}' cannot be a table's name", arguments.text("table")));
   }

@@ -89,7 +89,7 @@ Json list_states(const Workspace& workspace, const State& promotes, const TableN
                 "reble query 'show tables' lists them");
   Json states = Json::array();
   limit = std::min(limit, state.table->metadata.snapshots.size());
-  for (; state.snapshot() != nullptr && !is_seed(*state.snapshot()) && states.size() < limit;
+  for (; state.snapshot() != nullptr && !is_placeholder(*state.snapshot()) && states.size() < limit;
        state.snapshot_id = state.snapshot()->parent_id)
     states.push_back(describe_state(workspace.warehouse.storage, state, promotes));
   return states;

@@ -2,7 +2,7 @@
 #include <ranges>
 
 #include "commands/handlers.h"
-#include "models/column_lineage.h"
+#include "project/column_lineage.h"
 
 namespace reble::handlers {
 namespace {

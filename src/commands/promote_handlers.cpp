@@ -1,7 +1,7 @@
 #include "branching/gate.h"
 #include "commands/handlers.h"
 #include "commands/promotion_json.h"
-#include "models/selector.h"
+#include "project/selector.h"
 
 namespace reble::handlers {
 namespace {
@@ -19,19 +19,19 @@ Promotion judge_edited_checks(const Workspace& workspace, const BranchView& view
 void preview_promote(const Workspace& workspace, const BranchView& view, const Target& target,
                      const PromoteOptions& options, Reply& reply) {
   const bool resumes = target.record.journal.is_open();
-  const Review review =
-      target.exists && !resumes ? review_for_promote(workspace, view, options) : Review();
+  const PromotePlan plan =
+      target.exists && !resumes ? plan_promote(workspace, view, options) : PromotePlan();
   Promotion found;
-  if (review.needs_rebuild) {
+  if (plan.needs_rebuild) {
     workspace.report.warn("checks and expectations are judged only after the rebuild");
   } else if (target.exists && !resumes) {
-    pass_gate(workspace, view, review, options, found);
+    pass_gate(workspace, view, plan, options, found);
   } else if (!target.exists) {
     found = judge_edited_checks(workspace, view, target);
   }
-  const char* would = review.needs_rebuild ? "re-run + fresh diff + fast-forward" : "fast-forward";
+  const char* would = plan.needs_rebuild ? "re-run + fresh diff + fast-forward" : "fast-forward";
   Json tables = Json::array();
-  for (const Drift& drift : review.anchors) {
+  for (const Drift& drift : plan.anchors) {
     tables.push_back({{"table", drift.table.text()},
                       {"kind", drift.kind()},
                       {"pinned_base", or_null(drift.expected)},
@@ -44,7 +44,7 @@ void preview_promote(const Workspace& workspace, const BranchView& view, const T
                 {"atomicity", atomicity_of(workspace.warehouse.catalog)},
                 {"checks", to_json(found.checks)},
                 {"expectations_met", found.expectations_met}};
-  add_migrations(review.rehearsal, reply.data);
+  add_migrations(plan.rehearsal, reply.data);
 }
 
 // Without the change-set that run was given, promote would succeed and say nothing of the work.

@@ -5,7 +5,7 @@
 #include "commands/handlers.h"
 #include "migrations/check.h"
 #include "migrations/workflows.h"
-#include "models/model_reader.h"
+#include "project/model_reader.h"
 
 namespace reble::handlers {
 namespace {

@@ -42,8 +42,8 @@ class DeltaColumns {
 
 }  // namespace
 
-void export_delta(Session& session, const Fields& before, const Fields& after, const Strings& key,
-                  const fs::path& file) {
+void export_delta(DuckDbSession& session, const Fields& before, const Fields& after,
+                  const Strings& key, const fs::path& file) {
   DeltaColumns delta(same_name(file.extension().string(), ".csv"));
   delta.add({.name = "_change", .type = {.kind = Kind::String}}, "if(in_new, 'before', 'removed')",
             "if(in_old, 'after', 'added')");

@@ -55,7 +55,7 @@ std::string bin_label(double start, double width, bool is_time) {
 
 class Spread {
  public:
-  Spread(Session& session, const Field* old, const Field& column)
+  Spread(DuckDbSession& session, const Field* old, const Field& column)
       : session_(session), old_(old), column_(column) {}
 
   Json describe() {
@@ -126,7 +126,7 @@ class Spread {
     return bins;
   }
 
-  Session& session_;
+  DuckDbSession& session_;
   const Field* old_;
   const Field& column_;
 };
@@ -138,7 +138,7 @@ Json distributions(Engine& engine, Storage& storage, const TableState& before,
   Json charts = Json::array();
   const Strings names = columns_to_chart(after.schema().fields, diff);
   if (names.empty()) return charts;
-  Session session(engine, storage);
+  DuckDbSession session(engine, storage);
   session.compare_exactly();
   session.bind_table({"after"}, after, {});
   if (before.table) session.bind_table({"before"}, before, {});

@@ -4,7 +4,7 @@
 #include <map>
 
 #include "engine/duckdb/sql_text.h"
-#include "engine/session.h"
+#include "engine/duckdb_session.h"
 
 namespace reble {
 namespace {
@@ -20,7 +20,7 @@ bool is_fully_known(const Field& column) {
 }
 
 // The columns of one type are stored as one list, and a view takes them apart again.
-void keep_packed(Session& session, const std::string& name, const std::string& select) {
+void keep_packed(DuckDbSession& session, const std::string& name, const std::string& select) {
   std::map<std::string, size_t> list_of_type;
   std::vector<Strings> lists;
   Strings unpacked;
@@ -42,7 +42,7 @@ void keep_packed(Session& session, const std::string& name, const std::string& s
 
 void keep_rows(EngineSession& session, const std::string& name, const std::string& select,
                size_t width) {
-  if (auto* duckdb = dynamic_cast<Session*>(&session);
+  if (auto* duckdb = dynamic_cast<DuckDbSession*>(&session);
       duckdb != nullptr && width > kWidestPlainTable) {
     keep_packed(*duckdb, name, select);
   } else {

@@ -13,7 +13,7 @@ namespace {
 // Streams one side, and keeps the rows that are set aside in a table of the diff's session.
 class Remainder {
  public:
-  Remainder(Session& session, std::string name, const CountedScan& side)
+  Remainder(DuckDbSession& session, std::string name, const CountedScan& side)
       : session_(session),
         name_(std::move(name)),
         side_(side),
@@ -47,12 +47,12 @@ class Remainder {
   }
 
  private:
-  Session& session_;
+  DuckDbSession& session_;
   std::string name_;
   const CountedScan& side_;
   const Fields& columns_;
   Strings forms_;
-  Session reader_;
+  DuckDbSession reader_;
   std::optional<duck::RowAppender> appender_;
   std::optional<RowCursor> cursor_;
 };
@@ -70,14 +70,14 @@ CountedScan counted_scan(Engine& engine, Storage& storage, Scan scan) {
     }
   }
   if (!with_deletes.tasks.empty()) {
-    Session session(engine, storage);
+    DuckDbSession session(engine, storage);
     session.bind({"counted"}, with_deletes);
     rows += session.rows("SELECT count(*) FROM counted")[0][0].get<int64_t>();
   }
   return {std::move(scan), rows};
 }
 
-std::optional<int64_t> bind_remainders(Session& session, const CountedScan& before,
+std::optional<int64_t> bind_remainders(DuckDbSession& session, const CountedScan& before,
                                        const CountedScan& after, const Strings& ignored) {
   try {
     Remainder old_side(session, "before", before);

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "engine/session.h"
+#include "engine/duckdb_session.h"
 
 namespace reble {
 
@@ -16,7 +16,7 @@ CountedScan counted_scan(Engine& engine, Storage& storage, Scan scan);
 // Reads both sides once, in step, and binds what is left when equal rows are paired off as the
 // session's "before" and "after". Returns the number of pairs; or nothing if the rows are not in
 // much the same order, or could not be read.
-std::optional<int64_t> bind_remainders(Session& session, const CountedScan& before,
+std::optional<int64_t> bind_remainders(DuckDbSession& session, const CountedScan& before,
                                        const CountedScan& after, const Strings& ignored = {});
 
 }  // namespace reble

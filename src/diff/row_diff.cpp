@@ -168,7 +168,7 @@ class RowDiffer {
   }
 
   bool join_on_unique_key(int64_t old_count, int64_t new_count) {
-    if (auto* duckdb = dynamic_cast<Session*>(&session_))
+    if (auto* duckdb = dynamic_cast<DuckDbSession*>(&session_))
       return join_and_tally(*duckdb, old_count, new_count);
     if (key_repeats(old_rows_, &Shared::old_form) || key_repeats(new_rows_, &Shared::new_form))
       return false;
@@ -179,7 +179,7 @@ class RowDiffer {
 
   // Testing the key beforehand costs as much as the join. Each row is in the join exactly once
   // unless its key repeats on the other side, so the join's size tells.
-  bool join_and_tally(Session& duckdb, int64_t old_count, int64_t new_count) {
+  bool join_and_tally(DuckDbSession& duckdb, int64_t old_count, int64_t new_count) {
     const auto joined = std::make_shared<RowTally>(old_count + new_count);
     try {
       keep_matched(
@@ -208,7 +208,7 @@ class RowDiffer {
   // columns in the same row. DuckDB gives each FILTER room for the inputs of every aggregate.
   [[nodiscard]] std::string of_one_row(const std::string& column, const Type& type,
                                        int sign) const {
-    if (dynamic_cast<Session*>(&session_) == nullptr)
+    if (dynamic_cast<DuckDbSession*>(&session_) == nullptr)
       return std::format("first({}) FILTER (WHERE side = {})", column, sign);
     // Only as a double does a float keep the sign of its zero.
     if (type.kind == Kind::Float)

@@ -1,7 +1,7 @@
 #pragma once
 
 #include "diff/table_diff.h"
-#include "engine/session.h"
+#include "engine/duckdb_session.h"
 
 namespace reble {
 

@@ -61,7 +61,7 @@ void check_key_is_unique(EngineSession& session, const Scan& scan, const Strings
                  columns, key_positions(columns, key));
 }
 
-RowPatch::RowPatch(Session& session, const TableState& table, const WriteTarget& target,
+RowPatch::RowPatch(DuckDbSession& session, const TableState& table, const WriteTarget& target,
                    const Strings& key)
     : session_(session),
       target_(target),

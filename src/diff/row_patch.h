@@ -24,7 +24,7 @@ struct FilePatch {
 // Each relation has the table's columns, and is read at once.
 class RowPatch {
  public:
-  RowPatch(Session& session, const TableState& table, const WriteTarget& target,
+  RowPatch(DuckDbSession& session, const TableState& table, const WriteTarget& target,
            const Strings& key);
 
   // Takes away the table's rows that have any of these rows' values in these columns, and returns
@@ -47,7 +47,7 @@ class RowPatch {
   void cancel_out();
   std::vector<ScanTask> files_losing_rows();
 
-  Session& session_;
+  DuckDbSession& session_;
   const WriteTarget& target_;
   const Fields& columns_;
   std::vector<size_t> key_;

@@ -47,8 +47,8 @@ class BothSides {
   }
 
  private:
-  Session before_;
-  Session after_;
+  DuckDbSession before_;
+  DuckDbSession after_;
   int64_t rows_;
 };
 

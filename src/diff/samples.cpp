@@ -4,7 +4,7 @@
 #include <map>
 
 #include "diff/long_values.h"
-#include "engine/session.h"
+#include "engine/duckdb_session.h"
 
 namespace reble {
 namespace {
@@ -19,7 +19,7 @@ Strings expressions_of(const Fields& columns) {
 }
 
 // Cuts the values if together they exceed the allowance, and says whether it did.
-bool shorten_if_large(Session& session, const Fields& columns, const std::string& picked,
+bool shorten_if_large(DuckDbSession& session, const Fields& columns, const std::string& picked,
                       int64_t rows, int64_t allowance, Strings& values) {
   std::vector<size_t> positions;
   Strings sizes;
@@ -50,7 +50,7 @@ Sample take_sample(EngineSession& session, const SampleQuery& query, int64_t ava
   const std::string in_order = std::format("FROM delta WHERE {}{}{}", query.filter,
                                            query.order.empty() ? "" : " ORDER BY ", query.order);
   Strings values = expressions_of(query.columns);
-  auto* duckdb = dynamic_cast<Session*>(&session);
+  auto* duckdb = dynamic_cast<DuckDbSession*>(&session);
   if (!limit || duckdb == nullptr)
     return {session.rows(std::format("SELECT {} {}{}", join(values), in_order,
                                      limit ? std::format(" LIMIT {}", *limit) : ""))};

@@ -39,7 +39,7 @@ int64_t rows_in_files(const Scan& scan) {
 }
 
 // Whether a key among the differences also belongs to a row that was paired off.
-bool remainder_shares_keys(Session& session, const Scan& after, const Fields& before,
+bool remainder_shares_keys(DuckDbSession& session, const Scan& after, const Fields& before,
                            const Strings& key) {
   const Fields& columns = after.state.schema().fields;
   Strings old_forms;
@@ -70,7 +70,7 @@ void diff_on_duckdb(Engine& engine, Storage& storage, const TableState& before,
                     TableDiff& diff) {
   const Fields& new_columns = after.schema().fields;
   const Fields& old_columns = before.table ? before.schema().fields : new_columns;
-  Session session(engine, storage);
+  DuckDbSession session(engine, storage);
   session.compare_exactly();
   Scan new_rows = plan_scan(storage, after);
   bool key_repeats = false;

@@ -46,7 +46,7 @@ std::string codec_options(const Properties& properties) {
 // file that turns out too large, or a partition that must be sorted, is written a second time.
 class Writer {
  public:
-  Writer(Session& session, const WriteTarget& target, std::string encoding)
+  Writer(DuckDbSession& session, const WriteTarget& target, std::string encoding)
       : session_(session),
         storage_(session.storage()),
         target_(target),
@@ -203,7 +203,7 @@ class Writer {
     return files;
   }
 
-  Session& session_;
+  DuckDbSession& session_;
   Storage& storage_;
   const WriteTarget& target_;
   std::string folder_;
@@ -262,7 +262,7 @@ void check_storable(const Fields& columns) {
   check_dotted_names(columns);
 }
 
-std::vector<DataFile> write_data_files(Session& session, const Relation& source,
+std::vector<DataFile> write_data_files(DuckDbSession& session, const Relation& source,
                                        const WriteTarget& target) {
   check_writable(target);
   std::vector<DataFile> files;

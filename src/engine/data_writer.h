@@ -1,6 +1,6 @@
 #pragma once
 
-#include "engine/session.h"
+#include "engine/duckdb_session.h"
 
 namespace reble {
 
@@ -11,7 +11,7 @@ void check_storable(const Fields& columns);
 void check_writable(const WriteTarget& target);
 
 // DuckDB's way to EngineSession::write.
-std::vector<DataFile> write_data_files(Session& session, const Relation& source,
+std::vector<DataFile> write_data_files(DuckDbSession& session, const Relation& source,
                                        const WriteTarget& target);
 
 }  // namespace reble

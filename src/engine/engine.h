@@ -17,15 +17,22 @@ class Database;
 
 class PythonHost;
 
-// A position in the table of engines in registry.cpp.
-enum class EngineKind : uint8_t { DuckDb };
+// In the order of the table in registry.cpp.
+enum class EngineKind : uint8_t { DuckDb, Spark };
+
+// What sets an engine apart, for those who plan work on it.
+struct EngineAbilities {
+  const char* title = "";  // Its name in a sentence.
+  // It runs in this process, where single files can be compared and patched.
+  bool is_embedded = false;
+  bool takes_turns = false;  // Its sessions wait for one another.
+};
 
 Strings engine_names();
 // In any case.
 std::optional<EngineKind> engine_named(std::string_view name);
 const char* name_of(EngineKind kind);
-// Whether its sessions wait for one another.
-bool takes_turns(EngineKind kind);
+const EngineAbilities& abilities_of(EngineKind kind);
 
 inline constexpr const char* kDuckDbDialect = "duckdb";
 
@@ -92,5 +99,8 @@ class Engine {
   std::mutex shared_mutex_;
   std::map<std::type_index, std::shared_ptr<void>> shared_;
 };
+
+// What current_date gives on that engine at this time, as YYYY-MM-DD.
+std::string date_on(Engine& engine, EngineKind kind, int64_t now_ms);
 
 }  // namespace reble

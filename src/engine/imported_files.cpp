@@ -10,7 +10,7 @@
 namespace reble {
 namespace {
 
-std::vector<duck::FileGroup> groups_without_ids(Session& session,
+std::vector<duck::FileGroup> groups_without_ids(DuckDbSession& session,
                                                 std::span<const DataFile* const> files) {
   for (const DataFile* file : files) {
     if (!same_name(file->format, "parquet"))
@@ -55,7 +55,7 @@ std::string first_with_other_id(const std::vector<duck::FileField>& before,
 
 }  // namespace
 
-std::vector<size_t> imported_tasks(Session& session, const Scan& scan) {
+std::vector<size_t> imported_tasks(DuckDbSession& session, const Scan& scan) {
   std::vector<const DataFile*> files;
   for (const ScanTask& task : scan.tasks) files.push_back(&task.file);
   std::vector<size_t> tasks;
@@ -72,7 +72,7 @@ std::string misread_column(Engine& engine, Storage& storage, const TableMetadata
   const auto retained = retained_data_files(storage, table);
   std::vector<const DataFile*> files;
   for (const DataFile& file : retained | std::views::values) files.push_back(&file);
-  Session session(engine, storage);
+  DuckDbSession session(engine, storage);
   for (duck::FileGroup& group : groups_without_ids(session, files)) {
     std::vector<duck::FileField> remapped = group.columns;
     duck::apply_name_mapping(group.columns, present);

@@ -32,7 +32,7 @@ Type with_binaries_as_text(Type type) {
 
 // Rare values need a file to be written in another way, which shows only while it is written.
 struct Export {
-  Session& session;
+  DuckDbSession& session;
   const Relation& result;
   const std::filesystem::path& file;
   bool may_retry;
@@ -104,7 +104,7 @@ Relation with_binaries_as_text(Relation result) {
   return result;
 }
 
-Json describe_columns(Session& session, const Relation& result) {
+Json describe_columns(DuckDbSession& session, const Relation& result) {
   Json columns = Json::array();
   for (const Json& row : session.rows("DESCRIBE FROM " + result.from)) {
     columns.push_back({{"name", result.columns.at(columns.size()).name}, {"type", row[1]}});
@@ -122,8 +122,8 @@ std::string is_blank_sql(const std::string& value) {
   return std::format("({0} IS NULL OR trim(CAST({0} AS VARCHAR)) = '')", value);
 }
 
-int64_t export_rows(Session& session, const Relation& result, const std::filesystem::path& path,
-                    std::string format) {
+int64_t export_rows(DuckDbSession& session, const Relation& result,
+                    const std::filesystem::path& path, std::string format) {
   if (format.empty()) format = lower(trim(path.extension().string(), "."));
   if (!std::ranges::contains(Strings{"csv", "tsv", "json", "jsonl", "parquet"}, format)) {
     throw Error(Exit::Usage, std::format("cannot tell the format of {}", path.filename().string()),

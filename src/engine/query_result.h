@@ -3,12 +3,12 @@
 #include <filesystem>
 #include <optional>
 
-#include "engine/session.h"
+#include "engine/duckdb_session.h"
 
 namespace reble {
 
 // [{"name": …, "type": …}], with DuckDB's names for the types.
-Json describe_columns(Session& session, const Relation& result);
+Json describe_columns(DuckDbSession& session, const Relation& result);
 
 // Each row is a JSON array. A type that JSON has no form for, such as INTERVAL, comes as text.
 std::vector<Json> fetch_rows(EngineSession& session, const Relation& result,
@@ -23,7 +23,7 @@ std::string is_blank_sql(const std::string& value);
 
 // Streams the rows to a file as csv, tsv, json, jsonl or parquet; by the file's ending when
 // `format` is empty. Returns how many there were.
-int64_t export_rows(Session& session, const Relation& result, const std::filesystem::path& path,
-                    std::string format);
+int64_t export_rows(DuckDbSession& session, const Relation& result,
+                    const std::filesystem::path& path, std::string format);
 
 }  // namespace reble

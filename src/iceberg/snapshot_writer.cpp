@@ -14,6 +14,20 @@ namespace {
 // Keeps manifests near the usual 8 MB target, so that readers can plan in parallel.
 constexpr size_t kMaxEntriesPerManifest = 20'000;
 
+// The summary's words for what goes differ between rows and the rest.
+void count_file(const DataFile& file, const std::string& of_rows, const std::string& of_others,
+                std::map<std::string, int64_t>& counts) {
+  counts[of_others + "files-size"] += file.content_size.value_or(file.size_bytes);
+  if (file.content == Content::Data) {
+    counts[of_rows + "data-files"] += 1;
+    counts[of_rows + "records"] += file.record_count;
+    return;
+  }
+  const bool by_value = file.content == Content::EqualityDeletes;
+  counts[of_others + "delete-files"] += 1;
+  counts[of_others + (by_value ? "equality-deletes" : "position-deletes")] += file.record_count;
+}
+
 class SnapshotWriter {
  public:
   SnapshotWriter(Storage& storage, const TableMetadata& table, const SnapshotRequest& request,
@@ -31,7 +45,7 @@ class SnapshotWriter {
                   .schema_id = request.schema_id} {}
 
   Snapshot write() {
-    if (request_.mode == WriteMode::Append && request_.parent_id && parent_ == nullptr)
+    if (request_.parent_files == ParentFiles::Keep && request_.parent_id && parent_ == nullptr)
       throw Error(
           std::format("snapshot {} expired while it was being added to", *request_.parent_id),
           "run again");
@@ -51,7 +65,7 @@ class SnapshotWriter {
     if (parent_ != nullptr) inherited = read_manifest_list(storage_, *parent_);
     std::erase_if(inherited,
                   [](const ManifestFile& manifest) { return manifest.live_files() == 0; });
-    if (request_.mode == WriteMode::Replace) {
+    if (request_.parent_files == ParentFiles::Drop) {
       // Other engines' expiry finds the files to free through these entries.
       removed = entries_of(inherited, Status::Deleted);
       write_manifests(removed);
@@ -168,23 +182,14 @@ class SnapshotWriter {
 
   void summarise(const std::vector<ManifestEntry>& added,
                  const std::vector<ManifestEntry>& removed) {
-    std::map<std::string, int64_t> counts{{"added-data-files", std::ssize(added)}};
-    for (const ManifestEntry& entry : added) {
-      counts["added-records"] += entry.file.record_count;
-      counts["added-files-size"] += entry.file.size_bytes;
-    }
-    for (const ManifestEntry& entry : removed) {
-      const bool is_data = entry.file.content == Content::Data;
-      counts[is_data ? "deleted-data-files" : "removed-delete-files"] += 1;
-      counts["removed-files-size"] += entry.file.content_size.value_or(entry.file.size_bytes);
-      const bool by_value = entry.file.content == Content::EqualityDeletes;
-      const char* deletes = by_value ? "removed-equality-deletes" : "removed-position-deletes";
-      counts[is_data ? "deleted-records" : deletes] += entry.file.record_count;
-    }
+    std::map<std::string, int64_t> counts{{"added-data-files", 0}};
+    for (const ManifestEntry& entry : added) count_file(entry.file, "added-", "added-", counts);
+    for (const ManifestEntry& entry : removed)
+      count_file(entry.file, "deleted-", "removed-", counts);
     const auto count = [&](const std::string& key) {
       return counts.contains(key) ? counts.at(key) : 0;
     };
-    const bool from_nothing = parent_ == nullptr || request_.mode == WriteMode::Replace;
+    const bool from_nothing = parent_ == nullptr || request_.parent_files == ParentFiles::Drop;
     for (const std::string name : {"data-files", "records", "files-size", "delete-files",
                                    "position-deletes", "equality-deletes"}) {
       // A total that the parent did not keep stays unknown.
@@ -194,7 +199,8 @@ class SnapshotWriter {
       if (before >= 0) counts["total-" + name] = before + count("added-" + name) - gone;
     }
     for (const auto& [key, value] : counts) snapshot_.summary[key] = std::to_string(value);
-    snapshot_.summary["operation"] = removed.empty() ? "append" : "overwrite";
+    snapshot_.summary["operation"] =
+        removed.empty() && count("added-delete-files") == 0 ? "append" : "overwrite";
     if (request_.compacted_from) snapshot_.summary["operation"] = "replace";
   }
 

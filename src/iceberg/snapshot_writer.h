@@ -7,13 +7,14 @@
 
 namespace reble {
 
-enum class WriteMode : uint8_t { Append, Replace };
+// What becomes of the files that a snapshot's parent lists.
+enum class ParentFiles : uint8_t { Keep, Drop };
 
 struct SnapshotRequest {
   SnapshotId parent_id;
-  WriteMode mode = WriteMode::Append;
-  std::span<const DataFile> files;
-  std::set<std::string> removed;  // Files of the parent that an append leaves out.
+  ParentFiles parent_files = ParentFiles::Keep;
+  std::span<const DataFile> files;  // Data files and delete files to add.
+  std::set<std::string> removed;    // Those of the parent that go, though the others are kept.
   int schema_id = 0;
   Properties summary;  // Added to the counts.
   int64_t now_ms = 0;

@@ -180,7 +180,7 @@ std::string suggests(const std::string& text, const Type& type) {
                      test, text, significant_digits(text));
 }
 
-bool holds_every_value(Session& session, const SourceFile& file, const Column& column,
+bool holds_every_value(DuckDbSession& session, const SourceFile& file, const Column& column,
                        const Type& type) {
   const std::string value = value_to_convert(column);
   return session.rows(std::format("SELECT bool_and({}) FROM {} WHERE {} IS NOT NULL",

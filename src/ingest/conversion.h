@@ -11,8 +11,8 @@ std::string trimmed(const SourceFile::Column& column);
 // SQL for whether such a text lets a new column have the type.
 std::string suggests(const std::string& text, const Type& type);
 
-bool holds_every_value(Session& session, const SourceFile& file, const SourceFile::Column& column,
-                       const Type& type);
+bool holds_every_value(DuckDbSession& session, const SourceFile& file,
+                       const SourceFile::Column& column, const Type& type);
 
 // Whether `exact_conversion` checks each value, for which it needs `numbered_rows`.
 bool needs_check(const SourceFile::Column& column, const Type& type);

@@ -60,7 +60,7 @@ std::string survey_of(const CsvLayout& layout, const CsvOptions& options, size_t
 using HasTrait = std::function<bool(size_t, Trait)>;
 
 // For each column, whether its numbers are written with decimal commas.
-std::vector<bool> comma_columns(Session& session, const std::string& rows, size_t width,
+std::vector<bool> comma_columns(DuckDbSession& session, const std::string& rows, size_t width,
                                 const HasTrait& has) {
   const auto all_match = [&](Trait trait, std::string_view pattern) {
     Strings tests;
@@ -84,7 +84,7 @@ std::vector<bool> comma_columns(Session& session, const std::string& rows, size_
   return found;
 }
 
-[[noreturn]] void refuse_stray_quote(Session& session, const std::string& rows,
+[[noreturn]] void refuse_stray_quote(DuckDbSession& session, const std::string& rows,
                                      const CsvLayout& layout, size_t place) {
   const Json first =
       session.rows(std::format("SELECT min(row_number) FROM {} WHERE {}", numbered_rows(rows),
@@ -121,7 +121,7 @@ std::string csv_with_line_feeds(std::string_view text, const CsvLayout& layout) 
   return rows;
 }
 
-SourceFile open_csv(Session& session, const fs::path& path, const std::string& name,
+SourceFile open_csv(DuckDbSession& session, const fs::path& path, const std::string& name,
                     const CsvLayout& layout, const CsvOptions& options, Report& report) {
   const size_t width = layout.names.size();
   Strings declared;

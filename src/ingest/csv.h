@@ -14,7 +14,7 @@ struct CsvLayout {
 
 // `head` is the file or its start, in UTF-8 with LF. `table_columns` is empty for a new table.
 // Throws Error, naming the line, where a row could be lost above the header or taken for it.
-CsvLayout find_csv_layout(Session& session, const fs::path& head, const std::string& name,
+CsvLayout find_csv_layout(DuckDbSession& session, const fs::path& head, const std::string& name,
                           const Fields& table_columns, const CsvOptions& options, Report& report);
 
 // The options of DuckDB's reader that say how values are enclosed.
@@ -26,7 +26,7 @@ class UnreadableCsv : public Error {
   explicit UnreadableCsv(const Error& error) : Error(error) {}
 };
 
-SourceFile open_csv(Session& session, const fs::path& path, const std::string& name,
+SourceFile open_csv(DuckDbSession& session, const fs::path& path, const std::string& name,
                     const CsvLayout& layout, const CsvOptions& options, Report& report);
 
 // Ends each row with LF, and empties lines of spaces. What is within quotes stays as it is.

@@ -46,7 +46,7 @@ class CsvHead {
     bool has_typed_column = false;  // Only then do the rows differ in kind from a header.
   };
 
-  CsvHead(Session& session, const fs::path& path, const std::string& name, bool has_quotes)
+  CsvHead(DuckDbSession& session, const fs::path& path, const std::string& name, bool has_quotes)
       : session_(session),
         path_(path),
         text_(read_file(path, 0, kHeaderBytes)),
@@ -110,7 +110,7 @@ class CsvHead {
   }
 
  private:
-  Session& session_;
+  DuckDbSession& session_;
   const fs::path& path_;
   std::string text_;
   std::vector<std::string_view> lines_;
@@ -145,8 +145,9 @@ std::string quoting_sql(bool has_quotes) {
   return std::format("quote = '{0}', escape = '{0}', strict_mode = true", has_quotes ? "\"" : "");
 }
 
-CsvLayout find_csv_layout(Session& session, const fs::path& head_path, const std::string& name,
-                          const Fields& table_columns, const CsvOptions& options, Report& report) {
+CsvLayout find_csv_layout(DuckDbSession& session, const fs::path& head_path,
+                          const std::string& name, const Fields& table_columns,
+                          const CsvOptions& options, Report& report) {
   const CsvHead head(session, head_path, name, options.quotes != CsvOptions::Quotes::None);
   if (const auto line = options.header_line) {
     if (head.is_empty(*line - 1))

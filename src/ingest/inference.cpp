@@ -13,7 +13,8 @@ using Column = SourceFile::Column;
 using Typing = SourceFile::Typing;
 
 // The type of a column that needs no guess from its text.
-std::optional<Type> stated_type(Session& session, const SourceFile& file, const Column& column) {
+std::optional<Type> stated_type(DuckDbSession& session, const SourceFile& file,
+                                const Column& column) {
   if (column.typing == Typing::Declared) {
     if (column.seems && holds_every_value(session, file, column, *column.seems))
       return column.seems;
@@ -34,7 +35,7 @@ std::optional<Type> stated_type(Session& session, const SourceFile& file, const 
 // file tries only that, and a value that it finds against it makes the next choice.
 class TypeSearch {
  public:
-  TypeSearch(Session& session, const SourceFile& file) : session_(session), file_(file) {}
+  TypeSearch(DuckDbSession& session, const SourceFile& file) : session_(session), file_(file) {}
 
   // Kind::Unknown for a column without any value.
   std::vector<Type> run() {
@@ -126,7 +127,7 @@ class TypeSearch {
   const std::vector<Type> all_{{Kind::Boolean},    {Kind::Long}, {Kind::Decimal, 38},
                                {Kind::Double},     {Kind::Date}, {Kind::Timestamp},
                                {Kind::TimestampTz}};
-  Session& session_;
+  DuckDbSession& session_;
   const SourceFile& file_;
   std::vector<Type> types_;
   std::vector<Search> open_;
@@ -146,7 +147,7 @@ Type widest(const Type& a, const Type& b) {
 
 }  // namespace
 
-Fields infer_columns(Session& session, std::vector<SourceFile>& files) {
+Fields infer_columns(DuckDbSession& session, std::vector<SourceFile>& files) {
   struct Finding {
     const SourceFile* file;
     Column* column;

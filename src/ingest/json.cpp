@@ -84,7 +84,7 @@ std::string json_rows(const fs::path& path, const std::vector<SourceFile::Column
 }
 
 // The file itself, or a copy in which the values that DuckDB would change are strings.
-fs::path exact_file(Session& session, const fs::path& path, const JsonSurvey& survey,
+fs::path exact_file(DuckDbSession& session, const fs::path& path, const JsonSurvey& survey,
                     const ScratchCopy& scratch_copy) {
   if (!survey.has_fragile_values()) return path;
   // Within a string, bad syntax would go unseen.
@@ -95,7 +95,7 @@ fs::path exact_file(Session& session, const fs::path& path, const JsonSurvey& su
   return scratch_copy(survey.with_fragile_values_quoted(read_file(path)));
 }
 
-SourceFile describe_json(Session& session, const fs::path& path, const JsonSurvey& survey,
+SourceFile describe_json(DuckDbSession& session, const fs::path& path, const JsonSurvey& survey,
                          const Fields& table_columns) {
   // Every row is looked at, and no date format but ISO's is guessed.
   const Fields detected = session.describe(
@@ -133,7 +133,7 @@ SourceFile describe_json(Session& session, const fs::path& path, const JsonSurve
 
 }  // namespace
 
-SourceFile open_json(Session& session, const fs::path& path, bool is_lines,
+SourceFile open_json(DuckDbSession& session, const fs::path& path, bool is_lines,
                      const Fields& table_columns, const ScratchCopy& scratch_copy) {
   const JsonSurvey survey(path, table_columns);
   try {

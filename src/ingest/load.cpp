@@ -85,7 +85,7 @@ std::vector<SkippedFile> take_repeats(std::vector<GivenFile>& files, const Loade
 
 LoadResult load(const Warehouse& warehouse, Engine& engine, const LoadRequest& request,
                 const TablePtr& existing, const std::vector<GivenFile>& given, Report& report) {
-  Session session(engine, warehouse.storage);
+  DuckDbSession session(engine, warehouse.storage);
   const Fields table_columns = existing ? existing->metadata.current_schema().fields : Fields();
   SourceReader reader(session, table_columns, request.csv, report);
 
@@ -140,17 +140,18 @@ LoadResult load(const Warehouse& warehouse, Engine& engine, const LoadRequest& r
                   "load again");
     }
     const Table table = now ? *now : transaction.create(request.table, definition);
+    const bool replaces = request.mode == LoadMode::Replace;
     const int schema_id = table.metadata.current_schema_id;
     if (now) transaction.change(table).requirements.emplace_back(AssertCurrentSchema{schema_id});
-    const Snapshot snapshot =
-        transaction.add_snapshot(table, {.parent_id = table.metadata.head(kMain),
-                                         .mode = request.mode,
-                                         .files = files,
-                                         .schema_id = schema_id});
+    const Snapshot snapshot = transaction.add_snapshot(
+        table, {.parent_id = table.metadata.head(kMain),
+                .parent_files = replaces ? ParentFiles::Drop : ParentFiles::Keep,
+                .files = files,
+                .schema_id = schema_id});
     result.snapshot_id = snapshot.id;
     // This also asserts where main was, so no other load's note can be overwritten.
     transaction.move_branch(table, kMain, snapshot.id);
-    transaction.change(table).updates.emplace_back(loaded.with(given, snapshot, request.mode));
+    transaction.change(table).updates.emplace_back(loaded.with(given, snapshot, replaces));
   });
   return result;
 }

@@ -9,16 +9,18 @@
 
 namespace reble {
 
+enum class LoadMode : uint8_t { Append, Replace };
+
 struct LoadRequest {
   TableName table;
   std::vector<std::pair<fs::path, std::string>> files;  // Each with its name for messages.
-  WriteMode mode = WriteMode::Append;
+  LoadMode mode = LoadMode::Append;
   std::optional<LayoutTerms> partition_by;
   fs::path root;  // The table remembers a file within this folder by its path from there.
   bool allows_repeats = false;
   CsvOptions csv;
 
-  [[nodiscard]] bool minds_repeats() const { return mode == WriteMode::Append && !allows_repeats; }
+  [[nodiscard]] bool minds_repeats() const { return mode == LoadMode::Append && !allows_repeats; }
 };
 
 struct SkippedFile {

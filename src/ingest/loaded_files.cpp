@@ -162,10 +162,9 @@ bool LoadedFiles::has_snapshot(int64_t id) const {
 }
 
 SetProperties LoadedFiles::with(const std::vector<GivenFile>& files, const Snapshot& snapshot,
-                                WriteMode mode) const {
+                                bool replaces) const {
   std::vector<Load> loads = loads_;
-  loads.push_back(
-      {snapshot.id, snapshot.sequence_number, snapshot.timestamp_ms, mode == WriteMode::Replace});
+  loads.push_back({snapshot.id, snapshot.sequence_number, snapshot.timestamp_ms, replaces});
   for (const GivenFile& file : files)
     loads.back().files.emplace_back(file.stored_name, file.digest);
 

@@ -33,7 +33,7 @@ class LoadedFiles {
   [[nodiscard]] bool has_snapshot(int64_t id) const;
   // The update that adds a load.
   [[nodiscard]] SetProperties with(const std::vector<GivenFile>& files, const Snapshot& snapshot,
-                                   WriteMode mode) const;
+                                   bool replaces) const;
 
  private:
   struct Load {

@@ -15,7 +15,7 @@ namespace {
 
 constexpr int64_t kHeadBytes = 1 << 20;
 
-SourceFile open_parquet(Session& session, const fs::path& path) {
+SourceFile open_parquet(DuckDbSession& session, const fs::path& path) {
   const std::string reader =
       std::format("read_parquet({}, hive_partitioning = false)", sql::path(path.string()));
   SourceFile file;
@@ -52,8 +52,8 @@ std::string numbered_rows(const std::string& from) {
   return std::format("(SELECT *, row_number() OVER () AS row_number FROM {})", from);
 }
 
-SourceReader::SourceReader(Session& session, const Fields& table_columns, CsvOptions csv_options,
-                           Report& report)
+SourceReader::SourceReader(DuckDbSession& session, const Fields& table_columns,
+                           CsvOptions csv_options, Report& report)
     : session_(session),
       table_columns_(table_columns),
       csv_options_(csv_options),

@@ -3,7 +3,7 @@
 #include "base/error.h"
 #include "base/files.h"
 #include "base/report.h"
-#include "engine/session.h"
+#include "engine/duckdb_session.h"
 #include "ingest/csv_options.h"
 
 namespace reble {
@@ -39,7 +39,7 @@ using ScratchCopy = std::function<fs::path(std::string_view)>;
 class SourceReader {
  public:
   // `table_columns` is empty for a new table.
-  SourceReader(Session& session, const Fields& table_columns, CsvOptions csv_options,
+  SourceReader(DuckDbSession& session, const Fields& table_columns, CsvOptions csv_options,
                Report& report);
   SourceReader(const SourceReader&) = delete;
   SourceReader& operator=(const SourceReader&) = delete;
@@ -52,7 +52,7 @@ class SourceReader {
   SourceFile open_separated(const fs::path& path, const std::string& name);
   fs::path scratch_copy(std::string_view text);
 
-  Session& session_;
+  DuckDbSession& session_;
   const Fields& table_columns_;
   CsvOptions csv_options_;
   Report& report_;
@@ -65,7 +65,7 @@ const Field* counterpart(const Type& from, const Field& field, const Type& to);
 // The rows of `from`, with the further column "row_number". One thread reads them.
 std::string numbered_rows(const std::string& from);
 
-SourceFile open_json(Session& session, const fs::path& path, bool is_lines,
+SourceFile open_json(DuckDbSession& session, const fs::path& path, bool is_lines,
                      const Fields& table_columns, const ScratchCopy& scratch_copy);
 
 }  // namespace reble

@@ -72,7 +72,7 @@ class Rewriter {
     Storage& storage = upkeep_.warehouse.storage;
     Scan scan = rewrite.old_files;
     scan.state = state_;
-    Session session(upkeep_.engine, storage);
+    DuckDbSession session(upkeep_.engine, storage);
     session.bind({"packed"}, scan);
     const Fields& columns = state_.schema().fields;
     const DataFile& first = scan.tasks.front().file;
@@ -260,7 +260,7 @@ void spare_dropped_columns(const Upkeep& upkeep, const Scan& scan, const std::ve
 std::vector<Bin> choose_bins(Upkeep& upkeep, const Scan& scan, const CompactOptions& options) {
   std::vector<Bin> bins;
   if (options.imported_only) {
-    Session session(upkeep.engine, upkeep.warehouse.storage);
+    DuckDbSession session(upkeep.engine, upkeep.warehouse.storage);
     bins = bins_of_all(scan, imported_tasks(session, scan), options);
   } else {
     bins = plan_bins(scan, options);

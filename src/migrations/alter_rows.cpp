@@ -9,7 +9,7 @@
 #include "migrations/apply.h"
 #include "migrations/assignment.h"
 #include "migrations/columns.h"
-#include "models/query_facts.h"
+#include "query/query_facts.h"
 
 namespace reble {
 namespace {
@@ -36,7 +36,7 @@ class RowWriter {
     draft.snapshot_ids.push_back(0);
   }
 
-  Session& session() { return session_; }
+  DuckDbSession& session() { return session_; }
   [[nodiscard]] bool reads_rows() const {
     return !draft_.options().preview && committed_ == nullptr;
   }
@@ -91,13 +91,13 @@ class RowWriter {
 
   Draft& draft_;
   DraftTable& table_;
-  Session session_;
+  DuckDbSession session_;
   const Snapshot* committed_ = nullptr;
 };
 
 // Only some files are read, so an expression must give one value from one row. DuckDB allows no
 // window, aggregate or unnest in a WHERE clause, which makes that the test.
-Type type_of(Session& session, const std::string& expression, const std::string& from) {
+Type type_of(DuckDbSession& session, const std::string& expression, const std::string& from) {
   const Fields columns = session.describe(std::format("SELECT ({}) FROM {}", expression, from));
   const Error not_of_one_row(std::format("{} is not one value for each row", expression),
                              "put a window, an aggregate or unnest in a subquery");
@@ -113,7 +113,7 @@ Type type_of(Session& session, const std::string& expression, const std::string&
 std::string value_column(size_t index) { return std::format("__reble_value{}", index); }
 
 // The SQL for each assigned field, by id.
-std::map<int, std::string> new_values(Session& session, const Schema& schema,
+std::map<int, std::string> new_values(DuckDbSession& session, const Schema& schema,
                                       const ChangeRows& change, const std::string& from) {
   std::map<int, std::string> values;
   for (auto [column, value] : change.assignments) {
@@ -168,7 +168,7 @@ std::string evaluated(const ChangeRows& change, const std::string& target) {
 }
 
 // Only the files that hold a matching row are rewritten. Binds the target to those.
-std::set<std::string> narrow_to_matching_files(Session& session, const TableState& state,
+std::set<std::string> narrow_to_matching_files(DuckDbSession& session, const TableState& state,
                                                const std::string& matching) {
   Scan scan = plan_scan(session.storage(), state);
   if (scan.tasks.empty()) return {};
@@ -193,10 +193,10 @@ void append_snapshot(Draft& draft, DraftTable& table, SnapshotRequest request) {
   Snapshot snapshot;
   if (draft.options().preview) {
     const Snapshot* head = metadata.snapshot(request.parent_id);
-    if (head != nullptr && request.mode == WriteMode::Append) snapshot = *head;
+    if (head != nullptr && request.parent_files == ParentFiles::Keep) snapshot = *head;
     snapshot.id = random_positive_id();
     snapshot.parent_id = request.parent_id;
-    if (request.mode == WriteMode::Append)
+    if (request.parent_files == ParentFiles::Keep)
       snapshot.summary[kPreviewSpecKey] = std::to_string(metadata.default_spec_id);
     if (!request.removed.empty()) snapshot.summary[kPreviewRewritesKey] = "true";
   } else {
@@ -250,7 +250,7 @@ void change_rows(Draft& draft, DraftTable& table, const ChangeRows& change) {
   const std::string target = std::format("{} AS {}", kTarget, alias);
   const std::string matching = std::format("{} WHERE ({})", target, change.condition);
   RowWriter writer(draft, table);
-  Session& session = writer.session();
+  DuckDbSession& session = writer.session();
   const TableState rewritten = with_row_lineage(TableState::at_ref(table.settled(), kMain));
   session.bind_empty({kTarget}, rewritten.schema().fields);
   writer.bind_inputs("SELECT 1 FROM " + matching);

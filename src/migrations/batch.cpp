@@ -130,7 +130,7 @@ bool may_have_values(Draft& draft, DraftTable& table, const std::vector<const Fi
                           [](const Field* parent) { return parent->type.kind != Kind::Struct; }))
     return true;
   const std::string value = duck::field_sql(table.schema(), path.back()->id);
-  Session session(draft.engine(), draft.warehouse().storage);
+  DuckDbSession session(draft.engine(), draft.warehouse().storage);
   session.bind_table({"checked"}, TableState::at_ref(table.settled(), kMain), {});
   return !session.rows(std::format("SELECT 1 FROM checked WHERE {} IS NOT NULL LIMIT 1", value))
               .empty();

@@ -5,7 +5,7 @@
 
 #include "base/ids.h"
 #include "migrations/table_moves.h"
-#include "models/table_names.h"
+#include "project/table_names.h"
 #include "publish/state_table.h"
 
 namespace reble {

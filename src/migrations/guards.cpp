@@ -4,7 +4,7 @@
 
 #include "engine/duckdb/conform.h"
 #include "engine/duckdb/sql_text.h"
-#include "engine/session.h"
+#include "engine/duckdb_session.h"
 #include "iceberg/name_mapping.h"
 #include "iceberg/name_rules.h"
 #include "migrations/column_properties.h"
@@ -216,7 +216,7 @@ bool has_nulls(Draft& draft, DraftTable& table, int field_id) {
   Schema wanted{.fields = {*path[0]}};
   for (const auto& [id, column] : index_columns(wanted))
     field_with_id(wanted, id).required = id == field_id;
-  Session session(draft.engine(), draft.warehouse().storage);
+  DuckDbSession session(draft.engine(), draft.warehouse().storage);
   session.bind({"checked"}, scan);
   return !session
               .rows(std::format("SELECT 1 FROM checked WHERE {} LIMIT 1",

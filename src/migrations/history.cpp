@@ -69,7 +69,7 @@ Json to_json(const HistoryRow& row) {
           {"error", or_null(row.error)}};
 }
 
-Session& History::session() {
+DuckDbSession& History::session() {
   return session_ ? *session_ : session_.emplace(engine_, warehouse_.storage);
 }
 
@@ -115,7 +115,7 @@ void History::write(Transaction& transaction, const TablePtr& table,
   Strings locations;
   const Snapshot snapshot = write_snapshot(manifests, target.metadata,
                                            {.parent_id = target.metadata.head(kMain),
-                                            .mode = WriteMode::Replace,
+                                            .parent_files = ParentFiles::Drop,
                                             .files = files,
                                             .schema_id = schema.id,
                                             .now_ms = transaction.now_ms()},

@@ -1,7 +1,7 @@
 #pragma once
 
 #include "catalog/transaction.h"
-#include "engine/session.h"
+#include "engine/duckdb_session.h"
 
 namespace reble {
 
@@ -43,12 +43,12 @@ class History {
 
  private:
   const std::vector<HistoryRow>& all_rows(const TablePtr& table);
-  Session& session();
+  DuckDbSession& session();
 
   const Warehouse& warehouse_;
   Engine& engine_;
   TableName name_;
-  std::optional<Session> session_;  // Kept, since opening one costs a tenth of a revision.
+  std::optional<DuckDbSession> session_;  // Kept, since opening one costs a tenth of a revision.
   // Those last read or written, so that a run of revisions reads no file twice.
   SnapshotId known_snapshot_;
   std::vector<HistoryRow> known_rows_;

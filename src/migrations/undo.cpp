@@ -131,7 +131,7 @@ class TableUndo {
   void restore_rows() {
     table_.row_changes.emplace_back("put the rows back as they were");
     if (!record_.contains("head")) {
-      append_snapshot(draft_, table_, {.mode = WriteMode::Replace});
+      append_snapshot(draft_, table_, {.parent_files = ParentFiles::Drop});
       return;
     }
     Ref main = table_.metadata().refs.at(kMain);

@@ -1,7 +1,7 @@
 #pragma once
 
 #include "catalog/transaction.h"
-#include "models/model.h"
+#include "project/model.h"
 #include "publish/provenance.h"
 
 namespace reble {

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "models/model.h"
+#include "project/model.h"
 #include "publish/branch_view.h"
 #include "publish/lease.h"
 #include "publish/pin_tags.h"

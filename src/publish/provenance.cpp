@@ -117,7 +117,7 @@ bool was_built_by_model(TableState state, const std::string& base) {
   for (size_t left = state.table->metadata.snapshots.size();
        left > 0 && state.snapshot() != nullptr; --left) {
     const Snapshot& snapshot = *state.snapshot();
-    if (!is_seed(snapshot) && same_name(property(snapshot.summary, "reble.model"), name))
+    if (!is_placeholder(snapshot) && same_name(property(snapshot.summary, "reble.model"), name))
       return true;
     state.snapshot_id = snapshot.parent_id;
   }
@@ -150,13 +150,13 @@ Properties Provenance::to_summary() const {
   return summary;
 }
 
-bool is_seed(const Snapshot& snapshot) {
+bool is_placeholder(const Snapshot& snapshot) {
   return property(snapshot.summary, "reble.seed") == "true";
 }
 
 bool is_ours(const Snapshot& snapshot) { return snapshot.summary.contains(kFormatKey); }
 
-Properties seed_summary(const Provenance& provenance) {
+Properties placeholder_summary(const Provenance& provenance) {
   Properties summary = provenance.to_summary();
   for (const char* key : {"reble.inputs", "reble.base", "reble.spec_id", "reble.sort_order_id",
                           "reble.day", kFilesKey, kSqlKey})
@@ -180,7 +180,7 @@ std::optional<int> schema_written(const TableState& state) { return last_write(s
 
 int64_t rows_version(const TableState& state) {
   const Snapshot* snapshot = last_write(state);
-  if (snapshot == nullptr || is_seed(*snapshot)) return 0;
+  if (snapshot == nullptr || is_placeholder(*snapshot)) return 0;
   return number_property(snapshot->summary, kSameRowsKey, snapshot->id);
 }
 
@@ -263,7 +263,7 @@ bool are_superseded(const TableMetadata& table, const Properties& files, const s
 }
 
 bool was_made_by_model(const TableState& state, const std::string& base) {
-  return state.table && ((state.snapshot() != nullptr && is_seed(*state.snapshot()) &&
+  return state.table && ((state.snapshot() != nullptr && is_placeholder(*state.snapshot()) &&
                           state.snapshot()->summary.contains(kCreatedTableKey)) ||
                          was_built_by_model(state, base));
 }

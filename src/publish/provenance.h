@@ -4,11 +4,11 @@
 #include <optional>
 
 #include "iceberg/table.h"
-#include "models/model.h"
+#include "project/model.h"
 
 namespace reble {
 
-// On a seed whose table we made, as opposed to one that a user made and left empty.
+// On a placeholder whose table we made, as opposed to one that a user made and left empty.
 inline constexpr const char* kCreatedTableKey = "reble.created_table";
 
 // On a snapshot that has the rows of an earlier one: that one's rows_version.
@@ -53,8 +53,8 @@ Fields columns_read(const TableState& state, const QueryFacts& reader);
 InputVersion input_version(const TableState& state, const QueryFacts& reader);
 
 // Whether this is the empty first snapshot that holds a new model's place on main.
-bool is_seed(const Snapshot& snapshot);
-Properties seed_summary(const Provenance& provenance);
+bool is_placeholder(const Snapshot& snapshot);
+Properties placeholder_summary(const Provenance& provenance);
 // Whether this program wrote the snapshot, as opposed to any other tool, the Python one included.
 bool is_ours(const Snapshot& snapshot);
 // Of the snapshot that wrote the state's rows: our entries in its summary, and its schema.

@@ -41,7 +41,7 @@ Snapshot restate(Transaction& transaction, Storage& storage, const TableState& b
       entry.file.path = copy_file(transaction, storage, table, entry.file.path);
     files.push_back(std::move(entry.file));
   }
-  if (request.removed.size() == present.tasks.size()) request.mode = WriteMode::Replace;
+  if (request.removed.size() == present.tasks.size()) request.parent_files = ParentFiles::Drop;
   request.files = files;
   return transaction.add_snapshot(table, request);
 }

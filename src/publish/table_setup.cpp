@@ -31,8 +31,8 @@ const SortOrder* find_same(const TableMetadata& table, const SortOrder& order) {
 }
 
 // PyIceberg and others cannot work with a table that has a branch and no main.
-void seed_main(Transaction& transaction, const Table& table, int schema_id, Properties summary,
-               bool placeholder) {
+void start_main(Transaction& transaction, const Table& table, int schema_id, Properties summary,
+                bool placeholder) {
   if (placeholder) summary[kCreatedTableKey] = "true";
   transaction.move_branch(
       table, kMain,
@@ -51,10 +51,10 @@ void add_layout(Transaction& transaction, const Table& table, const TablePlan& p
 
 // Returns whether that is all. Otherwise the schema's id must be known before the rest can follow.
 bool prepare_step(Transaction& transaction, const TablePtr& table, const TableWish& wish,
-                  const TablePlan& plan, const Properties& seed_summary) {
+                  const TablePlan& plan, const Properties& placeholder_summary) {
   if (!table) {
     const Table created = transaction.create(wish.name, {.schema = plan.schema});
-    seed_main(transaction, created, created.metadata.current_schema_id, seed_summary, true);
+    start_main(transaction, created, created.metadata.current_schema_id, placeholder_summary, true);
     add_layout(transaction, created, plan);
     return true;
   }
@@ -68,9 +68,9 @@ bool prepare_step(Transaction& transaction, const TablePtr& table, const TableWi
   }
   if (plan.replaces_placeholder) {
     transaction.change(*table).updates.emplace_back(SetCurrentSchema{stored->id});
-    seed_main(transaction, *table, stored->id, seed_summary, true);
+    start_main(transaction, *table, stored->id, placeholder_summary, true);
   } else if (!metadata.head(kMain)) {
-    seed_main(transaction, *table, metadata.current_schema_id, seed_summary, false);
+    start_main(transaction, *table, metadata.current_schema_id, placeholder_summary, false);
   }
   add_layout(transaction, *table, plan);
   return true;
@@ -79,14 +79,14 @@ bool prepare_step(Transaction& transaction, const TablePtr& table, const TableWi
 }  // namespace
 
 PreparedTable prepare_table(const Warehouse& warehouse, const TableWish& wish,
-                            const Properties& seed_summary) {
+                            const Properties& placeholder_summary) {
   TablePlan plan;
   std::optional<Schema> reserved;
   for (bool done = false; !done; reserved = plan.schema) {
     commit_with_retry(warehouse, [&](Transaction& transaction) {
       const TablePtr table = warehouse.catalog.load_table(wish.name);
       plan = plan_table(warehouse.storage, table, wish, reserved);
-      done = prepare_step(transaction, table, wish, plan, seed_summary);
+      done = prepare_step(transaction, table, wish, plan, placeholder_summary);
     });
   }
 

@@ -16,7 +16,7 @@ struct PreparedTable {
 // Creates the table, empty on main, or adds schema, spec and order without making them current. The
 // ids are thereby reserved before any file carries them, and main's readers see no change.
 PreparedTable prepare_table(const Warehouse& warehouse, const TableWish& wish,
-                            const Properties& seed_summary);
+                            const Properties& placeholder_summary);
 
 // Calls `commit`, and deletes the files if it fails, unless the commit may have landed.
 void commit_or_remove(const Warehouse& warehouse, std::span<const DataFile> files,

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "models/model.h"
+#include "project/model.h"
 #include "publish/state.h"
 
 namespace reble {

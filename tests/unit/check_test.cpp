@@ -1,5 +1,5 @@
 #include "branching/checks.h"
-#include "models/selector.h"
+#include "project/selector.h"
 #include "support_shop.h"
 
 namespace reble::test {

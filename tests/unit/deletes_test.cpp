@@ -98,7 +98,7 @@ class EqualityDeletes : public testing::Test {
   // Commits a file of the query's rows, whose columns are these of the table's, as deletes.
   void delete_rows(const Fields& columns, int64_t key_id, const std::string& query) {
     const TablePtr table = lake.table("t");
-    Session session(lake.engine, lake.storage);
+    DuckDbSession session(lake.engine, lake.storage);
     const Schema schema{.fields = columns};
     auto files =
         write_data_files(session, session.stage({query, "deletes"}), {table->metadata, schema});
@@ -131,7 +131,7 @@ TEST_F(EqualityDeletes, CompareStringsExactlyWhateverTheCollation) {
   delete_rows(fields(), 1, "SELECT 'a'");
   Engine engine(
       {.temp_directory = lake.folder.path(), .settings = {{"default_collation", "nocase"}}});
-  Session session(engine, lake.storage);
+  DuckDbSession session(engine, lake.storage);
   session.bind({"t"}, plan_scan(lake.storage, lake.state("t")));
   EXPECT_EQ(Json(session.rows("FROM t")).dump(), R"([["A"]])");
 }

@@ -84,7 +84,7 @@ TEST_F(Diff, InStepLeavesOnlyTheDifferencesToJoin) {
     return table(std::format("with t as ({}) {}", kManyRows, select));
   };
   const auto pairs = [&](const TableState& after) {
-    Session session(lake.engine, lake.storage);
+    DuckDbSession session(lake.engine, lake.storage);
     const auto counted = [&](const TableState& state) {
       return counted_scan(lake.engine, lake.storage, plan_scan(lake.storage, state));
     };

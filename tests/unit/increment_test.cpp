@@ -1,7 +1,7 @@
 #include <random>
 
-#include "engine/session.h"
-#include "models/expressions.h"
+#include "engine/duckdb_session.h"
+#include "query/expressions.h"
 #include "support_sales.h"
 #include "support_shortcuts.h"
 
@@ -131,7 +131,7 @@ TEST_F(Increments, APromoteAfterACompactionAddsNoRemovedPathAgain) {
 }
 
 TEST_F(Increments, EveryAggregateOfTheEngineIsKnown) {
-  Session session(lake.engine, lake.storage);
+  DuckDbSession session(lake.engine, lake.storage);
   const auto functions = session.rows(
       "select distinct function_name, coalesce(macro_definition, '') from duckdb_functions() "
       "where function_type in ('aggregate', 'macro')");

@@ -1,4 +1,4 @@
-#include "models/model_reader.h"
+#include "project/model_reader.h"
 #include "support.h"
 
 namespace reble::test {

@@ -3,7 +3,7 @@
 
 #include "engine/data_writer.h"
 #include "iceberg/layout_terms.h"
-#include "models/query_facts.h"
+#include "query/query_facts.h"
 #include "support.h"
 
 namespace reble::test {
@@ -63,7 +63,7 @@ class Pruning : public testing::Test {
   }
 
   void append(const std::string& partitioning, const std::string& query) {
-    Session session(lake.engine, lake.storage);
+    DuckDbSession session(lake.engine, lake.storage);
     const Relation rows = session.stage({query, "rows"});
     if (!lake.table("t")) lake.create_empty("t", query);
     const TableMetadata before = lake.table("t")->metadata;
@@ -132,7 +132,7 @@ TEST_F(Pruning, NeverLeavesOutAFileThatHoldsAMatchingRow) {
     }
   }
   // The oracle is an in-memory copy of each file's rows, so no statistics play a part in it.
-  Session session(lake.engine, lake.storage);
+  DuckDbSession session(lake.engine, lake.storage);
   const Scan whole = plan("FROM t");
   for (const ScanTask& task : whole.tasks) {
     session.bind({"one"}, {.state = whole.state, .tasks = {task}});

@@ -136,25 +136,25 @@ TestWarehouse::TestWarehouse()
                    storage, clock) {}
 
 void TestWarehouse::create_empty(std::string_view name, const std::string& query) {
-  Session session(engine, storage);
+  DuckDbSession session(engine, storage);
   const Schema schema = assign_field_ids(session.stage({.sql = query}).columns, {}, 0);
   commit_with_retry(direct(), [&](Transaction& transaction) {
     transaction.create(table_name(name), {.schema = schema});
   });
 }
 
-TableState TestWarehouse::write(std::string_view name, const std::string& query, WriteMode mode,
-                                const Properties& summary) {
+TableState TestWarehouse::write(std::string_view name, const std::string& query,
+                                ParentFiles parent_files, const Properties& summary) {
   if (!table(name)) create_empty(name, query);
   const TableState before = state(name);
-  Session session(engine, storage);
+  DuckDbSession session(engine, storage);
   session.bind({"this_table"}, plan_scan(storage, before));
   const auto files = write_data_files(session, session.stage({.sql = query}),
                                       {before.table->metadata, before.schema()});
   commit_with_retry(direct(), [&](Transaction& transaction) {
     const TablePtr now = table(name);
     const Snapshot head = transaction.add_snapshot(*now, {.parent_id = now->metadata.head(kMain),
-                                                          .mode = mode,
+                                                          .parent_files = parent_files,
                                                           .files = files,
                                                           .schema_id = before.schema_id});
     auto& added = std::get<AddSnapshot>(transaction.change(*now).updates.back());
@@ -165,15 +165,15 @@ TableState TestWarehouse::write(std::string_view name, const std::string& query,
 }
 
 TableState TestWarehouse::append(std::string_view name, const std::string& query) {
-  return write(name, query, WriteMode::Append);
+  return write(name, query, ParentFiles::Keep);
 }
 
 TableState TestWarehouse::overwrite(std::string_view name, const std::string& query) {
-  return write(name, query, WriteMode::Replace);
+  return write(name, query, ParentFiles::Drop);
 }
 
 TableState TestWarehouse::compact(std::string_view name) {
-  return write(name, "from this_table", WriteMode::Replace, {{"operation", "replace"}});
+  return write(name, "from this_table", ParentFiles::Drop, {{"operation", "replace"}});
 }
 
 void TestWarehouse::update(std::string_view name, const std::vector<Update>& updates) {
@@ -189,7 +189,7 @@ TableState TestWarehouse::state(std::string_view name, std::string_view ref) {
 }
 
 Strings TestWarehouse::rows(const TableState& state) {
-  Session session(engine, storage);
+  DuckDbSession session(engine, storage);
   session.bind({"t"}, plan_scan(storage, state));
   Strings rows;
   for (const Json& row : fetch_rows(session, session.stage({.sql = "from t"}), std::nullopt)) {

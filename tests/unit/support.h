@@ -116,7 +116,7 @@ class TestWarehouse {
   Engine& engine = shared_engine();
 
  private:
-  TableState write(std::string_view name, const std::string& query, WriteMode mode,
+  TableState write(std::string_view name, const std::string& query, ParentFiles parent_files,
                    const Properties& summary = {});
 };
 

@@ -119,7 +119,7 @@ void MigrationProject::delete_by_equality(std::string_view name, const std::stri
   const TablePtr now = table(name);
   const Schema& schema = now->metadata.current_schema();
   const Schema key{.fields = {schema.fields[0]}};
-  Session session(engine, storage);
+  DuckDbSession session(engine, storage);
   auto files = write_data_files(session, session.stage({.sql = query}), {now->metadata, key});
   files.at(0).content = Content::EqualityDeletes;
   files[0].equality_ids = {key.fields[0].id};

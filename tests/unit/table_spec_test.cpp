@@ -2,7 +2,7 @@
 #include "engine/duckdb/database.h"
 #include "engine/duckdb/file_layout.h"
 #include "engine/duckdb/projection.h"
-#include "engine/session.h"
+#include "engine/duckdb_session.h"
 #include "iceberg/avro.h"
 #include "iceberg/change.h"
 #include "support.h"
@@ -105,7 +105,7 @@ TEST(TableSpec, AnOversizedDeletionVectorIsRefusedUnread) {
                             .format = "PUFFIN",
                             .content_size = int64_t{257} << 20}}};
   scan.tasks[0].deletes = {0};
-  EXPECT_THAT([&] { Session(lake.engine, lake.storage).bind({"t"}, scan); },
+  EXPECT_THAT([&] { DuckDbSession(lake.engine, lake.storage).bind({"t"}, scan); },
               fails(Exit::Failure, "absent.puffin: its deletion vector is over the limit"));
 }
 
@@ -125,13 +125,13 @@ TEST(EngineSettings, ChangeNeitherWhatIsReadNorWhatDiffers) {
         diff_table(engine, lake.storage, before, after, {.in_step_from_rows = in_step_from}).added,
         1);
   }
-  EXPECT_EQ(Session(engine, lake.storage).rows("SELECT 'a' = 'A'")[0][0], true);
+  EXPECT_EQ(DuckDbSession(engine, lake.storage).rows("SELECT 'a' = 'A'")[0][0], true);
 }
 
 TEST(EngineErrors, OfTheQueryItselfSendNobodyThroughTheInputs) {
   TestWarehouse lake;
   const Scan scan = plan_scan(lake.storage, lake.append("t", "SELECT 1 AS id"));
-  Session session(lake.engine, lake.storage);
+  DuckDbSession session(lake.engine, lake.storage);
   session.bind({"t"}, scan);
   // A search for damage would now blame this file.
   write_file(lake.storage.engine_path(scan.tasks[0].file.path), "not what it was");

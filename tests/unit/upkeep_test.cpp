@@ -29,7 +29,7 @@ class Upkeeping : public MigrationTest {
     const Schema columns{
         .fields = {{.id = kDeletePathFieldId, .name = "file_path", .type = {.kind = Kind::String}},
                    {.id = kDeletePositionFieldId, .name = "pos", .type = {.kind = Kind::Long}}}};
-    Session session(engine, storage);
+    DuckDbSession session(engine, storage);
     const std::string path = plan_scan(storage, now).tasks.at(0).file.path;
     auto files =
         write_data_files(session, session.stage({std::format("select '{}', {}", path, position)}),
@@ -94,7 +94,7 @@ TEST_F(Upkeeping, SortingKeepsTheSignOfZero) {
   append("zeros", "from (values (-0.0::double), (1)) v(x)");
   compact_table(upkeep, table_name("zeros"),
                 {.sorts = true, .sort_by = parse_layout_terms("x desc", true)});
-  Session session(engine, storage);
+  DuckDbSession session(engine, storage);
   session.bind_table({"zeros"}, state("zeros"), {});
   EXPECT_EQ(Json(session.rows("select x::varchar from zeros")),
             Json::parse(R"([["1.0"], ["-0.0"]])"));

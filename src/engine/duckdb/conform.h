@@ -1,6 +1,6 @@
 #pragma once
 
-#include "engine/session.h"
+#include "engine/duckdb_session.h"
 
 namespace reble::duck {
 

@@ -7,8 +7,8 @@
 
 namespace reble::duck {
 
-// A query that gives the scan's rows under its schema's names and types. See Session::bind for
-// `file_column`.
+// A query that gives the scan's rows under its schema's names and types. See DuckDbSession::bind
+// for `file_column`.
 std::string scan_sql(Connection& connection, Storage& storage, const Scan& scan,
                      std::string_view file_column = {});
 

@@ -98,7 +98,7 @@ Fields SparkSession::columns_on_duckdb(const UserQuery& query) {
       !query.source.empty() && (dialect.starts_with("spark") || dialect == "databricks");
   if (is_sparks_own || query.columns_vary) return {};
   try {
-    Session duckdb(engine_, storage_);
+    DuckDbSession duckdb(engine_, storage_);
     for (const Bound& table : bound_) duckdb.bind_empty(table.name, table.columns);
     return duckdb.stage(query).columns;
   } catch (const Error&) {

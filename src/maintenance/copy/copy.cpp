@@ -208,7 +208,7 @@ class Copier {
     int64_t rows_done = 0;
     for (const ScanTask& task : staging.rows(schema_id_).tasks) rows_done += task.file.record_count;
     for (const CopyBatch& batch : batches | std::views::drop(staging.batches_done())) {
-      Session session(ends_.engine, warehouse_.storage);
+      DuckDbSession session(ends_.engine, warehouse_.storage);
       source_.bind(session, "copied", &batch);
       const auto files = write_data_files(
           session,

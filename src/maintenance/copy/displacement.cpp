@@ -103,7 +103,7 @@ class Displacer {
   }
 
   const CopyEnds& ends_;
-  Session session_;
+  DuckDbSession session_;
   Scan scan_;
   Displacement result_;
 };

@@ -41,7 +41,7 @@ QueryFacts read_filter(Engine& engine, Storage& storage, const std::string& filt
     if (facts.tables != std::vector<Strings>{{"source"}}) throw Error("it reads another table");
     // A resumed or verified copy must select the same rows again.
     if (!facts.untracked.empty()) throw Error("it uses " + join(facts.untracked));
-    Session session(engine, storage);
+    DuckDbSession session(engine, storage);
     session.bind_empty({"source"}, columns);
     session.describe(query);
     return facts;
@@ -103,7 +103,8 @@ std::string CopySource::condition() const {
              : std::format("(({}\n) IS TRUE)", filter_as_sql(request_.row_filter));
 }
 
-void CopySource::bind(Session& session, const std::string& name, const CopyBatch* batch) const {
+void CopySource::bind(DuckDbSession& session, const std::string& name,
+                      const CopyBatch* batch) const {
   Scan scan = batch == nullptr ? scan_ : part_of(scan_, batch->tasks);
   std::string where = request_.row_filter.empty()
                           ? "true"
@@ -121,7 +122,7 @@ void CopySource::bind(Session& session, const std::string& name, const CopyBatch
 }
 
 int64_t CopySource::check_rows() const {
-  Session session(ends_.engine, ends_.destination.storage);
+  DuckDbSession session(ends_.engine, ends_.destination.storage);
   bind(session, "copied");
   // Not FILTER, with which the memory would grow with the square of the columns.
   Strings findings{"count(*)"};

@@ -1,8 +1,8 @@
 #pragma once
 
-#include "engine/session.h"
+#include "engine/duckdb_session.h"
 #include "maintenance/copy/columns.h"
-#include "models/query_facts.h"
+#include "query/query_facts.h"
 
 namespace reble {
 
@@ -31,7 +31,8 @@ class CopySource {
   // The same for a snapshot, whenever it is asked.
   [[nodiscard]] std::vector<CopyBatch> batches() const;
   // Makes `name` stand for all the rows, or for one batch's.
-  void bind(Session& session, const std::string& name, const CopyBatch* batch = nullptr) const;
+  void bind(DuckDbSession& session, const std::string& name,
+            const CopyBatch* batch = nullptr) const;
 
  private:
   const CopyEnds& ends_;

@@ -14,7 +14,7 @@ namespace {
 constexpr size_t kMaxNamedPartitions = 100;
 
 // Those of the session's table "delta", as in "region=north/ts_day=2031-03-09".
-Strings differing_partitions(Session& session, const TableState& state) {
+Strings differing_partitions(DuckDbSession& session, const TableState& state) {
   const TableMetadata& table = state.table->metadata;
   const PartitionSpec& spec = table.spec(table.default_spec_id);
   if (spec.unpartitioned()) return {"(unpartitioned)"};
@@ -46,7 +46,7 @@ Strings differing_partitions(Session& session, const TableState& state) {
 
 Json verify_rows(const CopyEnds& ends, const CopySource& source, const Scan& rows,
                  const std::string& method, int64_t sample_size) {
-  Session session(ends.engine, ends.destination.storage);
+  DuckDbSession session(ends.engine, ends.destination.storage);
   source.bind(session, "before");
   session.bind({"after"}, rows);
   const Json counts =
@@ -81,7 +81,7 @@ Json verify_rows(const CopyEnds& ends, const CopySource& source, const Scan& row
 }
 
 int64_t count_missing_rows(const CopyEnds& ends, const CopySource& source, const Scan& rows) {
-  Session session(ends.engine, ends.destination.storage);
+  DuckDbSession session(ends.engine, ends.destination.storage);
   source.bind(session, "before");
   session.bind({"after"}, rows);
   session.compare_exactly();

@@ -1,0 +1,170 @@
+#include "project/git_baseline.h"
+
+#include <fnmatch.h>
+
+#include "base/error.h"
+#include "base/threads.h"
+#include "base/unicode.h"
+
+namespace reble {
+namespace {
+
+// In lower case. Empty if the file was no model.
+std::string model_name_in(const std::string& path, std::string_view bytes) {
+  try {
+    return lower(parse_header(decode_text(bytes), path).name);
+  } catch (const Error&) {
+    return {};
+  }
+}
+
+bool is_below(const std::filesystem::path& root, const std::string& pattern) {
+  const auto relative = (root / pattern).lexically_normal().lexically_relative(root);
+  return !pattern.contains("://") && !relative.empty() && *relative.begin() != "..";
+}
+
+}  // namespace
+
+GitBaseline::GitBaseline(ModelReader& reader, std::function<const GitCheckout*()> checkout,
+                         std::filesystem::path root, std::filesystem::path models_folder)
+    : reader_(reader),
+      checkout_(std::move(checkout)),
+      root_(std::move(root)),
+      models_folder_(std::move(models_folder)) {}
+
+void GitBaseline::load() {
+  if (std::exchange(loaded_, true) || checkout_() == nullptr) return;
+  const auto files = checkout_()->models_at_merge_base(models_folder_);
+  if (!files) return;
+  known_ = true;
+  for (const auto& [path, bytes] : *files) sources_[model_name_in(path, bytes)] = bytes;
+}
+
+std::optional<Model> GitBaseline::try_to_read(std::string_view sql, const std::string& file) {
+  try {
+    return reader_.read(sql, file);
+  } catch (const Error&) {
+    throw_if_interrupted();
+    return std::nullopt;
+  }
+}
+
+std::optional<Model> GitBaseline::read_earlier(std::string_view sql, const std::string& name) {
+  const std::scoped_lock lock(mutex_);
+  return sql.empty() ? std::nullopt : try_to_read(sql, name + ".sql");
+}
+
+std::optional<ModelVersion> GitBaseline::version_before(const Model& model) {
+  const std::scoped_lock lock(mutex_);
+  load();
+  const auto source = sources_.find(lower(model.name()));
+  if (source == sources_.end()) return std::nullopt;
+  const auto before = try_to_read(source->second, model.query.origin);
+  return before ? std::optional(before->version) : std::nullopt;
+}
+
+bool GitBaseline::shows_edit(const Model& model) {
+  const auto before = version_before(model);
+  return known_ && !(before && before->same_as(model.version));
+}
+
+bool GitBaseline::is_clean(const std::filesystem::path& tracked) {
+  if (!uncommitted_) uncommitted_ = checkout_()->uncommitted();
+  return std::ranges::none_of(*uncommitted_, [&](const std::string& path) {
+    // A new folder is listed without its files.
+    return path == tracked || (path.ends_with('/') && tracked.string().starts_with(path)) ||
+           fnmatch(tracked.c_str(), path.c_str(), 0) == 0;
+  });
+}
+
+std::optional<bool> GitBaseline::is_committed(const Model& model) {
+  const std::scoped_lock lock(mutex_);
+  const auto own =
+      checkout_() == nullptr ? std::nullopt : checkout_()->tracked_path(root_ / model.query.origin);
+  if (!own) return std::nullopt;
+  return is_clean(*own) && std::ranges::all_of(model.facts.files, [&](const std::string& pattern) {
+           const auto tracked =
+               is_below(root_, pattern) ? checkout_()->tracked_path(root_ / pattern) : std::nullopt;
+           return !tracked || is_clean(*tracked);
+         });
+}
+
+bool GitBaseline::is_in_checkout(const std::string& pattern) {
+  const std::scoped_lock lock(mutex_);
+  if (!is_below(root_, pattern)) return false;
+  return checkout_() == nullptr || !checkout_()->tracked_path(models_folder_) ||
+         checkout_()->tracked_path(root_ / pattern);
+}
+
+bool GitBaseline::has_committed_settings() {
+  const std::scoped_lock lock(mutex_);
+  const auto file =
+      checkout_() == nullptr ? std::nullopt : checkout_()->tracked_path(root_ / "reble.yml");
+  return !file || is_clean(*file);
+}
+
+Strings GitBaseline::checks_lifted(const std::filesystem::path& folder,
+                                   const std::vector<const Model*>& models) {
+  const std::scoped_lock lock(mutex_);
+  load();
+  if (!known_) return {};
+  const auto is_dirty = [&](const std::filesystem::path& file) {
+    const auto tracked = checkout_()->tracked_path(file);
+    return tracked && !is_clean(*tracked);
+  };
+  Strings files;
+  for (const auto& [path, bytes] :
+       checkout_()->models_at_merge_base(folder).value_or(std::vector<GitCheckout::ModelFile>())) {
+    if (is_dirty(folder / path)) files.push_back((folder / path).lexically_relative(root_));
+  }
+  for (const Model* model : models) {
+    const auto source = sources_.find(lower(model->name()));
+    if (source == sources_.end() || !is_dirty(root_ / model->query.origin)) continue;
+    const auto is_kept = [&](const Check& check) {
+      return check.is_warning || std::ranges::any_of(model->header.checks, [&](const Check& now) {
+               return now.name == check.name && !now.is_warning;
+             });
+    };
+    const auto committed = try_to_read(source->second, model->query.origin);
+    if (committed && !std::ranges::all_of(committed->header.checks, is_kept))
+      files.push_back(model->query.origin);
+  }
+  return files;
+}
+
+void GitBaseline::load_history() {
+  if (history_) return;
+  history_.emplace();
+  if (checkout_() == nullptr) return;
+  GitCheckout::History history = checkout_()->history_of_models(models_folder_);
+  has_whole_history_ = history.is_whole;
+  for (auto& [path, bytes] : history.files) {
+    const std::string name = model_name_in(path, bytes);
+    (*history_)[name].push_back(std::move(bytes));
+  }
+}
+
+std::optional<bool> GitBaseline::ever_had(const std::string& name) {
+  const std::scoped_lock lock(mutex_);
+  load_history();
+  if (history_->contains(lower(name))) return true;
+  return has_whole_history_ ? std::optional(false) : std::nullopt;
+}
+
+std::optional<bool> GitBaseline::has_taken_in(const Model& model, const ModelVersion& version,
+                                              const std::optional<ModelVersion>& replaced) {
+  // The usual answer, which spares a walk through the history.
+  if (const auto before = version_before(model); before && before->same_as(version)) return true;
+  const std::scoped_lock lock(mutex_);
+  load_history();
+  if (const auto texts = history_->find(lower(model.name())); texts != history_->end()) {
+    for (const std::string& text : texts->second | std::views::reverse) {
+      const auto then = try_to_read(text, model.query.origin);
+      if (then && then->version.same_as(version)) return true;
+      if (then && replaced && then->version.same_as(*replaced)) break;
+    }
+  }
+  return has_whole_history_ ? std::optional(false) : std::nullopt;
+}
+
+}  // namespace reble

@@ -1,0 +1,127 @@
+#include "project/project.h"
+
+#include <format>
+#include <set>
+
+#include "base/error.h"
+#include "engine/duckdb/tokens.h"
+
+namespace reble {
+namespace {
+
+// DuckDB's default schema is "main", so there "main.t" and "t" are one name.
+std::string engine_name(const Strings& parts) {
+  return lower(join(parts.size() == 1 ? Strings{"main", parts[0]} : parts, "."));
+}
+
+[[noreturn]] void refuse_cycle(const Model* start, const std::map<const Model*, size_t>& waiting) {
+  ModelList path{start};
+  while (std::ranges::count(path, path.back()) < 2) {
+    path.push_back(*std::ranges::find_if(
+        path.back()->parents, [&](const Model* parent) { return waiting.at(parent) > 0; }));
+  }
+  path.erase(path.begin(), std::ranges::find(path, path.back()));
+  throw Error(Exit::BadModel,
+              std::format("{}:{}: the models form a cycle: {}", path[0]->query.origin,
+                          path[0]->line_naming(path[1]->name()), join(names_of(path), " -> ")),
+              "a model cannot read itself or its descendants");
+}
+
+}  // namespace
+
+int Model::line_naming(std::string_view table_name) const {
+  bool past_from = false;
+  for (const duck::Token& token : duck::tokenise(query.as_written())) {
+    if (past_from && same_name(trim(token.text, "\""), table_name))
+      return line_at(query.as_written(), token.offset);
+    past_from = past_from || same_name(token.text, "from");
+  }
+  return 1;
+}
+
+std::vector<Input> resolve_inputs(const QueryFacts& facts, const TableNames& names) {
+  std::vector<Input> inputs;
+  std::map<std::string, TableName> bound;
+  for (const Strings& spelling : facts.tables) {
+    const TableName table = names.resolve(spelling);
+    const auto [earlier, is_new] = bound.try_emplace(engine_name(spelling), table);
+    if (earlier->second != table) {
+      throw Error(std::format("DuckDB cannot tell {} and {} apart in one query",
+                              earlier->second.text(), table.text()));
+    }
+    const auto same = [&](const Input& input) {
+      return same_name(join(input.spelling), join(spelling));
+    };
+    if (std::ranges::none_of(inputs, same)) inputs.push_back({spelling, table});
+  }
+  return inputs;
+}
+
+Project::Project(std::vector<Model> models, TableNames names)
+    : models_(std::move(models)), names_(std::move(names)) {
+  std::map<std::string, const Model*> by_name;
+  for (Model& model : models_) {
+    if (const auto [first, is_new] = by_name.try_emplace(lower(model.name()), &model); !is_new) {
+      throw Error(Exit::BadModel,
+                  std::format("{} and {} both define the model {}", first->second->query.origin,
+                              model.query.origin, model.name()),
+                  "rename one; letter case does not tell models apart");
+    }
+    model.table = names_.resolve({model.name()});
+    names_.add(model.table);
+    by_table_[model.table] = &model;
+  }
+  for (Model& model : models_) {
+    try {
+      model.inputs = resolve_inputs(model.facts, names_);
+    } catch (const Error& error) {
+      throw error.at(model.query.origin);
+    }
+    for (const Input& input : model.inputs) {
+      const auto parent = by_table_.find(input.table);
+      if (parent == by_table_.end() || std::ranges::contains(model.parents, parent->second))
+        continue;
+      model.parents.push_back(parent->second);
+      parent->second->children.push_back(&model);
+    }
+  }
+  sort();
+}
+
+void Project::sort() {
+  std::map<const Model*, size_t> waiting;
+  for (const Model& model : models_) {
+    waiting[&model] = model.parents.size();
+    if (model.parents.empty()) ordered_.push_back(&model);
+  }
+  for (size_t next = 0; next < ordered_.size(); ++next) {
+    for (const Model* child : ordered_[next]->children) {
+      if (--waiting[child] == 0) ordered_.push_back(child);
+    }
+  }
+  for (const auto& [model, parents_left] : waiting) {
+    if (parents_left > 0) refuse_cycle(model, waiting);
+  }
+}
+
+const Model* Project::find(const TableName& table) const {
+  const auto found = by_table_.find(table);
+  return found == by_table_.end() ? nullptr : found->second;
+}
+
+std::vector<TableName> Project::tables() const {
+  std::set<TableName> tables;
+  for (const Model& model : models_) {
+    tables.insert(model.table);
+    for (const Input& input : model.inputs) tables.insert(input.table);
+  }
+  return {tables.begin(), tables.end()};
+}
+
+Strings names_of(const ModelList& models) {
+  Strings names;
+  for (const Model* model : models) names.push_back(model->name());
+  return names;
+}
+
+}  // namespace reble
