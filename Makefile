@@ -78,7 +78,7 @@ format:
 	@$(dev)/ruff format -q .
 
 docs: build
-	build/bin/reble --reference > docs/commands.md
+	build/bin/reble --reference > docs/reference/commands.md
 	"$(PYTHON)" tools/llms_txt.py
 
 bench: build

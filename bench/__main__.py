@@ -100,7 +100,9 @@ def parse_arguments() -> argparse.Namespace:
     instead = parser.add_mutually_exclusive_group().add_argument
     instead("--prepare", action="store_true", help="only install, generate and set up")
     instead("--report", action="store_true", help="only print and draw the saved figures")
-    instead("--publish", action="store_true", help="only write those to docs/performance.md")
+    instead(
+        "--publish", action="store_true", help="only write those to docs/reference/performance.md"
+    )
     arguments = parser.parse_intermixed_args()
 
     arguments.names = arguments.names or list(BENCHMARKS)

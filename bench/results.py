@@ -11,7 +11,7 @@ from bench.process import BenchmarkError, Cost, run
 from bench.report import Bar, Row, table
 from bench.settings import ROOT, Settings, installed, machine
 
-PAGE = ROOT / "docs/performance.md"
+PAGE = ROOT / "docs/reference/performance.md"
 BEGIN = "<!-- The benchmark writes from here. -->\n"
 END = "<!-- The benchmark writes up to here. -->\n"
 

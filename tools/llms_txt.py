@@ -1,7 +1,7 @@
 #!/usr/bin/env python3
 """Writes llms.txt, an index of the documentation for coding agents, and llms-full.txt, its text.
 
-The pages and their order come from the table in README.md.
+The pages and their order come from the tables in README.md.
 """
 
 from __future__ import annotations
@@ -44,8 +44,9 @@ def generated() -> dict[str, str]:
     title, summary = readme.split("\n\n")[:2]
     pages = PAGE_ROW.findall(readme)
     paths = [path for _, path, _ in pages]
-    if unlisted := {f"docs/{file.name}" for file in PROJECT.glob("docs/*.md")} - set(paths):
-        sys.exit(f"The table in README.md lacks {', '.join(sorted(unlisted))}")
+    on_disk = {str(file.relative_to(PROJECT)) for file in PROJECT.glob("docs/**/*.md")}
+    if unlisted := on_disk - set(paths):
+        sys.exit(f"The tables in README.md lack {', '.join(sorted(unlisted))}")
     index = [
         f"{title}\n\n> {' '.join(summary.splitlines())}\n\n## Docs\n",
         "- [README](README.md): Install, first steps, guarantees and limits",

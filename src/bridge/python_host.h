@@ -5,7 +5,8 @@
 #include "base/error.h"
 #include "base/json.h"
 
-// The messages that pass between the core and Python are described in docs/architecture.md.
+// The messages that pass between the core and Python are described in
+// docs/internals/architecture.md.
 namespace reble {
 
 // Answers a call that Python makes while it works on a request.

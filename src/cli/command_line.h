@@ -42,7 +42,7 @@ OpsCommandLine parse_ops_command_line(const Strings& words);
 // Adds an option that stores its value in `arguments`.
 void add_parameter(CLI::App& app, const Parameter& parameter, Json& arguments);
 
-// docs/commands.md
+// docs/reference/commands.md
 std::string command_reference();
 
 }  // namespace reble

@@ -12,7 +12,8 @@ namespace reble::library {
 int run_reble(const std::vector<std::string>& words);
 int run_iceberg_ops(const std::vector<std::string>& words);
 
-// Messages are JSON text, as docs/architecture.md describes them. Neither function may throw.
+// Messages are JSON text, as docs/internals/architecture.md describes them. Neither function may
+// throw.
 using Serve = std::function<std::string(const std::string& request)>;
 // May be called from any thread. `serve` is valid until it returns.
 using Host = std::function<std::string(const std::string& request, const Serve& serve)>;

@@ -7,7 +7,7 @@
 namespace reble {
 namespace {
 
-// The form of these records is in docs/formats.md. Only those of a table that had rows.
+// The form of these records is in docs/internals/formats.md. Only those of a table that had rows.
 std::vector<Json> recent_undo_records(const Upkeep& upkeep, const StateTable& ledger,
                                       const std::string& uuid, int64_t window_ms) {
   const std::string since = iso_time(std::max<int64_t>(upkeep.warehouse.clock() - window_ms, 0));

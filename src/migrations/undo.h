@@ -3,7 +3,7 @@
 #include "migrations/draft.h"
 
 // The inverse of a revision, derived from what it really changed. The stored form is described in
-// docs/formats.md.
+// docs/internals/formats.md.
 namespace reble {
 
 // Null for a table that the draft leaves as it was.

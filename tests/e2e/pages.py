@@ -8,7 +8,7 @@ from harness import ROOT
 
 PAGES = sorted(
     str(file.relative_to(ROOT))
-    for pattern in ("*.md", "docs/*.md", "skills/*/SKILL.md")
+    for pattern in ("*.md", "docs/*/*.md", "skills/*/SKILL.md")
     for file in ROOT.glob(pattern)
 )
 FENCE = re.compile(r"^ *```(\w*)\n(.*?)^ *```$", re.MULTILINE | re.DOTALL)

@@ -76,7 +76,7 @@ def branches(project: Project) -> None:
     before = refunded(project)
     project.reble("load", "raw_orders", "data/new_orders.csv")
 
-    run_lines(project, block_with("docs/branches.md", "--refresh"))
+    run_lines(project, block_with("docs/guides/branches.md", "--refresh"))
 
     assert refunded(project) > before
 
@@ -92,7 +92,7 @@ def checks(project: Project) -> None:
         "reble promote --expect no": lambda: edit("<> 'cancelled'", "not in ('cancelled')"),
         "reble promote --expect columns": lambda: edit(*ZERO_REFUNDS),
     }
-    output = run_lines(project, block_with("docs/checks.md", "--expect"), hooks)
+    output = run_lines(project, block_with("docs/guides/checks.md", "--expect"), hooks)
 
     assert output.count("default.orders: promoted") == 2
 
@@ -101,7 +101,7 @@ def history(project: Project) -> None:
     first = publish_example(project).data["published"]["promote"]
     project.edit("orders", *ZERO_REFUNDS)
     project.publish()
-    block = block_with("docs/history.md", "revert --yes")
+    block = block_with("docs/guides/history.md", "revert --yes")
     text = re.sub(r"\b[0-9a-f]{8}\b", first, block.text)
 
     run_lines(project, Block(block.page, block.line, "sh", text))
@@ -116,7 +116,7 @@ def loading(project: Project) -> None:
     project.write("clicks.jsonl", '{"ts": "2031-03-09 07:05:01"}\n')
     pq.write_table(pa.table({"id": [3]}), project.root / "events.parquet")
 
-    run_lines(project, block_with("docs/loading.md", "reble load"))
+    run_lines(project, block_with("docs/guides/loading.md", "reble load"))
 
     assert project.values("raw_orders") == [1, 2] and project.values("raw.events") == [3]
     assert [field.name for field in project.table("clicks").spec().fields] == ["ts_day"]
@@ -130,7 +130,7 @@ def copy(project: Project) -> None:
     staging = f"{{uri: 'sqlite:///{project.lake}/staging.db', warehouse: '{project.lake}/staging'}}"
     (project.home / ".pyiceberg.yaml").write_text(f"catalog:\n  staging: {staging}\n")
 
-    run_lines(project, block_with("docs/copy.md", "reble copy"))
+    run_lines(project, block_with("docs/guides/copy.md", "reble copy"))
 
     assert project.values("archive.events") == ["2030-12-31"]
     assert project.rows("customers") == [(1, "old"), (2, "new"), (3, "new")]
@@ -142,14 +142,14 @@ def upkeep(project: Project) -> None:
     for number in range(3):
         project.append("events", id=[number])
 
-    run_lines(project, block_with("docs/upkeep.md", "maintain health"))
+    run_lines(project, block_with("docs/guides/upkeep.md", "maintain health"))
 
     assert len(project.table("events").scan().plan_files()) == 1
     assert project.values("events") == [0, 1, 2]
 
 
 def migrations(project: Project) -> None:
-    page = "docs/migrations.md"
+    page = "docs/guides/migrations.md"
     project.configure()
     project.append("orders", id=[1], total=[5])
 
@@ -187,13 +187,13 @@ def migrations(project: Project) -> None:
 
 WALKS = {
     "README.md": readme,
-    "docs/branches.md": branches,
-    "docs/checks.md": checks,
-    "docs/copy.md": copy,
-    "docs/history.md": history,
-    "docs/loading.md": loading,
-    "docs/migrations.md": migrations,
-    "docs/upkeep.md": upkeep,
+    "docs/guides/branches.md": branches,
+    "docs/guides/checks.md": checks,
+    "docs/guides/copy.md": copy,
+    "docs/guides/history.md": history,
+    "docs/guides/loading.md": loading,
+    "docs/guides/migrations.md": migrations,
+    "docs/guides/upkeep.md": upkeep,
 }
 
 

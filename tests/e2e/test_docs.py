@@ -13,7 +13,7 @@ from pages import PAGES, all_blocks, blocks, prose, read
 
 PROGRAMS = ["reble", "iceberg-ops"]
 FLAG = re.compile(r"(?<![\w-])--?[a-z][a-z-]*[a-z]?(?![\w*-])")
-# It prints docs/commands.md, and --help leaves it out.
+# It prints docs/reference/commands.md, and --help leaves it out.
 HIDDEN_FLAGS = {"--reference"}
 
 
@@ -98,7 +98,7 @@ def test_command_lines_have_real_commands_and_flags(page):
 
 
 # The benchmark has flags of its own.
-@pytest.mark.parametrize("page", sorted(set(PAGES) - {"docs/performance.md"}))
+@pytest.mark.parametrize("page", sorted(set(PAGES) - {"docs/reference/performance.md"}))
 def test_a_flag_that_is_named_alone_exists(page):
     named = {flag for line in code_lines(page) if line[:2] == "--" for flag in FLAG.findall(line)}
 

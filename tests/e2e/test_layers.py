@@ -67,6 +67,11 @@ def test_only_front_ends_print_or_read_the_environment():
 
 
 def test_the_architecture_page_names_every_folder():
-    layers = (ROOT / "docs/architecture.md").read_text().split("## Layers")[1].split("\n## ")[0]
+    layers = (
+        (ROOT / "docs/internals/architecture.md")
+        .read_text()
+        .split("## Layers")[1]
+        .split("\n## ")[0]
+    )
 
     assert FOLDERS - set(re.findall(r"`(\w+)`", layers)) == set()

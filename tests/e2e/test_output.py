@@ -136,4 +136,4 @@ def test_the_version_is_one_line(bare):
 
 
 def test_the_command_reference_in_the_docs_is_current(bare):
-    assert (ROOT / "docs/commands.md").read_text() == bare.cli("--reference").stdout
+    assert (ROOT / "docs/reference/commands.md").read_text() == bare.cli("--reference").stdout

@@ -10,7 +10,7 @@ from harness import Project
 from pages import all_blocks, block_with
 from revisions import columns, create_orders, rows
 
-PAGE = "docs/python.md"
+PAGE = "docs/guides/python.md"
 
 
 def run_example(words: str, **names: object) -> None:

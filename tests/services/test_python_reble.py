@@ -1,4 +1,4 @@
-"""Taking over from the real Python reble, and the differences that docs/switching.md lists."""
+"""Taking over from the real Python reble, and the differences that docs/start/switching.md lists."""
 
 import json
 import re
@@ -239,8 +239,10 @@ def script(shop: Project) -> Iterator[tuple[str, str]]:
 
 
 def listed(heading: str, cells: int) -> set[tuple[str, ...]]:
-    """The first cells of each row of a table in docs/switching.md."""
-    section = (ROOT / "docs/switching.md").read_text().split(f"# {heading}\n")[1].split("\n#")[0]
+    """The first cells of each row of a table in docs/start/switching.md."""
+    section = (
+        (ROOT / "docs/start/switching.md").read_text().split(f"# {heading}\n")[1].split("\n#")[0]
+    )
     rows = re.findall(r"^\| (.*) \|$", section, re.MULTILINE)[1:]
     return {tuple(row.split(" | ")[:cells]) for row in rows}
 

@@ -1,4 +1,4 @@
-"""docs/output.md says what the recorded replies hold, no less and no more."""
+"""docs/reference/output.md says what the recorded replies hold, no less and no more."""
 
 import re
 
@@ -7,7 +7,7 @@ from harness import ROOT
 from notation import Misfit, Notation
 from promises import recorded_steps
 
-PAGE = (ROOT / "docs/output.md").read_text()
+PAGE = (ROOT / "docs/reference/output.md").read_text()
 
 
 def test_every_recorded_field_is_documented_and_every_documented_one_recorded():

@@ -57,7 +57,7 @@ def test_every_recorded_config_key_is_still_known(bare):
 
 
 def test_every_documented_config_key_is_recorded():
-    page = (ROOT / "docs/configuration.md").read_text()
+    page = (ROOT / "docs/reference/configuration.md").read_text()
     table = page.split("| Key | Default | Meaning |")[1].split("\n\n")[0]
     documented = set(re.findall(r"^\| `([\w.]+)`", table, re.MULTILINE))
     recorded = strictyaml.dirty_load(EVERY_KEY.read_text(), allow_flow_style=True).data
