@@ -3,6 +3,8 @@
 #include <CLI/CLI.hpp>
 
 #include <format>
+#include <map>
+#include <memory>
 
 #include "base/version.h"
 #include "cli/completion.h"
@@ -45,15 +47,55 @@ void add_parameter(CLI::App& app, const Parameter& parameter, Json& arguments) {
 
 namespace {
 
-CLI::App* add_command(CLI::App& root, const Command& command, CommandLine& line) {
+// Lists the commands by job, and shows an example of each.
+class HelpByJob : public CLI::Formatter {
+ public:
+  // The first call counts, so a family such as "schema" takes after its first command.
+  void describe(const CLI::App* app, std::string_view job, const std::string& example) {
+    entries_.try_emplace(app, Entry{job, example});
+  }
+
+  std::string make_usage(const CLI::App* app, std::string name) const override {
+    std::string usage = Formatter::make_usage(app, std::move(name));
+    if (!app->get_subcommands({}).empty()) return usage;
+    return std::format("{}EXAMPLE:\n  {}\n", usage, entries_.at(app).example);
+  }
+
+  std::string make_subcommands(const CLI::App* app, CLI::AppFormatMode /*mode*/) const override {
+    std::string text;
+    for (const std::string_view job : job::kInOrder) {
+      std::string listed;
+      for (const CLI::App* command : app->get_subcommands({})) {
+        const Entry& entry = entries_.at(command);
+        if (entry.job != job) continue;
+        listed += std::format("  {:<12}{}\n{:<16}$ {}\n", command->get_name(),
+                              command->get_description(), "", entry.example);
+      }
+      if (!listed.empty() && app->get_parent() == nullptr) text += std::format("{}:\n", job);
+      text += listed;
+    }
+    return text.empty() ? text : "\nSUBCOMMANDS:\n" + text;
+  }
+
+ private:
+  struct Entry {
+    std::string_view job;
+    std::string example;
+  };
+  std::map<const CLI::App*, Entry> entries_;
+};
+
+CLI::App* add_command(CLI::App& root, const Command& command, CommandLine& line, HelpByJob& help) {
   const Strings path = split(command.name, ' ');
   CLI::App* parent = &root;
   if (path.size() == 2) {
     parent = root.get_subcommand_no_throw(path[0]);
     if (parent == nullptr)
       parent = root.add_subcommand(path[0], group_summary(path[0]))->require_subcommand(1);
+    help.describe(parent, command.job, command.example);
   }
   CLI::App* app = parent->add_subcommand(path.back(), command.summary)->footer(command.manual);
+  help.describe(app, command.job, command.example);
   // A model may well be called "status".
   app->subcommand_fallthrough(false);
   for (const Parameter& parameter : command.parameters)
@@ -72,6 +114,8 @@ CommandLine parse_command_line(const Strings& words) {
     return {.completing = Strings(words.begin() + 1, words.end())};
   CommandLine line;
   CLI::App root("Change SQL models on Apache Iceberg branches: run, diff, promote.", "reble");
+  const auto help = std::make_shared<HelpByJob>();
+  root.formatter(help);
   root.fallthrough()->require_subcommand(0, 1)->footer("Start with: reble init --example");
   root.set_version_flag("--version", std::format("reble {}", kVersion));
   root.add_flag("--json", line.json, "Print one JSON envelope, also on failure.");
@@ -81,15 +125,15 @@ CommandLine parse_command_line(const Strings& words) {
                   "The project's reble.yml. Default: the nearest, from here upwards.");
   root.add_option("--profile", line.profile, "A profile in reble.yml. Default: REBLE_PROFILE.");
   const CLI::Option* reference = root.add_flag("--reference")->group("");
-  for (const Command& command : commands()) add_command(root, command, line);
+  for (const Command& command : commands()) add_command(root, command, line, *help);
   const CLI::App* mcp = root.add_subcommand(
       "mcp", "Serve these commands to an agent, over MCP on standard input and output");
+  help->describe(mcp, job::kConnect, "reble mcp");
   std::string shell;
-  root.add_subcommand("completion",
-                      "Print a script that completes commands, flags, models and branches")
-      ->add_option("shell", shell)
-      ->required()
-      ->check(CLI::IsMember({"bash", "zsh", "fish"}));
+  CLI::App* completion = root.add_subcommand(
+      "completion", "Print a script that completes commands, flags, models and branches");
+  completion->add_option("shell", shell)->required()->check(CLI::IsMember({"bash", "zsh", "fish"}));
+  help->describe(completion, job::kConnect, "reble completion bash");
   try {
     root.parse(Strings(words.rbegin(), words.rend()));
     line.mcp = mcp->parsed();

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <array>
 #include <functional>
 #include <optional>
 
@@ -79,12 +80,25 @@ class Arguments {
 
 class Context;
 
+// The headings under which the help and the reference list the commands.
+namespace job {
+inline constexpr std::string_view kSetUp = "Set up a project and load data";
+inline constexpr std::string_view kChange = "Build, review and publish a change";
+inline constexpr std::string_view kInspect = "Look at data, lineage and history";
+inline constexpr std::string_view kBranches = "Manage branches";
+inline constexpr std::string_view kTables = "Migrate, maintain and copy tables";
+inline constexpr std::string_view kConnect = "Connect an agent or a shell";
+inline constexpr std::array kInOrder{kSetUp, kChange, kInspect, kBranches, kTables, kConnect};
+}  // namespace job
+
 struct Command {
   enum class Effect : uint8_t { ReadOnly, Idempotent, Additive, Destructive };
 
   std::string name;  // "branch create"
   std::string summary;
-  std::string manual;  // What it does and returns, for someone with no other documentation.
+  std::string_view job;
+  std::string example;  // A whole command line.
+  std::string manual;   // What it does and returns, for someone with no other documentation.
   std::vector<Parameter> parameters;
   Effect effect = Effect::ReadOnly;
   void (*handler)(Context&, const Arguments&, Reply&) = nullptr;

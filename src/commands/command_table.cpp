@@ -40,6 +40,8 @@ std::vector<Command> loop_commands() {
   return {
       {.name = "run",
        .summary = "Build edited models and their descendants on a branch",
+       .job = job::kChange,
+       .example = "reble run --models orders",
        .manual = "Models are .sql files with one SELECT each. This builds the new and edited ones, "
                  "and what reads them, on the change-set's data "
                  "branch, which production's readers never see. Inputs are pinned by the first run "
@@ -70,6 +72,8 @@ std::vector<Command> loop_commands() {
        .has_events = true},
       {.name = "status",
        .summary = "Show un-run edits, and whether main has moved under the branch",
+       .job = job::kChange,
+       .example = "reble status --change-set refunds",
        .manual = "Reads metadata only. Returns data.scope, data.un_run_changes (run these before a "
                  "promote) and, if an input or a built table has changed "
                  "on main since the branch pinned it, data.drifted with exit code 3. Drift needs "
@@ -80,6 +84,8 @@ std::vector<Command> loop_commands() {
        .handler = handlers::status},
       {.name = "estimate",
        .summary = "Size a run from metadata",
+       .job = job::kInspect,
+       .example = "reble estimate --refresh",
        .manual = "Takes the scope that run would take, and returns the rows and bytes of each "
                  "table in it and each input, with the totals est_input_rows and "
                  "est_bytes_read. These are upper bounds on the tables as they now are, since a "
@@ -89,6 +95,8 @@ std::vector<Command> loop_commands() {
        .handler = handlers::estimate},
       {.name = "lineage",
        .summary = "Show what a model or column comes from, and what reads it",
+       .job = job::kInspect,
+       .example = "reble lineage orders.amount",
        .manual = "Reads the checkout's SQL, and no rows. Returns edges[] with from, from_column, "
                  "to, to_column and via. "
                  "Between tables, via is reads. From a column it is select, or else filter, join, "
@@ -112,6 +120,8 @@ std::vector<Command> data_commands() {
   return {
       {.name = "query",
        .summary = "Run read-only SQL as the branch sees the warehouse",
+       .job = job::kInspect,
+       .example = "reble query --branch main \"select count(*) from orders\"",
        .manual = "Runs one DuckDB SELECT (or DESCRIBE, SUMMARIZE or PIVOT). Tables go by the "
                  "names that models use: those built on the branch come from "
                  "there, pinned inputs from their pins, and all others from main. Returns "
@@ -139,6 +149,8 @@ std::vector<Command> data_commands() {
        .handler = handlers::query},
       {.name = "load",
        .summary = "Load CSV, TSV, JSON Lines or Parquet files into an input table on main",
+       .job = job::kSetUp,
+       .example = "reble load raw_orders march.csv april.csv",
        .manual = "Changes production, in one commit. A missing table is created with types "
                  "inferred from every row. An existing one keeps its schema: "
                  "columns are matched by name, and a value that does not fit exactly stops the "
@@ -177,6 +189,8 @@ std::vector<Command> branch_commands() {
   return {
       {.name = "branch create",
        .summary = "Start a branch by name, and bind the change-set to it",
+       .job = job::kBranches,
+       .example = "reble branch create experiment --from refunds",
        .manual = "Rarely needed, since run starts a branch by itself. Touches none of your tables "
                  "and copies nothing. Returns branch and base_ref.",
        .parameters = {branch_name("The new branch's name."),
@@ -187,17 +201,23 @@ std::vector<Command> branch_commands() {
        .handler = handlers::branch_create},
       {.name = "branch list",
        .summary = "List everyone's open branches",
+       .job = job::kBranches,
+       .example = "reble branch list",
        .manual = "Returns branches[] with changeset, data_branch, base_ref, scope (its models), "
                  "age_days and author.",
        .handler = handlers::branch_list},
       {.name = "branch show",
        .summary = "List the Iceberg refs and pins of a branch",
+       .job = job::kBranches,
+       .example = "reble branch show refunds",
        .manual = "Returns refs[] with table, ref and snapshot, for each ref in the catalog whose "
                  "name contains the given one.",
        .parameters = {branch_name("A data branch's name, or part of one.")},
        .handler = handlers::branch_show},
       {.name = "branch discard",
        .summary = "Throw a branch away",
+       .job = job::kBranches,
+       .example = "reble branch discard refunds",
        .manual = "Removes the branch's own refs and pins. Main, other branches and the model files "
                  "stay as they are. Returns dropped_refs.",
        .parameters = {branch_name(
@@ -207,6 +227,8 @@ std::vector<Command> branch_commands() {
        .handler = handlers::branch_discard},
       {.name = "gc",
        .summary = "Discard branches that are past their time to live, and trim models' history",
+       .job = job::kBranches,
+       .example = "reble gc --dry-run",
        .manual = "Applies to everyone's branches. Also drops the empty tables of new models that "
                  "were never promoted, and expires the snapshots of models' tables that neither "
                  "revert nor an open branch needs. Refs and pins that this project did not "
@@ -256,6 +278,8 @@ const std::vector<Command>& commands() {
     std::vector<Command> all{
         {.name = "init",
          .summary = "Write reble.yml and check the catalog",
+         .job = job::kSetUp,
+         .example = "reble init --example",
          .manual = "Uses your PyIceberg catalog if one is configured, and otherwise makes a local "
                    "SQLite catalog. Tries refs, transactions and storage, and says what it found. "
                    "Adds the local files to .gitignore.",

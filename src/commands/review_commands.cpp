@@ -24,6 +24,8 @@ Command diff_command() {
   return {
       .name = "diff",
       .summary = "Show the rows and columns that the branch changes",
+      .job = job::kChange,
+      .example = "reble diff orders --rows 20",
       .manual =
           "Compares each table built on the branch with what it was when the branch began. "
           "Returns tables[] with exact added, removed and changed counts, schema_delta, "
@@ -72,6 +74,8 @@ Command diff_command() {
 Command promote_command() {
   return {.name = "promote",
           .summary = "Publish the branch to main, and end it",
+          .job = job::kChange,
+          .example = "reble promote --expect no-removed-rows",
           .manual =
               "Changes production. Runs the data checks, then moves main to exactly the snapshots "
               "that the branch built, "
@@ -111,6 +115,8 @@ std::vector<Command> review_commands() {
       diff_command(),
       {.name = "check",
        .summary = "Run the data checks as the branch sees the warehouse",
+       .job = job::kChange,
+       .example = "reble check --models orders",
        .manual = "Checks are a model's header lines '-- not_null: a, b', '-- unique: a', '-- "
                  "references: a -> table(b)' and "
                  "'-- check: amount >= 0', and the queries in checks/*.sql, which return bad rows. "
@@ -125,6 +131,8 @@ std::vector<Command> review_commands() {
       promote_command(),
       {.name = "log",
        .summary = "List the promotes, or the states of one table",
+       .job = job::kInspect,
+       .example = "reble log orders --sql",
        .manual = "Needs only the catalog. Returns promotes[], newest first, with id, at, "
                  "changeset, author, commit, tables, migrations and status. "
                  "For a table it returns states[] with snapshot, at, rows, and the sql, changeset, "
@@ -139,6 +147,8 @@ std::vector<Command> review_commands() {
        .handler = handlers::log},
       {.name = "revert",
        .summary = "Undo a promote",
+       .job = job::kChange,
+       .example = "reble revert --dry-run",
        .manual =
            "Changes production. Moves main back to where it was: rows, schemas and the promote's "
            "migrations. The model files stay as they are: restore them, or mend them and promote "

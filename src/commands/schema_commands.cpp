@@ -26,6 +26,8 @@ Parameter contracts() {
 Command revision() {
   return {.name = "schema revision",
           .summary = "Write a new migration file",
+          .job = job::kTables,
+          .example = "reble schema revision -m \"add order status\"",
           .manual =
               "Writes the next numbered revision and changes no table. Without autogenerate or "
               "baseline it is a skeleton to fill in "
@@ -61,6 +63,8 @@ std::vector<Command> schema_commands() {
   return {revision(),
           {.name = "schema plan",
            .summary = "Show what the pending revisions would change",
+           .job = job::kTables,
+           .example = "reble schema plan",
            .manual = "Replays them in memory and writes nothing, though it does run a Python "
                      "revision's upgrade. Returns revisions[] with previewed, atomic, "
                      "destructive, irreversible and tables[].changes[], and breaks[], the models "
@@ -70,6 +74,8 @@ std::vector<Command> schema_commands() {
            .handler = handlers::schema_plan},
           {.name = "schema migrate",
            .summary = "Apply the pending revisions",
+           .job = job::kTables,
+           .example = "reble schema migrate --target 0002",
            .manual = "Changes production, under a lease. Each revision is applied once: after a "
                      "crash, run it again. Refuses while a file is edited, "
                      "missing, misnamed, duplicated or out of order, or if a model would break. "
@@ -81,6 +87,8 @@ std::vector<Command> schema_commands() {
            .has_events = true},
           {.name = "schema rollback",
            .summary = "Undo the newest revisions",
+           .job = job::kTables,
+           .example = "reble schema rollback --target 0001",
            .manual = "Changes production. A dropped column comes back with its values. If one of "
                      "the revisions cannot be undone, none is. Returns rolled_back[].",
            .parameters = {{"steps", "--steps", Count, "How many. Default: 1."},
@@ -95,6 +103,8 @@ std::vector<Command> schema_commands() {
            .has_events = true},
           {.name = "schema status",
            .summary = "List the revisions, and which are applied",
+           .job = job::kTables,
+           .example = "reble schema status",
            .manual = "Returns current, the newest applied version; revisions[] with version, "
                      "description, status (applied, pending, rolled_back or failed), "
                      "applied_at and file; and problems[].",
@@ -102,12 +112,16 @@ std::vector<Command> schema_commands() {
            .handler = handlers::schema_status},
           {.name = "schema history",
            .summary = "Show the catalog's record of each revision",
+           .job = job::kTables,
+           .example = "reble schema history",
            .manual = "Needs no files. Returns history[] with version, status, applied_at, "
                      "description, error, author, attempts and checksum.",
            .parameters = {space()},
            .handler = handlers::schema_history},
           {.name = "schema stamp",
            .summary = "Record revisions as applied, without running them",
+           .job = job::kTables,
+           .example = "reble schema stamp --target 0001",
            .manual = "For changes that the tables have already. It looks at no table; schema check "
                      "does. Returns stamped[].",
            .parameters = {target("Stop after this version."), allow(), lease_wait(), space()},
@@ -115,6 +129,8 @@ std::vector<Command> schema_commands() {
            .handler = handlers::schema_stamp},
           {.name = "schema check",
            .summary = "Fail if files, history, tables and contracts disagree",
+           .job = job::kTables,
+           .example = "reble schema check",
            .manual = "The gate for CI; it writes nothing. Exit code 3, with problems[], for an "
                      "edited, missing, misnamed, duplicate or out-of-order file, a pending "
                      "revision that cannot run or would break a model, a table that has drifted "

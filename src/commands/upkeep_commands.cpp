@@ -43,6 +43,8 @@ std::vector<Command> upkeep_commands() {
   return {
       {.name = "maintain health",
        .summary = "Report small files, delete files, snapshots and forgotten refs",
+       .job = job::kTables,
+       .example = "reble maintain health raw_orders",
        .manual = "Reads metadata only. Returns tables[] with counts, file_sizes, forgotten_refs, "
                  "and recommendations[], each a problem and the command that would help.",
        .parameters = on_tables({{"small_file_size", "--small-file-size", Text,
@@ -51,6 +53,8 @@ std::vector<Command> upkeep_commands() {
        .has_events = true},
       {.name = "maintain expire",
        .summary = "Remove old snapshots, and the files that only they reach",
+       .job = job::kTables,
+       .example = "reble maintain expire raw_orders --older-than 7d",
        .manual = "Ends time travel to them, and cannot be undone. Keeps each ref's own retention, "
                  "what open branches pin, and what revert needs. "
                  "Skips a table with gc.enabled=false. Returns tables[] with expired_ids, "
@@ -74,6 +78,8 @@ std::vector<Command> upkeep_commands() {
        .has_events = true},
       {.name = "maintain compact",
        .summary = "Merge small files and manifests, and apply delete files",
+       .job = job::kTables,
+       .example = "reble maintain compact raw_orders --dry-run",
        .manual = "Changes no row, causes no drift or refresh, and is safe beside other writers. "
                  "The old files stay until expire. "
                  "Returns tables[] with files_before, files_after, files_rewritten, and the same "
@@ -105,6 +111,8 @@ std::vector<Command> upkeep_commands() {
        .has_events = true},
       {.name = "maintain orphans",
        .summary = "List, or delete, files that no metadata reaches",
+       .job = job::kTables,
+       .example = "reble maintain orphans raw_orders --older-than 7d",
        .manual = "Only lists, unless given delete. It stops, with nothing deleted, on an "
                  "unreadable manifest, a path that it cannot explain, or another "
                  "table in the same folder. Returns tables[] with orphan_count, orphan_bytes, "
@@ -119,6 +127,8 @@ std::vector<Command> upkeep_commands() {
        .has_events = true},
       {.name = "maintain policies",
        .summary = "Carry out the Apache Polaris policies that apply to each table",
+       .job = job::kTables,
+       .example = "reble maintain policies --dry-run",
        .manual = "Runs data compaction, metadata compaction, snapshot expiry and orphan file "
                  "removal, as far as each is attached and enabled. "
                  "Polaris is the project's REST catalog, or else maintenance.polaris. Returns "
@@ -143,6 +153,8 @@ Command copy_command() {
   Command command{
       .name = "copy",
       .summary = "Copy rows into a table, within a catalog or across two",
+      .job = job::kTables,
+      .example = "reble copy raw_orders archive.orders --verify exact",
       .manual =
           "Creates a missing destination like the source. Stages the rows on a branch and "
           "publishes them in one commit; after a kill, the same "
