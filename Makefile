@@ -18,8 +18,9 @@ cpp_files = $(shell find src python tests -name '*.cpp' -o -name '*.h')
 
 # $(1): the preset, $(2): its folder, $(3): what to build, $(4): options for CMake
 define compile
+	@test -d $(2)/bin || echo "Compiling in $(2). The first time takes some minutes."
 	@mkdir -p $(2) && $(with_toolchain) cmake --preset $(1) $(4) > $(2)/configure.log
-	@$(with_toolchain) ninja --quiet -C $(2) -j $(JOBS) $(3)
+	@tools/show-progress $(with_toolchain) ninja -C $(2) -j $(JOBS) $(3)
 endef
 
 build:
