@@ -73,12 +73,17 @@ def readme(project: Project) -> None:
 
 def branches(project: Project) -> None:
     publish_example(project)
-    before = refunded(project)
+    project.edit("orders", *ZERO_REFUNDS)
+    run_lines(project, block_with("docs/guides/branches.md", "--change-set refunds"))
+    assert refunded(project) == 0
+
+    count = ("select count(*) from orders", "--branch", "main")
+    before = project.query(*count)[0][0]
     project.reble("load", "raw_orders", "data/new_orders.csv")
 
     run_lines(project, block_with("docs/guides/branches.md", "--refresh"))
 
-    assert refunded(project) > before
+    assert project.query(*count)[0][0] > before
 
 
 def checks(project: Project) -> None:
@@ -214,7 +219,10 @@ def test_every_page_with_commands_to_run_is_walked():
 
     runnable = [b for b in outside_skills("sh") if any(map(runs_a_program, b.text.splitlines()))]
 
-    assert {block.page for block in runnable} == set(WALKS)
+    # test_tutorial.py and test_help.py run the examples of these.
+    elsewhere = {"docs/start/tutorial.md", "docs/reference/commands.md"}
+
+    assert {block.page for block in runnable} == set(WALKS) | elsewhere
 
 
 @pytest.mark.parametrize(

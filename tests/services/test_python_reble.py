@@ -1,4 +1,4 @@
-"""Taking over from the real Python reble, and the differences that docs/start/switching.md lists."""
+"""Taking over from the real Python reble, and the differences in docs/start/switching.md."""
 
 import json
 import re

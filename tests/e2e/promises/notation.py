@@ -1,4 +1,4 @@
-"""Reads the notation in which docs/reference/output.md gives types, and fits JSON values to them."""
+"""Reads the notation for types in docs/reference/output.md, and fits JSON values to them."""
 
 from __future__ import annotations
 
