@@ -21,9 +21,17 @@ find_package(CLI11 REQUIRED)
 find_package(indicators REQUIRED)
 find_package(nlohmann_json REQUIRED)
 find_package(Threads REQUIRED)
-foreach(library aws-cpp-sdk-core aws-crt-cpp cpr crypto curl duckdb git2 pq roaring snappy sqlite3 yaml-cpp z zstd)
+foreach(library aws-cpp-sdk-core aws-crt-cpp cpr crypto curl duckdb git2 pq pugixml roaring simdutf
+    snappy sqlite3 yaml-cpp z zstd)
   find_library(LIB_${library} ${library} REQUIRED)
 endforeach()
+
+# cpp-httplib is one header, and all that include it must agree on its settings. Its defaults would
+# raise SIGPIPE, drop a burst of connections, wake idle ones every 10 ms, and read 16 KiB at a time.
+add_library(httplib INTERFACE)
+target_compile_definitions(httplib INTERFACE CPPHTTPLIB_SEND_FLAGS=MSG_NOSIGNAL
+  CPPHTTPLIB_LISTEN_BACKLOG=SOMAXCONN CPPHTTPLIB_KEEPALIVE_TIMEOUT_CHECK_INTERVAL_USECOND=900000
+  CPPHTTPLIB_RECV_BUFSIZ=262144UL)
 
 add_subdirectory(src)
 # build/python is kept for the importable packages.

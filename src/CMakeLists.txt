@@ -10,15 +10,18 @@ function(add_layer name)
   endif()
 endfunction()
 
-add_layer(base nlohmann_json::nlohmann_json Threads::Threads ${LIB_crypto} ${CMAKE_DL_LIBS})
+add_layer(base nlohmann_json::nlohmann_json Threads::Threads ${LIB_crypto} ${LIB_simdutf}
+  ${CMAKE_DL_LIBS})
 target_include_directories(reble_base PUBLIC ${CMAKE_CURRENT_SOURCE_DIR})
 target_precompile_headers(reble_base PRIVATE <nlohmann/json.hpp> <algorithm> <chrono> <filesystem>
   <format> <mutex> <ranges> <set> <thread> <variant>)
 configure_file(base/version.h.in ${CMAKE_BINARY_DIR}/generated/base/version.h)
 target_include_directories(reble_base PUBLIC ${CMAKE_BINARY_DIR}/generated)
 
-add_layer(net reble_base ${LIB_cpr} ${LIB_curl})
+add_layer(net reble_base ${LIB_cpr} ${LIB_curl} ${LIB_pugixml})
 add_layer(storage reble_net)
+target_link_libraries(reble_storage PRIVATE httplib)
+set_source_files_properties(storage/gateway_server.cpp PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON)
 add_layer(iceberg reble_storage ${LIB_roaring} ${LIB_snappy} ${LIB_z} ${LIB_zstd})
 add_layer(bridge reble_base)
 add_layer(catalog reble_iceberg reble_bridge ${LIB_sqlite3} ${LIB_pq})

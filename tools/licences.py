@@ -16,9 +16,11 @@ from toolchain import install_conda
 Package = dict[str, Any]
 
 # Compiled in from their headers, so no library gives them away.
-HEADER_ONLY = {"cli11", "indicators", "nanobind", "nlohmann_json"}
+HEADER_ONLY = {"cli11", "cpp-httplib", "indicators", "nanobind", "nlohmann_json"}
 # SQLite's "blessing" is a dedication to the public domain, and its package has no text.
 NEEDS_NO_TEXT = {"blessing"}
+# These packages have their licence's text only in a header.
+TEXT_IN_HEADER = {"include/pugixml.hpp"}
 GPL_3 = Path("COPYING3")
 
 
@@ -44,6 +46,7 @@ def texts(package: Package) -> dict[Path, Path]:
     declared = root / "info/licenses"
     # Some declare nothing, or only a pointer to the text that they install.
     shared = [root / name for name in package["files"] if re.match(r"(?i)share/.*licen[cs]e", name)]
+    shared += [root / name for name in TEXT_IN_HEADER.intersection(package["files"])]
     return {Path(file.name): file for file in shared} | {
         file.relative_to(declared): file for file in declared.rglob("*") if file.is_file()
     }

@@ -1,5 +1,7 @@
 #include "base/printable.h"
 
+#include <simdutf.h>
+
 #include <format>
 
 #include "base/text.h"
@@ -30,12 +32,7 @@ std::string printable(std::string_view text, std::string_view keep) {
   return safe;
 }
 
-bool is_utf8(std::string_view text) {
-  while (!text.empty()) {
-    if (!take_code_point(text)) return false;
-  }
-  return true;
-}
+bool is_utf8(std::string_view text) { return simdutf::validate_utf8(text.data(), text.size()); }
 
 std::string shown(const Json& value) {
   if (value.is_null()) return "NULL";

@@ -1,7 +1,10 @@
 #include "base/unicode.h"
 
+#include <simdutf.h>
+
 #include <array>
 #include <bit>
+#include <cstring>
 #include <format>
 
 #include "base/error.h"
@@ -10,57 +13,39 @@
 namespace reble {
 namespace {
 
-constexpr bool is_surrogate(char32_t c) { return c >= 0xD800 && c <= 0xDFFF; }
+// What precedes the fault gives its line.
+Error not_text_after(std::string_view text) {
+  return Error(std::format("line {} is not UTF-8 text", line_at(text, text.size())),
+               "save the file as UTF-8");
+}
 
 std::string from_utf16(std::string_view bytes, bool little_endian) {
   if (bytes.size() % 2 != 0) throw Error("the UTF-16 text ends in the middle of a character");
-  const auto unit = [&](size_t at) -> char32_t {
-    const auto first = static_cast<unsigned char>(bytes[at]);
-    const auto second = static_cast<unsigned char>(bytes[at + 1]);
-    return little_endian ? first | second << 8 : first << 8 | second;
-  };
-  std::string text;
-  for (size_t at = 0; at < bytes.size(); at += 2) {
-    char32_t c = unit(at);
-    if (c >= 0xD800 && c < 0xDC00 && at + 2 < bytes.size() && unit(at + 2) >> 10 == 0x37) {
-      at += 2;
-      c = 0x10000 + ((c - 0xD800) << 10) + (unit(at) - 0xDC00);
-    }
-    append_utf8(text, c);
-  }
+  std::u16string units(bytes.size() / 2, 0);
+  std::memcpy(units.data(), bytes.data(), bytes.size());
+  if (!little_endian) simdutf::change_endianness_utf16(units.data(), units.size(), units.data());
+  const size_t valid = simdutf::validate_utf16le_with_errors(units.data(), units.size()).count;
+  std::string text(simdutf::utf8_length_from_utf16le(units.data(), valid), 0);
+  text.resize(simdutf::convert_valid_utf16le_to_utf8(units.data(), valid, text.data()));
+  if (valid < units.size()) throw not_text_after(text);
   return text;
 }
 
 }  // namespace
 
 std::optional<char32_t> take_code_point(std::string_view& text) {
-  const std::string_view start = text;
   const auto lead = static_cast<unsigned char>(text.front());
-  text.remove_prefix(1);
-  if (lead < 0x80) return lead;
-  const auto length = static_cast<size_t>(std::countl_one(lead));
-  if (length < 2 || length > 4 || length > start.size()) return std::nullopt;
-  char32_t c = lead & (0x7FU >> length);
-  for (const char next : start.substr(1, length - 1)) {
-    if ((next & 0xC0) != 0x80) return std::nullopt;
-    c = c << 6 | (next & 0x3F);
-  }
-  constexpr std::array<char32_t, 5> smallest{0, 0, 0x80, 0x800, 0x10000};
-  if (c < smallest[length] || c > 0x10FFFF || is_surrogate(c)) return std::nullopt;
-  text.remove_prefix(length - 1);
-  return c;
+  const std::string_view bytes = text.substr(0, std::clamp(std::countl_one(lead), 1, 4));
+  std::array<char32_t, 4> decoded{lead};
+  const bool is_valid = lead < 0x80 || simdutf::convert_utf8_to_utf32(bytes.data(), bytes.size(),
+                                                                      decoded.data()) == 1;
+  text.remove_prefix(is_valid ? bytes.size() : 1);
+  return is_valid ? std::optional(decoded[0]) : std::nullopt;
 }
 
 void append_utf8(std::string& text, char32_t code_point) {
-  if (code_point < 0x80) {
-    text += static_cast<char>(code_point);
-    return;
-  }
-  const int trailing = 1 + (code_point >= 0x800 ? 1 : 0) + (code_point >= 0x10000 ? 1 : 0);
-  text += static_cast<char>(0xFF80 >> trailing | code_point >> (6 * trailing));
-  for (int shift = 6 * (trailing - 1); shift >= 0; shift -= 6) {
-    text += static_cast<char>(0x80 | (code_point >> shift & 0x3F));
-  }
+  std::array<char, 4> bytes{};
+  text.append(bytes.data(), simdutf::convert_utf32_to_utf8(&code_point, 1, bytes.data()));
 }
 
 std::string_view utf8_prefix(std::string_view text, size_t count) {
@@ -70,19 +55,13 @@ std::string_view utf8_prefix(std::string_view text, size_t count) {
 }
 
 std::string to_utf8(std::string_view bytes) {
-  std::string text;
-  if (bytes.starts_with("\xFF\xFE") || bytes.starts_with("\xFE\xFF")) {
-    text = from_utf16(bytes.substr(2), bytes.front() == '\xFF');
-  } else {
-    text = bytes.substr(bytes.starts_with("\xEF\xBB\xBF") ? 3 : 0);
-  }
-  for (std::string_view rest = text; !rest.empty();) {
-    if (take_code_point(rest).value_or(0) == 0) {
-      throw Error(
-          std::format("line {} is not UTF-8 text", line_at(text, text.size() - rest.size() - 1)),
-          "save the file as UTF-8");
-    }
-  }
+  std::string text = bytes.starts_with("\xFF\xFE") || bytes.starts_with("\xFE\xFF")
+                         ? from_utf16(bytes.substr(2), bytes.front() == '\xFF')
+                         : std::string(bytes.substr(bytes.starts_with("\xEF\xBB\xBF") ? 3 : 0));
+  // UTF-16 without its mark, and UTF-32, would pass for UTF-8 with many NULs.
+  const size_t valid =
+      std::min(simdutf::validate_utf8_with_errors(text.data(), text.size()).count, text.find('\0'));
+  if (valid < text.size()) throw not_text_after(std::string_view(text).substr(0, valid));
   return text;
 }
 

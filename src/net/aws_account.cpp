@@ -1,6 +1,7 @@
 #include "net/aws_account.h"
 
 #include <dlfcn.h>
+#include <pugixml.hpp>
 
 #include <format>
 
@@ -8,7 +9,6 @@
 #include "base/error.h"
 #include "base/own_library.h"
 #include "net/url.h"
-#include "net/xml.h"
 
 namespace reble {
 namespace {
@@ -105,17 +105,21 @@ Expiring<AwsKeys>::Fetched AwsAccount::assume_role(const AwsKeys& own) {
                                            {{"Content-Type", "application/x-www-form-urlencoded"}},
                                            form,
                                            {own, region(), "sts"}});
+  pugi::xml_document answer;
+  const bool is_whole = answer.load_buffer(response.body.data(), response.body.size());
+  const pugi::xml_node keys = answer.select_node("//Credentials").node();
   // Without a key, requests would go unsigned.
-  if (!response.ok() || xml_text(response.body, "AccessKeyId").empty()) {
+  if (!response.ok() || !is_whole || keys.child("AccessKeyId").text().empty()) {
     throw Error(
         Exit::Usage,
         std::format("cannot assume the role {} at {}: {}", setting("role-arn"), shown_url(url),
-                    quotable(response.summary() + " " + xml_text(response.body, "Message"),
+                    quotable(response.summary() + " " +
+                                 answer.select_node("//Message").node().child_value(),
                              {own.secret, own.token})),
         std::format("check {}role-arn", prefix_));
   }
-  return {{xml_text(response.body, "AccessKeyId"), xml_text(response.body, "SecretAccessKey"),
-           xml_text(response.body, "SessionToken")},
+  return {{keys.child_value("AccessKeyId"), keys.child_value("SecretAccessKey"),
+           keys.child_value("SessionToken")},
           kRoleLastsMs};
 }
 

@@ -66,16 +66,6 @@ std::string url_encode(const Properties& fields) {
   return join(pairs, "&");
 }
 
-Properties parse_query_string(std::string_view query) {
-  Properties fields;
-  for (const std::string& pair : split_list(query, "&")) {
-    const size_t equals = std::min(pair.find('='), pair.size());
-    fields[url_decode(pair.substr(0, equals))] =
-        url_decode(pair.substr(std::min(equals + 1, pair.size())));
-  }
-  return fields;
-}
-
 std::string shown_url(std::string_view url) {
   const auto [start, length] = user_part(url);
   const std::string shown = std::string(url).erase(start, length);

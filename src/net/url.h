@@ -9,7 +9,6 @@ std::string url_encode(std::string_view text, std::string_view keep = {});
 std::string url_decode(std::string_view text);
 // "a=1&b=2", for a query or a form.
 std::string url_encode(const Properties& fields);
-Properties parse_query_string(std::string_view query);
 // For messages: without user, password and query.
 std::string shown_url(std::string_view url);
 Strings passwords_in(std::string_view url);

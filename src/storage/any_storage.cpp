@@ -142,9 +142,7 @@ size_t AnyStorage::parallel_reads(const std::string& location) {
 
 std::string AnyStorage::engine_path(const std::string& location) {
   const auto path = ObjectPath::parse(location);
-  if (!path) return local_.engine_path(location);
-  std::string url = EngineGateway::engine_path(*path);
-  return is_second_ ? url.replace(0, 2, url.starts_with("gs") ? "gcs" : "s3n") : url;
+  return path ? EngineGateway::engine_path(*path, is_second_) : local_.engine_path(location);
 }
 
 void AnyStorage::prepare_folder(const std::string& location) {
@@ -163,11 +161,7 @@ void AnyStorage::make_durable(const std::string& location) {
   }
 }
 
-EngineAccess AnyStorage::engine_access() {
-  EngineAccess access = gateway().access();
-  access.is_second = is_second_;
-  return access;
-}
+EngineAccess AnyStorage::engine_access() { return gateway().access(is_second_); }
 
 void AnyStorage::expect_engine_reads(std::span<const SizedFile> files) {
   if (std::ranges::any_of(files, [](const SizedFile& file) {

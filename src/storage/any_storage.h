@@ -6,7 +6,7 @@
 
 namespace reble {
 
-// Local files, S3 and GCS, each by its location's scheme.
+// Local files and object stores, each by its location's scheme.
 class AnyStorage : public Storage {
  public:
   // Tables' metadata files from an object store are kept in `cache_folder`, unless it is empty.

@@ -1,17 +1,16 @@
 #include "storage/engine_gateway.h"
 
+#include <pugixml.hpp>
+
 #include <format>
 
 #include "base/ids.h"
 #include "base/threads.h"
-#include "net/url.h"
-#include "net/xml.h"
 
 namespace reble {
 namespace {
 
 constexpr int64_t kMaxFooterBytes = int64_t{128} << 20;
-constexpr std::string_view kGoogleSuffix = "google";
 constexpr std::string_view kWildcards = "*?[";
 
 std::string stand_in(char wildcard) {
@@ -36,21 +35,31 @@ EngineGateway::EngineGateway(ObjectStore& store, UploadQueue& uploads)
     : store_(store),
       uploads_(uploads),
       key_(random_hex(32)),
-      server_(key_, [this](const HttpRequest& asked) { return answer(asked); }) {}
+      server_(key_, [this](const GatewayServer::Request& asked) { return answer(asked); }) {}
 
-std::string EngineGateway::engine_path(const ObjectPath& path) {
+std::string EngineGateway::engine_path(const ObjectPath& path, bool is_second) {
   std::string text = path.text();
+  if (is_second) text.replace(0, path.kind->scheme.size(), path.kind->second_scheme);
   for (const char wildcard : kWildcards)
     text = replace_all(text, std::string(1, wildcard), stand_in(wildcard));
   return text;
 }
 
-EngineAccess EngineGateway::access() {
-  return {std::format("127.0.0.1:{}", server_.port()), key_, key_ + std::string(kGoogleSuffix),
-          [this] {
-            const std::scoped_lock lock(mutex_);
-            return failure_;
-          }};
+EngineAccess EngineGateway::access(bool is_second) {
+  EngineAccess access{.endpoint = std::format("127.0.0.1:{}", server_.port()),
+                      .last_failure = [this] {
+                        const std::scoped_lock lock(mutex_);
+                        return failure_;
+                      }};
+  for (const StoreKind& kind : store_kinds()) {
+    Strings schemes{kind.scheme};
+    schemes.append_range(kind.other_schemes);
+    std::erase_if(schemes, [&](const std::string& scheme) {
+      return (scheme == kind.second_scheme) != is_second;
+    });
+    access.secrets.push_back({kind.engine_secret_type, key_ + kind.scheme, std::move(schemes)});
+  }
+  return access;
 }
 
 void EngineGateway::fetch_footers(std::span<const SizedFile> files) {
@@ -110,8 +119,11 @@ HttpResponse EngineGateway::pass_on(const ObjectRequest& request) {
   if (!request.path.key.empty()) uploads_.await(request.path);
   // DuckDB cleans up after a failed write, and its deletes keep to the same rules as ours.
   if (request.query.contains("delete")) {
-    for (const std::string& key : xml_texts(request.body, "Key"))
-      store_.remove({request.path.is_google, request.path.bucket, key});
+    pugi::xml_document files;
+    if (!files.load_buffer(request.body.data(), request.body.size()))
+      throw Error("cannot read DuckDB's list of files to delete");
+    for (const pugi::xpath_node& key : files.select_nodes("//Key"))
+      store_.remove({request.path.kind, request.path.bucket, key.node().child_value()});
     return {.status = 200, .body = "<DeleteResult></DeleteResult>"};
   }
   const bool deletes = request.method == "DELETE" && request.query.empty();
@@ -124,20 +136,23 @@ HttpResponse EngineGateway::pass_on(const ObjectRequest& request) {
   return response;
 }
 
-HttpResponse EngineGateway::answer(const HttpRequest& asked) {
-  const size_t question = std::min(asked.url.find('?'), asked.url.size());
-  std::string location = url_decode(asked.url.substr(0, question));
+// The key that a request is signed with says which store it is for.
+ObjectPath EngineGateway::path_of(const GatewayServer::Request& asked) const {
+  std::string location = asked.path;
   for (const char wildcard : kWildcards)
     location = replace_all(location, stand_in(wildcard), std::string(1, wildcard));
-  const bool is_google =
-      asked.headers.at("authorization").contains(key_ + std::string(kGoogleSuffix));
+  for (const StoreKind& kind : store_kinds()) {
+    if (!asked.headers.at("authorization").contains(key_ + kind.scheme + "/")) continue;
+    if (const auto path = ObjectPath::parse(kind.scheme + ":/" + location)) return *path;
+  }
+  throw Error(std::format("DuckDB asked for {}, which is in no object store", location));
+}
+
+HttpResponse EngineGateway::answer(const GatewayServer::Request& asked) {
   std::optional<Error> failure;
   try {
     return pass_on(
-        {asked.method,
-         ObjectPath::parse((is_google ? "gs:/" : "s3:/") + location).value_or(ObjectPath()),
-         parse_query_string(asked.url.substr(std::min(question + 1, asked.url.size()))),
-         only(asked.headers, {"range"}), asked.body});
+        {asked.method, path_of(asked), asked.query, only(asked.headers, {"range"}), asked.body});
   } catch (const Error& error) {
     failure = error;
   } catch (const std::exception& error) {

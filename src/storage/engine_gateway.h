@@ -1,6 +1,6 @@
 #pragma once
 
-#include "net/loopback_server.h"
+#include "storage/gateway_server.h"
 #include "storage/object_store.h"
 #include "storage/storage.h"
 #include "storage/upload_queue.h"
@@ -15,8 +15,8 @@ class EngineGateway {
   EngineGateway(ObjectStore& store, UploadQueue& uploads);
 
   // The spelling under which DuckDB takes no character of the key for a wildcard.
-  static std::string engine_path(const ObjectPath& path);
-  EngineAccess access();
+  static std::string engine_path(const ObjectPath& path, bool is_second);
+  EngineAccess access(bool is_second);
   // Fetches the ends of Parquet files side by side, since DuckDB reads each footer several times.
   void fetch_footers(std::span<const SizedFile> files);
 
@@ -27,7 +27,8 @@ class EngineGateway {
     std::string bytes;
   };
 
-  HttpResponse answer(const HttpRequest& asked);
+  HttpResponse answer(const GatewayServer::Request& asked);
+  [[nodiscard]] ObjectPath path_of(const GatewayServer::Request& asked) const;
   HttpResponse pass_on(const ObjectRequest& request);
   std::optional<HttpResponse> answer_from_footer(const ObjectRequest& request);
 
@@ -38,7 +39,7 @@ class EngineGateway {
   std::map<std::string, Footer> footers_;
   int64_t footer_bytes_ = 0;
   std::optional<Error> failure_;
-  LoopbackServer server_;
+  GatewayServer server_;
 };
 
 }  // namespace reble

@@ -1,36 +1,16 @@
 #pragma once
 
 #include "base/error.h"
-#include "net/aws_account.h"
-#include "net/oauth.h"
 #include "storage/grants.h"
 #include "storage/storage.h"
+#include "storage/store_kind.h"
 
 namespace reble {
 
-struct ObjectPath {
-  bool is_google = false;
-  std::string bucket;
-  std::string key;
-
-  // Empty for a location that is in neither S3 nor GCS. Keys are not percent-decoded.
-  static std::optional<ObjectPath> parse(std::string_view location);
-  // One spelling for s3://, s3a:// and s3n://.
-  [[nodiscard]] std::string text() const;
-};
-
-struct ObjectRequest {
-  std::string method = "GET";
-  ObjectPath path;
-  Properties query;
-  Properties headers;
-  std::string_view body;
-};
-
-// S3, the stores that speak its protocol, and GCS through its XML API. Thread-safe.
+// Every kind of object store, with the grants, retries and errors that they share. Thread-safe.
 class ObjectStore {
  public:
-  explicit ObjectStore(Environment environment) : environment_(std::move(environment)) {}
+  explicit ObjectStore(Environment environment) : context_{.environment = std::move(environment)} {}
 
   // Under PyIceberg's names. Only before the first request.
   void configure(const Properties& properties);
@@ -61,34 +41,24 @@ class ObjectStore {
  private:
   // What one set of properties gives.
   struct Access {
-    Access(const Properties& given, const Environment& environment, HttpClient& http);
-
     Properties properties;
-    AwsAccount aws;
-    BearerToken google;
+    std::unique_ptr<StoreAccess> store;
   };
 
-  HttpClient& http();
   Grants::Found grant_for(const ObjectRequest& request);
   Properties vended_for(const ObjectRequest& request);
-  Access& access_for(const ObjectPath& path) { return access_with(vended_for({.path = path})); }
-  bool is_our_own_store(const Properties& vended);
+  Access& access_for(const ObjectPath& path) {
+    return access_with(*path.kind, vended_for({.path = path}));
+  }
+  Access& access_with(const StoreKind& kind, const Properties& vended);
+  bool is_our_own_store(const StoreKind& kind, const Properties& vended);
   HttpResponse send_with(const std::shared_ptr<Grants::Grant>& grant, const ObjectRequest& request);
-  Access& access_with(const Properties& vended);
-  std::string region_of(Access& access, const std::string& bucket);
-  std::string bucket_url(Access& access, const ObjectPath& path);
-  HttpRequest prepare(Access& access, const ObjectRequest& request);
 
-  Environment environment_;
+  StoreContext context_;
   Properties properties_;
   std::mutex mutex_;
-  std::unique_ptr<HttpClient> http_;
   Grants grants_;
-  std::map<Properties, std::unique_ptr<Access>> accesses_;
-  Properties bucket_regions_;
+  std::map<std::pair<const StoreKind*, Properties>, Access> accesses_;
 };
-
-// Those of a table's or catalog's properties that are about storage.
-Properties storage_properties(const Properties& properties);
 
 }  // namespace reble

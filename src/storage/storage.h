@@ -25,12 +25,16 @@ struct ListedFile {
 
 // The S3 endpoint, on this machine, through which an engine reaches every object store.
 struct EngineAccess {
+  struct Secret {
+    std::string type;
+    std::string key;
+    // A second storage has others, such as s3n and gcs, so that one query can read from both.
+    Strings schemes;
+  };
+
   std::string endpoint;
-  std::string s3_key;
-  std::string gcs_key;
+  std::vector<Secret> secrets;
   std::function<std::optional<Error>()> last_failure;
-  // A second storage's paths start with s3n:// and gcs://, so that one query can read from both.
-  bool is_second = false;
 };
 
 // The HTTP status with which that endpoint says to look at `last_failure`.

@@ -166,7 +166,14 @@ def test_it_works_in_a_target_folder_on_the_oldest_glibc(wheel, tmp_path):
 def test_it_carries_its_libraries_licences(wheel):
     with zipfile.ZipFile(wheel) as archive:
         texts = [archive.read(name) for name in archive.namelist() if "/licenses/" in name]
-    for phrase in (b"Stichting DuckDB", b"GCC RUNTIME LIBRARY EXCEPTION", b"Wenzel Jakob"):
+    for phrase in (
+        b"Stichting DuckDB",
+        b"GCC RUNTIME LIBRARY EXCEPTION",
+        b"Wenzel Jakob",
+        b"yhirose",
+        b"Arseny Kapoulkine",
+        b"The simdutf authors",
+    ):
         assert any(phrase in text for text in texts)
 
 

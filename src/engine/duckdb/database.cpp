@@ -13,22 +13,31 @@ namespace reble::duck {
 namespace {
 
 // A yes costs a scan of every input, to find the file.
-bool suggests_damage(const std::string& kind, const std::string& message) {
+bool suggests_damage(const std::string& kind, const std::string& message, const Json& details) {
   // Also the kind of error(), of our own functions' errors, and of text that does not parse.
+  // Only the words tell those from the Parquet reader's.
   if (kind == "Invalid Input") {
     const std::string text = lower(message);
     return text.contains("parquet") || text.contains("corrupt") || text.contains("read file");
   }
-  if (kind == "IO") return !message.contains("Could not write");
+  // What the system refused, such as a write to a full disk, names its file already.
+  if (kind == "IO") return !details.contains("errno");
   return !std::ranges::contains(Strings{"Binder", "Catalog", "Conversion", "Out of Memory",
                                         "Out of Range", "Parser", "Permission"},
                                 kind);
 }
 
-[[noreturn]] void throw_sql_error(const char* reported) {
+// httpfs gives the status of a failed delete as `errno`, and none for a download of a whole file.
+bool is_gateway_failure(const Json& details) {
+  if (!details.is_object()) return false;
+  const std::string status = std::to_string(kGatewayFailure);
+  return details.value("exception_type", "") == "HTTP"
+             ? details.value("status_code", status) == status
+             : details.value("errno", "") == status;
+}
+
+[[noreturn]] void throw_sql_error(const std::string& text, const Json& details) {
   throw_if_interrupted();
-  const std::string text = reported == nullptr ? "DuckDB gave no reason" : reported;
-  const Json details = Json::parse(text, nullptr, false);
   if (!details.is_object()) throw SqlError(text, "", std::nullopt, true);
   std::string message = details.value("exception_message", text);
   std::string hint;
@@ -37,12 +46,14 @@ bool suggests_damage(const std::string& kind, const std::string& message) {
     message = split(message, '\n').front();
     hint = "raise engines.duckdb.memory_limit, or set engines.duckdb.parallel_models to 1";
   }
+  // It comes as a Parser or a Binder error, with no field that marks it.
   if (message.starts_with("Max expression depth")) {
     message = "the query is nested too deeply";
     hint = "split it into several steps";
   }
   const auto position = parse_number<size_t>(details.value("position", ""));
-  throw SqlError(message, hint, position, !position && suggests_damage(kind, message));
+  throw SqlError(message, hint, position, !position && suggests_damage(kind, message, details),
+                 kind);
 }
 
 }  // namespace
@@ -119,27 +130,27 @@ void Database::reach_object_stores(Storage& storage) {
   const std::scoped_lock lock(gateways_mutex_);
   if (gateways_.contains(&storage)) return;
   const EngineAccess gateway = storage.engine_access();
-  for (const auto& [type, key, scope] :
-       {std::tuple{"s3", gateway.s3_key, gateway.is_second ? "'s3n://'" : "['s3://', 's3a://']"},
-        {"gcs", gateway.gcs_key, gateway.is_second ? "'gcs://'" : "'gs://'"}}) {
+  for (const auto& [type, key, schemes] : gateway.secrets) {
+    Strings scope;
+    for (const std::string& scheme : schemes) scope.push_back(sql::text(scheme + "://"));
     Connection(*this).rows(std::format(
-        "CREATE OR REPLACE SECRET reble_{0}_{1} (TYPE {0}, KEY_ID {2}, SECRET 'unused', "
-        "SESSION_TOKEN '', "
-        "REGION 'unused', ENDPOINT {3}, URL_STYLE 'path', USE_SSL false, SCOPE {4})",
-        type, gateway.is_second ? 2 : 1, sql::text(key), sql::text(gateway.endpoint), scope));
+        "CREATE OR REPLACE SECRET reble_{} (TYPE {}, KEY_ID {}, SECRET 'unused', SESSION_TOKEN '', "
+        "REGION 'unused', ENDPOINT {}, URL_STYLE 'path', USE_SSL false, SCOPE [{}])",
+        schemes.front(), type, sql::text(key), sql::text(gateway.endpoint), join(scope)));
   }
   gateways_[&storage] = gateway;
 }
 
 void Database::fail(const char* reported) {
-  const std::string_view text = reported == nullptr ? "" : reported;
-  if (text.contains(std::to_string(kGatewayFailure)) && text.contains("HTTP")) {
+  const std::string text = reported == nullptr ? "DuckDB gave no reason" : reported;
+  const Json details = Json::parse(text, nullptr, false);
+  if (is_gateway_failure(details)) {
     const std::scoped_lock lock(gateways_mutex_);
     for (const auto& [storage, gateway] : gateways_) {
       if (const auto failure = gateway.last_failure()) throw Error(*failure);
     }
   }
-  throw_sql_error(reported);
+  throw_sql_error(text, details);
 }
 
 // A signal handler may only set a flag, so a thread passes it on to the running queries.

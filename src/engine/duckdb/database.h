@@ -19,9 +19,14 @@ namespace reble::duck {
 class SqlError : public Error {
  public:
   SqlError(const std::string& message, std::string hint, std::optional<size_t> position,
-           bool may_be_damage = false)
-      : Error(message, std::move(hint)), position_(position), may_be_damage_(may_be_damage) {}
+           bool may_be_damage = false, std::string kind = {})
+      : Error(message, std::move(hint)),
+        position_(position),
+        may_be_damage_(may_be_damage),
+        kind_(std::move(kind)) {}
 
+  // DuckDB's type of the error, such as "Binder" or "Invalid Input".
+  [[nodiscard]] const std::string& kind() const { return kind_; }
   // Whether a damaged file could have caused it.
   [[nodiscard]] bool may_be_damage() const { return may_be_damage_; }
   // A byte offset into the SQL.
@@ -30,6 +35,7 @@ class SqlError : public Error {
  private:
   std::optional<size_t> position_;
   bool may_be_damage_;
+  std::string kind_;
 };
 
 class Database {

@@ -4,14 +4,13 @@
 #include <map>
 
 #include "engine/duckdb/sql_text.h"
+#include "storage/store_kind.h"
 
 namespace reble::duck {
 
 std::string engine_path(Connection& connection, Storage& storage, const std::string& location) {
   std::string path = storage.engine_path(location);
-  if (std::ranges::none_of(std::array{"s3://", "s3n://", "gs://", "gcs://"},
-                           [&](const char* scheme) { return path.starts_with(scheme); }))
-    return std::filesystem::absolute(path);
+  if (!ObjectPath::parse(path)) return std::filesystem::absolute(path);
   connection.reach_object_stores(storage);
   return path;
 }

@@ -66,6 +66,17 @@ def test_keys_and_endpoint_come_from_the_environment(project):
     project.walk_the_loop()
 
 
+def test_keys_come_from_an_assumed_role(project, storage_proxy):
+    project.env["AWS_ENDPOINT_URL_STS"] = project.properties["s3.endpoint"]
+    project.set({"s3.role-arn": "arn:aws:iam::123456789012:role/loader"})
+    project.write("rows.csv", "id\n1\n")
+
+    project.reble("load", "raw", "rows.csv")
+
+    assert project.rows("raw") == [(1,)]
+    assert "x-amz-security-token" in storage_proxy.requests[-1].headers
+
+
 def test_keys_come_from_an_aws_profile(project):
     del project.env["AWS_ACCESS_KEY_ID"], project.env["AWS_SECRET_ACCESS_KEY"]
     project.env["AWS_PROFILE"] = "lake"
