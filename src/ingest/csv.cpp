@@ -11,12 +11,13 @@ namespace {
 
 constexpr size_t kShownCharacters = 200;
 
-// DuckDB's message goes on to list its own options, which are not ours. Its table of rejects would
-// name the line too, but keeps about a kilobyte in memory for each bad row.
+// DuckDB's message goes on to list its own options, which are not ours. No field of the error has
+// the line. Its table of rejects has, but holds about a kilobyte for each bad row, whatever
+// `rejects_limit` and `memory_limit` say. Other words would only make our message longer.
 Error tidied(const Error& error) {
   const std::string message = error.what();
   Strings lines = split_list(
-      message.substr(0, std::min(message.find("Possible "), message.find("  file = "))), "\n");
+      message.substr(0, std::min(message.find("\nPossible "), message.find("\n  file = "))), "\n");
   for (std::string& line : lines) line.resize(utf8_prefix(line, kShownCharacters).size());
   return Error(replace_all(join(lines, "; "), "CSV Error on Line: ", "line "),
                "each row must be UTF-8 with as many values as the header, in under 2 MB; pass "

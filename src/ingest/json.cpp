@@ -2,6 +2,8 @@
 #include <fstream>
 
 #include "base/error.h"
+#include "base/printable.h"
+#include "engine/duckdb/database.h"
 #include "engine/duckdb/sql_text.h"
 #include "ingest/json_survey.h"
 #include "ingest/source_file.h"
@@ -63,11 +65,14 @@ void refuse_first_bad_line(const fs::path& path) {
   }
 }
 
-// DuckDB's message goes on to advise its own options, which are not ours.
+Error keys_alike(const Strings& keys) {
+  return Error(std::format("the keys {} differ only in case", shortened(join(keys, " and "), 200)),
+               "spell them alike");
+}
+
+// After its first line, DuckDB's message advises its own options, which are not ours.
 Error without_advice(const Error& error) {
-  const std::string_view message = error.what();
-  const size_t advice = std::min(message.find("\nTry "), message.find(", try ignore_errors"));
-  return Error(std::string(message.substr(0, advice)), error.hint());
+  return Error(split(error.what(), '\n').front(), error.hint());
 }
 
 std::string json_arguments(const fs::path& path) {
@@ -108,10 +113,8 @@ SourceFile describe_json(DuckDbSession& session, const fs::path& path, const Jso
     // DuckDB renames the second of "id" and "ID" to "ID_1", and would then find no such key.
     if (field.name.ends_with("_1")) {
       const std::string stem = field.name.substr(0, field.name.size() - 2);
-      if (const Field* twin = find_named(detected, stem); twin != nullptr && twin->name != stem) {
-        throw Error(std::format("the keys {} and {} differ only in case", twin->name, stem),
-                    "spell them alike");
-      }
+      if (const Field* twin = find_named(detected, stem); twin != nullptr && twin->name != stem)
+        throw keys_alike({twin->name, stem});
     }
     SourceFile::Column column{field.name, field.type, std::format("c{}", file.columns.size())};
     if (field.type.nested()) {
@@ -147,6 +150,11 @@ SourceFile open_json(DuckDbSession& session, const fs::path& path, bool is_lines
   } catch (const Error& error) {
     if (error.code() != Exit::Failure) throw;
     if (is_lines) refuse_first_bad_line(path);
+    // DuckDB cannot make a struct of a nested object with such keys.
+    const auto* refusal = dynamic_cast<const duck::SqlError*>(&error);
+    if (const Strings keys = survey.keys_alike_but_for_case();
+        refusal != nullptr && refusal->kind() == "Not implemented" && !keys.empty())
+      throw keys_alike(keys);
     throw without_advice(error);
   }
 }

@@ -76,6 +76,19 @@ bool JsonSurvey::has_long_number(const std::string& key) const {
   return std::ranges::contains(long_number_keys_, key, unescaped);
 }
 
+Strings JsonSurvey::keys_alike_but_for_case() const {
+  std::map<std::string, std::set<std::string>> spellings;
+  for (const auto& known : known_keys_) {
+    const std::string key = unescaped(known.first);
+    spellings[lower(key)].insert(key);
+  }
+  Strings keys;
+  for (const auto& [folded, spelt] : spellings) {
+    if (spelt.size() > 1) keys.append_range(spelt);
+  }
+  return keys;
+}
+
 void JsonSurvey::take_text(char c) {
   in_string_ = is_escaped_ || c != '"';
   is_escaped_ = !is_escaped_ && c == '\\';

@@ -5,6 +5,7 @@
 #include <unordered_map>
 
 #include "base/files.h"
+#include "base/text.h"
 #include "iceberg/schema.h"
 
 namespace reble {
@@ -25,6 +26,8 @@ class JsonSurvey {
 
   // Whether this key, or a list under it, has a whole number that a double would round.
   [[nodiscard]] bool has_long_number(const std::string& key) const;
+  // Each key that another, anywhere in the file, differs from only in case.
+  [[nodiscard]] Strings keys_alike_but_for_case() const;
 
  private:
   // An open object or array. A type is null where the table has no place for the value.

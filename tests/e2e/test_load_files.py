@@ -248,6 +248,12 @@ def test_a_line_of_spaces_is_no_row(project, text):
     assert project.rows("t") == [(1, " "), (2, " ")]
 
 
+def test_nested_json_keys_that_differ_only_in_case_are_named(project):
+    project.write("a.jsonl", '{"s": {"id": 1}}\n{"s": {"ID": 2}}\n')
+
+    assert "ID and id differ only in case" in project.reble("load", "t", "a.jsonl", code=1).error
+
+
 def test_a_repeated_json_key_is_refused(project):
     project.write("a.jsonl", '{"a": {"a": 1}, "b": [{"a": 1}, {"a": 2}]}\n{"b": [], "b": []}')
 
