@@ -50,7 +50,7 @@ class Anchoring {
     for (const TableName& table : record_.scope) {
       if (!record_.anchors.contains(table)) move_to_base(table);
     }
-    for (const TableName& table : outside_inputs(workspace_.project(), record_.scope)) {
+    for (const TableName& table : workspace_.project().outside_inputs(record_.scope)) {
       const auto known = record_.anchors.find(table);
       const bool lost =
           known != record_.anchors.end() && !anchored_state(known->second, catalog_.table(table));

@@ -3,7 +3,7 @@
 #include <format>
 
 #include "branching/anchors.h"
-#include "branching/engine_choice.h"
+#include "build/engine_choice.h"
 #include "diff/distribution.h"
 #include "publish/provenance.h"
 
@@ -16,7 +16,7 @@ Strings key_for(const Workspace& workspace, const TableName& table) {
     if (const auto key = configured.find(lower(name)); key != configured.end()) return key->second;
   }
   const Model* model = workspace.project().find(table);
-  return model == nullptr ? Strings() : model->header.key;
+  return model == nullptr ? Strings() : model->key;
 }
 
 // Any table can be compared with another ref, and one that another engine wrote on a ref of the

@@ -2,8 +2,8 @@
 
 #include <format>
 
+#include "branching/drift.h"
 #include "branching/lost_models.h"
-#include "branching/staleness.h"
 #include "branching/unseen_work.h"
 #include "publish/provenance.h"
 
@@ -49,13 +49,12 @@ class Breakage {
       reached.push_back(model);
     }
     Report unheard;
-    const Workspace quiet{workspace_.warehouse, workspace_.engine, workspace_.project,
-                          workspace_.git,       unheard,           workspace_.settings};
+    const BuildSite quiet{workspace_.warehouse, workspace_.engine, workspace_.sources, unheard};
     const std::vector<BindFailure> already = bind_models(quiet, before_, reached);
     for (const auto& [model, error] : bind_models(quiet, after_, reached)) {
       if (std::ranges::contains(already, model, &BindFailure::model)) continue;
       const bool is_here = model->query.origin != kPublishedSql;
-      broken_.push_back({model->name(), is_here ? model->query.origin : "",
+      broken_.push_back({model->name, is_here ? model->query.origin : "",
                          split(error.what(), '\n').front(),
                          Strings(std::from_range, changed_by_.at(model->table))});
     }
@@ -68,14 +67,15 @@ class Breakage {
                                          const std::set<TableName>& rebuilt) const {
     if (rebuilt.empty()) return is_behind(workspace_, before_, model);
     return !rebuilt.contains(model.table) &&
-           differs_from(model, before_.read(model.table), workspace_.git);
+           differs_from(model, before_.read(model.table), workspace_.git());
   }
 
   [[nodiscard]] std::optional<Model> published_model(const TableName& table,
                                                      const std::string& sql) const {
-    auto model = workspace_.git.read_earlier(sql, table.name);
+    auto model = workspace_.git().read_earlier(sql, table.name);
     if (!model) return std::nullopt;
-    model->header.name = table.name;
+    model->name = table.name;
+    model->table = table;
     model->query.origin = kPublishedSql;
     return model;
   }

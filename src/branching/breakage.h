@@ -1,6 +1,7 @@
 #pragma once
 
-#include "branching/build.h"
+#include "branching/workspace.h"
+#include "build/binding.h"
 #include "migrations/preview.h"
 
 // The published models that a change of columns would break, whether or not the checkout has them.

@@ -48,14 +48,14 @@ bool names_base(const ChangeSet& changeset, const BranchSettings& settings) {
 }
 
 Binding binding_for(const Workspace& workspace, const ChangeSet& changeset) {
-  return {changeset.id, changeset.source, changeset.id == "local" ? workspace.user : ""};
+  return {changeset.id, changeset.source, changeset.id == "local" ? workspace.actor.user : ""};
 }
 
 BranchRecord new_record(const Workspace& workspace, std::string name, std::string base_ref) {
   return {.name = std::move(name),
           .epoch = random_hex(12),
           .base_ref = std::move(base_ref),
-          .author = workspace.user,
+          .author = workspace.actor.user,
           .created_ms = workspace.warehouse.clock()};
 }
 
@@ -80,7 +80,7 @@ Target resolve_target(const Workspace& workspace, CatalogView& catalog, const Ch
   }
   std::string name = plain;
   for (int attempt = 1; !named && is_taken(workspace, catalog, tables, name); ++attempt) {
-    name = with_user_suffix(plain, workspace.user, attempt);
+    name = with_user_suffix(plain, workspace.actor.user, attempt);
   }
   target.record = new_record(workspace, name, settings.default_base);
   target.promoted = state.was_promoted(target.binding, changeset.branch);

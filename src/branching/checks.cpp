@@ -5,9 +5,9 @@
 #include "base/ids.h"
 #include "base/printable.h"
 #include "branching/check_sql.h"
-#include "branching/engine_choice.h"
+#include "branching/drift.h"
 #include "branching/lost_models.h"
-#include "branching/staleness.h"
+#include "build/engine_choice.h"
 #include "engine/dialect.h"
 #include "engine/query_result.h"
 #include "project/project_query.h"
@@ -95,16 +95,6 @@ std::string hash_of(const std::string& owner, std::span<const Check> checks) {
   return sha256_hex(text).substr(0, kCheckHashDigits);
 }
 
-std::vector<Check> check_files(const Workspace& workspace) {
-  const fs::path& folder = workspace.settings.checks_folder;
-  if (!folder.empty() && folder != workspace.settings.root / "checks" && !fs::is_directory(folder))
-    throw Error(Exit::Usage,
-                std::format("checks.path names {}, which is no folder, so no check would run",
-                            folder.string()),
-                "correct it in reble.yml, or make the folder");
-  return read_check_files(folder, workspace.settings.root);
-}
-
 // Which checks are to run.
 struct Occasion {
   std::optional<std::set<TableName>> changed;  // Empty: all of them.
@@ -119,7 +109,7 @@ class Checker {
 
   CheckResults run() {
     for (const Model* model : workspace_.project().models()) check_model(*model);
-    for (const Check& check : check_files(workspace_)) check_file(check);
+    for (const Check& check : workspace_.sources.checks()) check_file(check);
     for (const CheckResult& result : results_) {
       if (!result.passed() && !result.blocks()) workspace_.report.warn(result.summary());
     }
@@ -130,23 +120,22 @@ class Checker {
   static constexpr const char* kOrigin = "check";
 
   void check_model(const Model& model) {
-    if (model.header.checks.empty()) return;
-    const bool are_all_due =
-        is_changed(model.table) ||
-        (is_edited(model.name(), model.header.checks) && has_been_run(model.table));
+    if (model.checks.empty()) return;
+    const bool are_all_due = is_changed(model.table) ||
+                             (is_edited(model.name, model.checks) && has_been_run(model.table));
     const auto may_be_due = [&](const Check& check) {
       return are_all_due || (occasion_.read.contains(model.table) && has_been_run(model.table)) ||
              may_read_other_tables(check);
     };
-    if (std::ranges::none_of(model.header.checks, may_be_due)) return;
+    if (std::ranges::none_of(model.checks, may_be_due)) return;
     const TableState state = view_.read(model.table);
     if (rows_version(state) == 0) return;
     const Fields& columns = state.schema().fields;
     std::vector<Check> due;
-    for (Check check : model.header.checks) {
+    for (Check check : model.checks) {
       if (!may_be_due(check)) continue;
       if (const std::string problem = problem_of([&] { translate(check); }); !problem.empty()) {
-        results_.push_back({.model = model.name(), .check = check, .problem = problem});
+        results_.push_back({.model = model.name, .check = check, .problem = problem});
       } else if (are_all_due || is_concerned(bad_rows_sql(model, columns, check))) {
         due.push_back(check);
       }
@@ -158,7 +147,7 @@ class Checker {
       counts = CheckQuery(workspace_, screening_sql(model, columns, due), kOrigin).only_row(view_);
     });
     for (const auto& [position, check] : std::views::enumerate(due)) {
-      CheckResult& result = results_.emplace_back(model.name(), check);
+      CheckResult& result = results_.emplace_back(model.name, check);
       if (!counts.is_null() && counts.at(position) == 0) continue;
       result.problem = in_one_line(problem_of([&] {
         CheckQuery(workspace_, bad_rows_sql(model, columns, check), kOrigin)
@@ -174,8 +163,7 @@ class Checker {
       const CheckQuery query(workspace_, check.sql, check.place,
                              analyse_text(workspace_.engine, check.sql, check.place));
       for (const Input& input : query.inputs() | std::views::reverse) {
-        if (const Model* model = workspace_.project().find(input.table))
-          result.model = model->name();
+        if (const Model* model = workspace_.project().find(input.table)) result.model = model->name;
       }
       is_due = is_concerned(query) || (is_edited("", {&check, 1}) &&
                                        std::ranges::all_of(query.inputs(), [&](const Input& input) {
@@ -204,7 +192,7 @@ class Checker {
   // A check may need columns that only the checkout's SQL of the table has.
   [[nodiscard]] bool has_been_run(const TableName& table) const {
     const Model* model = workspace_.project().find(table);
-    return model == nullptr || !differs_from(*model, view_.read(table), workspace_.git);
+    return model == nullptr || !differs_from(*model, view_.read(table), workspace_.git());
   }
 
   // Whether the table reflects its sources as the view has them.
@@ -212,7 +200,7 @@ class Checker {
     const Model* model = workspace_.project().find(table);
     if (model == nullptr) return true;
     if (const auto known = freshness_.find(table); known != freshness_.end()) return known->second;
-    return freshness_[table] = !check_staleness(workspace_, view_, *model).stale() &&
+    return freshness_[table] = !check_staleness(workspace_, view_, *model).is_stale() &&
                                std::ranges::all_of(model->parents, [&](const Model* parent) {
                                  return is_fresh(parent->table);
                                });
@@ -281,17 +269,16 @@ CheckResults run_gating_checks(const Workspace& workspace, const BranchView& vie
       (!edited_too || std::ranges::all_of(hashes_of_checks(workspace), is_known)))
     return {};
   return Checker(workspace, view,
-                 {changed, outside_inputs(workspace.project(), changed), edited_too})
+                 {changed, workspace.project().outside_inputs(changed), edited_too})
       .run();
 }
 
 Strings hashes_of_checks(const Workspace& workspace) {
   Strings hashes;
   for (const Model* model : workspace.project().models()) {
-    if (!model->header.checks.empty())
-      hashes.push_back(hash_of(model->name(), model->header.checks));
+    if (!model->checks.empty()) hashes.push_back(hash_of(model->name, model->checks));
   }
-  for (const Check& check : check_files(workspace)) hashes.push_back(hash_of("", {&check, 1}));
+  for (const Check& check : workspace.sources.checks()) hashes.push_back(hash_of("", {&check, 1}));
   return hashes;
 }
 

@@ -48,7 +48,7 @@ Strings promote_lease_names(const BranchRecord& record) {
 
 std::unique_ptr<Lease> take_lease(const Workspace& workspace, const Strings& names) {
   return std::make_unique<Lease>(workspace.warehouse, workspace.settings.space, names,
-                                 workspace.user, workspace.leases, workspace.report);
+                                 workspace.actor.user, workspace.actor.leases, workspace.report);
 }
 
 std::vector<BranchRecord> transient_branches(const State& state, const std::string& base_ref) {

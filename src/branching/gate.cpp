@@ -22,7 +22,7 @@ void diff_afresh(const Workspace& workspace, const BranchView& view, const Promo
     } catch (const Error& error) {
       if (error.code() != Exit::Failure) throw;
       promotion.failed_diffs[model->table] = error.what();
-      workspace.report.warn(std::format("no fresh diff of {}: {}", model->name(), error.what()));
+      workspace.report.warn(std::format("no fresh diff of {}: {}", model->name, error.what()));
     }
   }
 }
@@ -83,8 +83,7 @@ void pass_gate(const Workspace& workspace, const BranchView& view, const Promote
     throw Refusal(*broken, promotion);
   promotion.checks = run_gating_checks(workspace, after, published, !options.is_nightly);
   if (!options.is_nightly) promotion.checks_seen = hashes_of_checks(workspace);
-  if (const auto failure = failure_of(
-          promotion.checks, "nothing was published; mend the model, its input or the check"))
+  if (const auto failure = failure_of(promotion.checks, "mend the model, its input or the check"))
     throw Refusal(*failure, promotion);
 
   if (options.expectations.empty() && (!plan.needs_rebuild || options.just_built)) return;
@@ -96,7 +95,7 @@ void pass_gate(const Workspace& workspace, const BranchView& view, const Promote
     return;
   }
   throw Refusal({Exit::Blocked, "the changes are not as expected\n  " + join(breaches, "\n  "),
-                 "nothing was published; review them with reble diff"},
+                 "review them with reble diff"},
                 promotion);
 }
 

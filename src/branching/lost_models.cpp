@@ -39,7 +39,7 @@ std::optional<Error> frozen_input(const Workspace& workspace, const BranchView& 
 void refuse_frozen_inputs(const Workspace& workspace, const BranchView& view) {
   for (const Model* model : workspace.project().models()) {
     for (const auto& [spelling, table] : model->inputs) {
-      if (const auto error = frozen_input(workspace, view, table, model->name()))
+      if (const auto error = frozen_input(workspace, view, table, model->name))
         throw error->at(
             std::format("{}:{}", model->query.origin, model->line_naming(spelling.back())));
     }
@@ -58,7 +58,7 @@ std::vector<TablePtr> tables_of_unseen_models(const Workspace& workspace) {
   std::vector<TablePtr> tables = tables_without_model(workspace);
   std::erase_if(tables, [&](const TablePtr& table) {
     return is_declared_input(workspace, table->name) ||
-           workspace.git.ever_had(table->name.name) == true;
+           workspace.git().ever_had(table->name.name) == true;
   });
   return tables;
 }
@@ -87,7 +87,10 @@ std::optional<Error> report_unrefreshed(const Workspace& workspace, bool is_nigh
                   join(stale)),
       "update the checkout and refresh again; or, if they were deleted, list them under "
       "lineage.inputs in reble.yml");
-  if (is_nightly && workspace.git.ever_had(stale.front()) == false) return error;
+  const auto is_behind_on = [&](const std::string& name) {
+    return workspace.git().ever_had(name) == false;
+  };
+  if (is_nightly && std::ranges::any_of(stale, is_behind_on)) return error;
   workspace.report.warn(std::format("{}; {}", error.what(), error.hint()));
   return std::nullopt;
 }

@@ -6,11 +6,11 @@
 #include "base/threads.h"
 #include "branching/anchors.h"
 #include "branching/claim.h"
-#include "branching/executor.h"
 #include "branching/gate.h"
 #include "branching/publish_branch.h"
 #include "branching/rehearse.h"
 #include "branching/unseen_work.h"
+#include "build/executor.h"
 #include "publish/journal.h"
 #include "publish/promote_log.h"
 #include "publish/provenance.h"
@@ -19,17 +19,22 @@
 namespace reble {
 namespace {
 
-void rebuild(const Workspace& workspace, const BranchView& view, const PromotePlan& plan,
-             const RunIdentity& run) {
+using Published = Promotion::Status;
+
+void rebuild_on_new_pins(const Workspace& workspace, const BranchView& view,
+                         const PromotePlan& plan, const RunIdentity& run) {
   // Main may have moved once more between the plan and the new pins.
   refuse_unseen_work(workspace, view, plan.models, view.record().transient);
-  for (const ModelResult& result : execute(workspace, view, {.models = plan.models}, run)) {
+  const BuildOrder order{.models = plan.models,
+                         .demand = {.keeps_engine = !workspace.engine.options().chosen}};
+  for (const ModelResult& result :
+       execute(workspace, view, order, run, workspace.settings.parallel_models)) {
     if (!result.error) continue;
     if (result.error->code() == Exit::Interrupted) throw Error(*result.error);
-    throw Error(Exit::Blocked,
-                std::format("the rebuild on the new {} failed: {}", view.record().base_ref,
-                            result.error->what()),
-                "nothing was published; mend the model, then run and promote again");
+    throw Unpublished({Exit::Blocked,
+                       std::format("the rebuild on the new {} failed: {}", view.record().base_ref,
+                                   result.error->what()),
+                       "mend the model, then run and promote again"});
   }
 }
 
@@ -38,8 +43,9 @@ Strings find_left_stale(const Project& project, const std::vector<Promotion::Ent
   std::set<TableName> promoted;
   std::set<TableName> current;
   for (const Promotion::Entry& entry : tables) {
-    if (entry.status.starts_with("promoted")) promoted.insert(entry.table);
-    if (entry.status != "skipped") current.insert(entry.table);
+    if (entry.status == Published::Promoted || entry.status == Published::Resumed)
+      promoted.insert(entry.table);
+    if (entry.status != Published::Skipped) current.insert(entry.table);
   }
   ModelList stale;
   for (const Model* model : project.models()) {
@@ -90,8 +96,7 @@ class Promoter {
     CatalogView catalog = workspace_.look();
     const BranchView view(catalog, catalog.state().still_open(record));
     PromotePlan plan = plan_promote(workspace_, view, options_);
-    const RunIdentity run{random_hex(12), options_.changeset, &lease_, workspace_.author,
-                          workspace_.commit()};
+    const RunIdentity run = workspace_.identity_of(random_hex(12), options_.changeset, &lease_);
     if (!plan.needs_rebuild) {
       publish_and_note(view, plan, run);
       return plan;
@@ -99,7 +104,7 @@ class Promoter {
     const BranchRecord repinned = repin(workspace_, view.record(), plan.rehearsal, run.run_id);
     CatalogView new_catalog = workspace_.look_at(repinned);
     const BranchView new_view(new_catalog, repinned);
-    rebuild(workspace_, new_view, plan, run);
+    rebuild_on_new_pins(workspace_, new_view, plan, run);
     publish_and_note(new_view, plan, run);
     return plan;
   }
@@ -114,20 +119,21 @@ class Promoter {
   Promotion finish(const PromotePlan& plan) {
     const auto add_published = [&](const TableName& table, SnapshotId head) {
       promotion_.tables.push_back(
-          {table, std::ranges::contains(resumed_, table) ? "promoted (resumed)" : "promoted",
+          {table, std::ranges::contains(resumed_, table) ? Published::Resumed : Published::Promoted,
            head});
     };
     for (const Model* model : plan.models) {
       if (const auto published = outcome_.heads.extract(model->table)) {
         add_published(model->table, published.mapped());
       } else {
-        promotion_.tables.push_back({model->table, "up-to-date", base_heads_.at(model->table)});
+        promotion_.tables.push_back(
+            {model->table, Published::UpToDate, base_heads_.at(model->table)});
       }
     }
     for (const auto& [table, head] : outcome_.heads) add_published(table, head);
     for (const Model* model : plan.left_out)
       promotion_.tables.push_back(
-          {model->table, "skipped", std::nullopt, "left stale by --depth or --exclude"});
+          {model->table, Published::Skipped, std::nullopt, "left stale by --depth or --exclude"});
     promotion_.left_stale = find_left_stale(workspace_.project(), promotion_.tables);
     if (!promotion_.left_stale.empty())
       workspace_.report.warn("left stale until the next reble run --refresh: " +
@@ -237,10 +243,11 @@ Promotion abort_promote(const Workspace& workspace, const BranchRecord& record) 
   const AbortOutcome outcome =
       abort_journal(workspace.warehouse, workspace.settings.space, now, *lease);
   Promotion promotion;
-  for (const TableName& table : outcome.restored) promotion.tables.push_back({table, "restored"});
+  for (const TableName& table : outcome.restored)
+    promotion.tables.push_back({table, Published::Restored});
   for (const TableName& table : outcome.kept) {
     promotion.tables.push_back(
-        {table, "kept", std::nullopt, "it was written to since it was published"});
+        {table, Published::Kept, std::nullopt, "it was written to since it was published"});
     workspace.report.warn(
         std::format("{} stays published, since it was written to afterwards", table.text()));
   }

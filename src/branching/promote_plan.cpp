@@ -12,14 +12,12 @@
 namespace reble {
 namespace {
 
-using Cause = Staleness::Cause;
-
 void warn_of_other_writer(const Workspace& workspace, const BranchView& view, const Model& model) {
   const TableState base = view.base(model.table);
   if (rows_version(base) != 0 && !provenance_of(base) &&
       rows_version(base) != rows_version(view.anchored(model.table)))
-    workspace.report.warn(std::format(
-        "{} replaces rows that another tool wrote since the branch began", model.name()));
+    workspace.report.warn(
+        std::format("{} replaces rows that another tool wrote since the branch began", model.name));
 }
 
 }  // namespace
@@ -36,8 +34,8 @@ void refuse_unbuilt_readers(const Workspace& workspace, const BranchView& view) 
   ModelList readers = workspace.project().models();
   std::erase_if(readers, [&](const Model* model) {
     if (!reads_migrated_column(*model, view)) return true;
-    const Staleness staleness = check_staleness(workspace, view, *model);
-    return !staleness.stale() || staleness.cause == Cause::NeverBuilt;
+    const Reason staleness = check_staleness(workspace, view, *model);
+    return !staleness.is_stale() || staleness.cause == Cause::NeverBuilt;
   });
   if (readers.empty()) return;
   throw Error(
@@ -64,23 +62,22 @@ PromotePlan judge_branch(const Workspace& workspace, const BranchView& view) {
   for (const TableName& table : removed_models(project, record)) {
     if (view.has_built(table)) problems.push_back(table.name + " (its file is gone)");
   }
-  for (const Model* model : models_of(project, record.scope)) {
-    Staleness staleness = check_staleness(workspace, view, *model);
+  for (const Model* model : project.models_of(record.scope)) {
+    Reason staleness = check_staleness(workspace, view, *model);
     const auto reads_unpublished = [&](const Model* parent) {
       return std::ranges::contains(plan.left_out, parent) && view.has_built(parent->table);
     };
     const bool orphaned = std::ranges::any_of(model->parents, reads_unpublished);
-    if (orphaned && !staleness.stale())
-      staleness = {Cause::Input, "it reads a model that --depth or --exclude left stale"};
+    if (orphaned && !staleness.is_stale()) staleness = {Cause::ParentLeftStale};
 
-    if (staleness.stale() && record.deferred.contains(model->table) &&
-        !differs_from(*model, view.anchored(model->table), workspace.git)) {
+    if (staleness.is_stale() && record.deferred.contains(model->table) &&
+        !differs_from(*model, view.anchored(model->table), workspace.git())) {
       plan.left_out.push_back(model);
       continue;
     }
     const bool ours_to_rebuild = plan.needs_rebuild && !orphaned && staleness.is_from_upstream();
-    if (staleness.stale() && !ours_to_rebuild)
-      problems.push_back(std::format("{} ({})", model->name(), staleness.reason));
+    if (staleness.is_stale() && !ours_to_rebuild)
+      problems.push_back(std::format("{} ({})", model->name, staleness.words()));
     plan.models.push_back(model);
   }
   if (!problems.empty()) {
@@ -101,7 +98,7 @@ void warn_before_promote(const Workspace& workspace, const BranchView& view,
     const TablePtr table = view.catalog().table(model->table);
     const bool behind =
         table && is_superseded(table->metadata, model->version, view.record().base_ref);
-    if (!behind && !view.record().scope.contains(model->table)) edited.push_back(model->name());
+    if (!behind && !view.record().scope.contains(model->table)) edited.push_back(model->name);
   }
   if (!view.record().transient)
     edited.append_range(unrehearsed_revisions(workspace, view.record()));

@@ -1,6 +1,7 @@
 #pragma once
 
-#include "branching/staleness.h"
+#include "branching/drift.h"
+#include "branching/workspace.h"
 
 // Whether a branch may be promoted, judged from metadata with no effects.
 namespace reble {

@@ -16,9 +16,12 @@ struct PromoteOptions {
 };
 
 struct Promotion {
+  // The last two are those of an abort.
+  enum class Status : uint8_t { Promoted, Resumed, UpToDate, Skipped, Restored, Kept };
+
   struct Entry {
     TableName table;
-    std::string status;  // promoted, promoted (resumed), up-to-date, skipped; restored or kept.
+    Status status = Status::Promoted;
     SnapshotId snapshot_id;
     std::string reason;
   };
@@ -35,11 +38,20 @@ struct Promotion {
   bool creates_tables = false;
 };
 
+// A failure that is known to have left the base as it was, and says so.
+class Unpublished : public Error {
+ public:
+  explicit Unpublished(const Error& error)
+      : Error(Error(error.code(), error.what(),
+                    "nothing was published" + (error.hint().empty() ? "" : "; " + error.hint()))
+                  .as(error.type())) {}
+};
+
 // Says why nothing may be published, and carries the checks and diffs that show it.
-class Refusal : public Error {
+class Refusal : public Unpublished {
  public:
   Refusal(const Error& error, Promotion found)
-      : Error(error), evidence_(std::make_shared<Promotion>(std::move(found))) {}
+      : Unpublished(error), evidence_(std::make_shared<Promotion>(std::move(found))) {}
 
   [[nodiscard]] const Promotion& evidence() const { return *evidence_; }
 

@@ -3,8 +3,8 @@
 #include <format>
 
 #include "base/threads.h"
-#include "branching/citation.h"
 #include "branching/rehearse.h"
+#include "build/citation.h"
 #include "publish/promote_log.h"
 #include "publish/refs.h"
 
@@ -25,24 +25,24 @@ std::vector<JournalEntry> entries_to_publish(const Workspace& workspace, const B
     if (base_token(view.base(name)) != view.anchor_token(name))
       throw nothing_published(
           std::format("drift: {} changed on {} during the promote", name.text(), record.base_ref));
-    if (const Staleness staleness = check_staleness(workspace, view, *model); staleness.stale())
+    if (const Reason staleness = check_staleness(workspace, view, *model); staleness.is_stale())
       throw nothing_published(
-          std::format("{} went stale during the promote ({})", model->name(), staleness.reason));
+          std::format("{} went stale during the promote ({})", model->name, staleness.words()));
     if (!view.has_built(name)) continue;
     // For a table that another tool built, git knows which SQL this replaces.
     auto promoted = provenance_of(view.base(name));
     if (!promoted) promoted = last_promoted(built.table->metadata, record.base_ref);
     entries.push_back(journal_entry(
         view, name,
-        promoted ? std::optional(promoted->version) : workspace.git.version_before(*model)));
+        promoted ? std::optional(promoted->version) : workspace.git().version_before(*model)));
   }
   return entries;
 }
 
 }  // namespace
 
-Error nothing_published(const std::string& why) {
-  return {Exit::Blocked, why, "nothing was published; look at reble status, then promote again"};
+Unpublished nothing_published(const std::string& why) {
+  return Unpublished({Exit::Blocked, why, "look at reble status, then promote again"});
 }
 
 void note_journal(const State& state, const BranchRecord& record, Promotion& promotion) {
@@ -78,7 +78,7 @@ JournalOutcome publish_branch(const Workspace& workspace, const BranchView& revi
     Journal& journal = record.journal;
     journal.migrations = migrates ? batch_to_publish(migrations, record) : "";
     std::tie(journal.changeset, journal.author, journal.commit) =
-        std::tuple(run.changeset, run.author, cite(workspace, run.commit, plan.models));
+        std::tuple(run.changeset, run.author, cite(workspace.git(), run.commit, plan.models));
     note_journal(state, record, promotion);
     is_journalled = journal.is_open() && (had_journal || !is_direct);
     if (is_journalled) {

@@ -1,8 +1,8 @@
 #pragma once
 
-#include "branching/build.h"
 #include "branching/promote_plan.h"
 #include "branching/promotion.h"
+#include "build/binding.h"
 #include "migrations/batch_committer.h"
 
 namespace reble {
@@ -16,6 +16,6 @@ JournalOutcome publish_branch(const Workspace& workspace, const BranchView& revi
 // The same notes, for a record whose journal is stored.
 void note_journal(const State& state, const BranchRecord& record, Promotion& promotion);
 
-Error nothing_published(const std::string& why);
+Unpublished nothing_published(const std::string& why);
 
 }  // namespace reble

@@ -295,7 +295,7 @@ Reversion finish_revert(const Workspace& workspace, Transaction& transaction, Re
   }
   promote.is_reverting = false;
   promote.reverted_ms = transaction.now_ms();
-  promote.reverted_by = workspace.author;
+  promote.reverted_by = workspace.actor.author;
   return done;
 }
 

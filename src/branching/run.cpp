@@ -11,6 +11,7 @@
 #include "branching/lost_models.h"
 #include "branching/rehearse.h"
 #include "branching/unseen_work.h"
+#include "build/binding.h"
 #include "publish/probe.h"
 
 namespace reble {
@@ -41,16 +42,16 @@ BranchRecord record_for_run(const Workspace& workspace, const Target& target) {
 }
 
 bool has_work(const Workspace& workspace, const RunPlan& plan) {
-  return !plan.scope.forced.empty() ||
-         plan.view.record().rehearsal != plan.target.record.rehearsal ||
+  return plan.view.record().rehearsal != plan.target.record.rehearsal ||
          std::ranges::any_of(plan.scope.models, [&](const Model* model) {
-           return check_staleness(workspace, plan.view, *model).stale();
+           const Situation situation = observe(workspace, plan.view, *model);
+           return decide(*model, situation, plan.scope.demand_of(*model)).way != Way::Reuse;
          });
 }
 
 // Building these fails before it writes, so a typo in a first run leaves no branch and no early
 // pin.
-Scope roots_that_cannot_bind(const Workspace& workspace, const RunPlan& plan) {
+BuildOrder roots_that_cannot_bind(const Workspace& workspace, const RunPlan& plan) {
   if (plan.target.exists || plan.scope.keep_going) return {};
   ModelList roots = plan.scope.models;
   const std::set<TableName> built = plan.scope.tables();
@@ -59,10 +60,11 @@ Scope roots_that_cannot_bind(const Workspace& workspace, const RunPlan& plan) {
            std::ranges::any_of(model->parents,
                                [&](const Model* parent) { return built.contains(parent->table); });
   });
-  Scope doomed{.forced = plan.scope.forced, .keep_going = true};
+  BuildOrder doomed{
+      .demand = plan.scope.demand, .insisted_on = plan.scope.insisted_on, .keep_going = true};
   for (const BindFailure& failure : bind_models(workspace, plan.view, roots)) {
     doomed.models.push_back(failure.model);
-    doomed.forced.try_emplace(failure.model, "it cannot be built");
+    doomed.insisted_on.try_emplace(failure.model, Cause::CannotBind);
   }
   return doomed;
 }
@@ -80,7 +82,7 @@ bool record_is_outdated(const Workspace& workspace, const RunPlan& plan) {
 }
 
 std::vector<ModelResult> execute_with_events(const Workspace& workspace, const RunPlan& plan,
-                                             const BranchView& view, const Scope& scope,
+                                             const BranchView& view, const BuildOrder& order,
                                              const RunIdentity& run) {
   Strings pinned;
   for (const TableName& table : plan.scope.pinned) pinned.push_back(short_name(workspace, table));
@@ -90,7 +92,7 @@ std::vector<ModelResult> execute_with_events(const Workspace& workspace, const R
                                        {"edited", names_of(plan.scope.edited)},
                                        {"downstream", names_of(plan.scope.downstream)},
                                        {"pinned_inputs", pinned}});
-  auto results = execute(workspace, view, scope, run);
+  auto results = execute(workspace, view, order, run, workspace.settings.parallel_models);
   const bool ok = std::ranges::none_of(
       results, [](const ModelResult& result) { return result.error.has_value(); });
   workspace.report.event(
@@ -99,10 +101,10 @@ std::vector<ModelResult> execute_with_events(const Workspace& workspace, const R
 }
 
 void build(const Workspace& workspace, const RunPlan& plan, const BranchView& view,
-           const Scope& scope, const Lease* lease, RunOutcome& outcome) {
+           const BuildOrder& order, const Lease* lease, RunOutcome& outcome) {
   outcome.results = execute_with_events(
-      workspace, plan, view, scope,
-      {outcome.run_id, plan.target.binding.changeset, lease, workspace.author, workspace.commit()});
+      workspace, plan, view, order,
+      workspace.identity_of(outcome.run_id, plan.target.binding.changeset, lease));
   for (const ModelResult& result : outcome.results) {
     const bool repeats =
         !outcome.errors.empty() && result.error && result.error->code() == Exit::Interrupted;
@@ -125,11 +127,7 @@ bool abandon(const Workspace& workspace, const std::string& branch) {
 }
 
 void say_nothing_was_published(Error& error) {
-  constexpr std::string_view words = "nothing was published";
-  if (error.code() == Exit::Interrupted || error.hint().contains(words)) return;
-  error = Error(error.code(), error.what(),
-                std::format("{}{}{}", words, error.hint().empty() ? "" : "; ", error.hint()))
-              .as(error.type());
+  if (error.code() != Exit::Interrupted) error = Unpublished(error);
 }
 
 void warn_of_refusal(const Workspace& workspace, const Error& error) {
@@ -176,10 +174,10 @@ void throw_first_refusal(const Workspace& workspace, const RunPlan& plan) {
 
 void build_and_publish(const Workspace& workspace, const RunPlan& plan, const Lease& lease,
                        RunOutcome& outcome) {
-  throw_first_refusal(workspace, plan);
   Target own{.record = new_record(workspace, "run_" + outcome.run_id, plan.target.record.base_ref)};
   own.record.transient = true;
   const BranchRecord record = begin_run(workspace, own, plan.scope, outcome.run_id);
+  bool is_said = false;
   try {
     CatalogView catalog = workspace.look_at(record);
     build(workspace, plan, BranchView(catalog, record), plan.scope, &lease, outcome);
@@ -193,10 +191,14 @@ void build_and_publish(const Workspace& workspace, const RunPlan& plan, const Le
   } catch (const Refusal& refusal) {
     outcome.checks = refusal.evidence().checks;
     outcome.errors.push_back(refusal);
+    is_said = true;
+  } catch (const Unpublished& error) {
+    outcome.errors.push_back(error);
+    is_said = true;
   } catch (const Error& error) {
     outcome.errors.push_back(error);
   }
-  if (!outcome.promotion && abandon(workspace, record.name))
+  if (!outcome.promotion && abandon(workspace, record.name) && !is_said)
     say_nothing_was_published(outcome.errors.back());
 }
 
@@ -214,22 +216,57 @@ void build_on_branch(const Workspace& workspace, const RunPlan& plan, const Leas
   report_checks(workspace, view, changed_tables(view), outcome);
 }
 
-// Returns the lease that the run needs, if it has anything to write.
-std::unique_ptr<Lease> claim(const Workspace& workspace, std::unique_ptr<const RunPlan>& plan,
-                             bool builds) {
-  const std::string base_ref = plan->target.record.base_ref;
-  const bool publishes = plan->target.is_base;
-  const State& state = plan->catalog.state();
+struct Claim {
+  std::unique_ptr<Lease> lease;  // None for a run that has nothing to write.
+  bool outdates_plan = false;
+};
+
+Claim claim(const Workspace& workspace, const RunPlan& plan, bool builds) {
+  const std::string base_ref = plan.target.record.base_ref;
+  const bool publishes = plan.target.is_base;
+  const State& state = plan.catalog.state();
   if (!publishes || transient_branches(state, base_ref).empty()) {
-    if (!builds) return nullptr;
+    if (!builds) return {};
     // One that is refused writes nothing, not even a lease.
-    if (publishes) throw_first_refusal(workspace, *plan);
+    if (publishes) throw_first_refusal(workspace, plan);
   }
   require_refs(workspace.warehouse, workspace.settings.space, state.table());
-  auto lease = take_lease(workspace, run_lease_names(plan->target));
-  if ((publishes && clear_transient_branches(workspace, base_ref)) || lease->had_to_wait())
-    plan = std::make_unique<RunPlan>(workspace, plan->changeset, plan->selection);
-  return lease;
+  Claim claimed{take_lease(workspace, run_lease_names(plan.target))};
+  claimed.outdates_plan = (publishes && clear_transient_branches(workspace, base_ref)) ||
+                          claimed.lease->had_to_wait() ||
+                          (publishes && !transient_branches(state, base_ref).empty());
+  return claimed;
+}
+
+RunOutcome outcome_for(const RunPlan& plan) {
+  return {random_hex(12), plan.target.record.name, plan.scope, plan.view.record().rehearsal};
+}
+
+void add_what_is_left(const Workspace& workspace, const RunPlan& plan, RunOutcome& outcome) {
+  if (!plan.scope.left_out.empty()) outcome.errors.push_back(about_left_out(workspace, plan));
+  if (!outcome.promotion || !plan.selection.refresh) return;
+  if (const auto error = report_unrefreshed(workspace, plan.selection.keep_sql))
+    outcome.errors.push_back(*error);
+}
+
+// `lease` is null where nothing is to be built.
+RunOutcome carry_out(const Workspace& workspace, const RunPlan& plan, const Lease* lease) {
+  RunOutcome outcome = outcome_for(plan);
+  if (lease == nullptr) {
+    if (record_is_outdated(workspace, plan)) {
+      Scope named;
+      named.named = plan.scope.named;
+      begin_run(workspace, plan.target, named, "");
+    }
+    if (!plan.scope.models.empty()) build(workspace, plan, plan.view, plan.scope, nullptr, outcome);
+    if (!plan.selection.keep_sql) report_checks(workspace, plan.view, {}, outcome);
+  } else if (plan.target.is_base) {
+    build_and_publish(workspace, plan, *lease, outcome);
+  } else {
+    build_on_branch(workspace, plan, *lease, outcome);
+  }
+  add_what_is_left(workspace, plan, outcome);
+  return outcome;
 }
 
 }  // namespace
@@ -248,22 +285,15 @@ std::vector<Error> RunPlan::refusals(const Workspace& workspace) const {
   BranchRecord intended = view.record();
   if (target.is_base) intended.scope = scope.tables();
   for (const auto& [table, fingerprint] : scope.named) intended.named[table] = fingerprint;
-  if (!target.is_base) bind(intended, target.binding);
-  const BranchView as_intended(view.catalog(), intended);
-  std::vector<Error> found =
-      find_unseen_work(workspace, as_intended, scope.models, target.is_base && selection.refresh);
-  if (!target.is_base || target.is_deliberate) return found;
-  if (const auto uncommitted =
-          find_uncommitted(workspace, as_intended, scope.models, selection.refresh))
-    found.push_back(*uncommitted);
-  return found;
+  return find_refusals(workspace, view.catalog(), target, intended, scope.models,
+                       selection.refresh);
 }
 
 Error explained(const Workspace& workspace, const BranchView& view, const Model& model,
                 const Error& error) {
-  if (error.code() == Exit::Interrupted || workspace.git.shows_edit(model)) return error;
+  if (error.code() == Exit::Interrupted || workspace.git().shows_edit(model)) return error;
   Strings lacking;
-  if (is_behind(workspace, view, model)) lacking.push_back("newer SQL for " + model.name());
+  if (is_behind(workspace, view, model)) lacking.push_back("newer SQL for " + model.name);
   for (const std::string& version : revisions_without_file(workspace))
     lacking.push_back("the revision " + version);
   if (lacking.empty()) return error;
@@ -273,33 +303,24 @@ Error explained(const Workspace& workspace, const BranchView& view, const Model&
                   view.record().base_ref, join(lacking, " and "))};
 }
 
-RunOutcome run(const Workspace& workspace, std::unique_ptr<const RunPlan>& current) {
-  RunOutcome outcome{.run_id = random_hex(12)};
-  const bool builds = has_work(workspace, *current);
-  const Scope doomed = builds ? roots_that_cannot_bind(workspace, *current) : Scope();
-  const auto lease = doomed.models.empty() ? claim(workspace, current, builds) : nullptr;
-  const RunPlan& plan = *current;
-  if (!doomed.models.empty()) {
-    build(workspace, plan, plan.view, doomed, nullptr, outcome);
-    if (plan.target.is_base && !outcome.errors.empty())
+RunOutcome run(const Workspace& workspace, const RunPlan& planned) {
+  const bool builds = has_work(workspace, planned);
+  if (const BuildOrder doomed = builds ? roots_that_cannot_bind(workspace, planned) : BuildOrder();
+      !doomed.models.empty()) {
+    RunOutcome outcome = outcome_for(planned);
+    build(workspace, planned, planned.view, doomed, nullptr, outcome);
+    if (planned.target.is_base && !outcome.errors.empty())
       say_nothing_was_published(outcome.errors.back());
-  } else if (!lease || !has_work(workspace, plan)) {
-    if (record_is_outdated(workspace, plan))
-      begin_run(workspace, plan.target, {.named = plan.scope.named}, "");
-    if (!plan.scope.models.empty())
-      build(workspace, plan, plan.view, plan.scope, lease.get(), outcome);
-    if (!plan.selection.keep_sql) report_checks(workspace, plan.view, {}, outcome);
-  } else if (plan.target.is_base) {
-    build_and_publish(workspace, plan, *lease, outcome);
-  } else {
-    build_on_branch(workspace, plan, *lease, outcome);
+    add_what_is_left(workspace, planned, outcome);
+    return outcome;
   }
-  if (!plan.scope.left_out.empty()) outcome.errors.push_back(about_left_out(workspace, plan));
-  if (outcome.promotion && plan.selection.refresh) {
-    if (const auto error = report_unrefreshed(workspace, plan.selection.keep_sql))
-      outcome.errors.push_back(*error);
-  }
-  return outcome;
+  const Claim claimed = claim(workspace, planned, builds);
+  if (!claimed.outdates_plan)
+    return carry_out(workspace, planned, builds ? claimed.lease.get() : nullptr);
+  const RunPlan plan(workspace, planned.changeset, planned.selection);
+  if (!has_work(workspace, plan)) return carry_out(workspace, plan, nullptr);
+  if (plan.target.is_base) throw_first_refusal(workspace, plan);
+  return carry_out(workspace, plan, claimed.lease.get());
 }
 
 }  // namespace reble

@@ -1,8 +1,8 @@
 #pragma once
 
 #include "branching/change_set.h"
-#include "branching/executor.h"
 #include "branching/promote.h"
+#include "branching/scope.h"
 
 namespace reble {
 
@@ -25,6 +25,11 @@ class RunPlan {
 
 struct RunOutcome {
   std::string run_id;
+  // These are the plan's, unless the run had to wait for another, which may have done the work.
+  std::string branch;
+  Scope scope;
+  Rehearsal rehearsal;
+
   std::vector<ModelResult> results;
   std::optional<Promotion> promotion;
   CheckResults checks;
@@ -35,7 +40,6 @@ struct RunOutcome {
 Error explained(const Workspace& workspace, const BranchView& view, const Model& model,
                 const Error& error);
 
-// Replaces the plan if it had to wait for another run, which may have done the work.
-RunOutcome run(const Workspace& workspace, std::unique_ptr<const RunPlan>& current);
+RunOutcome run(const Workspace& workspace, const RunPlan& planned);
 
 }  // namespace reble

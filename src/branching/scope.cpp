@@ -22,12 +22,13 @@ class Planner {
   Scope plan() {
     refuse_frozen_inputs(workspace_, view_);
     scope_.keep_going = selection_.keep_going;
+    scope_.demand.minds_time = selection_.refresh;
     // Only a name says that replaced SQL is meant to come back; a pattern does not.
     for (const Model* model : selected_.by_name)
       scope_.named[model->table] = base_fingerprint(view_, model->table);
     for (const Model* model : project_.models()) place(*model);
     std::set<TableName> built = scope_.tables();
-    scope_.pinned = outside_inputs(project_, built);
+    scope_.pinned = project_.outside_inputs(built);
     std::erase_if(scope_.pinned,
                   [&](const TableName& table) { return view_.record().scope.contains(table); });
     for (const Model* model : scope_.models) check_inputs_exist(*model, built);
@@ -35,11 +36,11 @@ class Planner {
   }
 
  private:
-  // Parents come first, so their distances from the seeds are known.
+  // Parents come first, so their distances from where the change starts are known.
   void place(const Model& model) {
-    const Staleness staleness = check_staleness(workspace_, view_, model);
+    const Reason staleness = check_staleness(workspace_, view_, model);
     if (selection_.keep_sql && !excluded_.contains(&model) &&
-        (staleness.edited() || holds_foreign_rows(workspace_, view_, model))) {
+        (staleness.is_edit() || holds_foreign_rows(workspace_, view_, model))) {
       scope_.left_out.push_back(&model);
       return;
     }
@@ -49,8 +50,8 @@ class Planner {
       if (known != distances_.end())
         distance = std::min(distance.value_or(INT64_MAX), known->second + 1);
     }
-    const bool seed = is_seed(model, staleness);
-    if (seed || (!distance && is_unfinished(model, staleness))) distance = 0;
+    const bool is_start = starts_change(model, staleness);
+    if (is_start || (!distance && is_unfinished(model, staleness))) distance = 0;
     if (!distance) return;
     distances_[&model] = *distance;
     // Built from one new parent and one stale one, it would hold rows that no version gives.
@@ -58,38 +59,37 @@ class Planner {
       return std::ranges::contains(scope_.stale_by_depth, parent);
     };
     if (excluded_.contains(&model) || *distance > selection_.depth.value_or(INT64_MAX) ||
-        (!seed && std::ranges::any_of(model.parents, deferred))) {
+        (!is_start && std::ranges::any_of(model.parents, deferred))) {
       scope_.stale_by_depth.push_back(&model);
       return;
     }
     scope_.models.push_back(&model);
-    (seed ? scope_.edited : scope_.downstream).push_back(&model);
-    if (auto reason = forcing_reason(model, staleness); !reason.empty())
-      scope_.forced[&model] = std::move(reason);
+    (is_start ? scope_.edited : scope_.downstream).push_back(&model);
+    if (const auto reason = reason_to_insist(model)) scope_.insisted_on[&model] = *reason;
   }
 
-  [[nodiscard]] bool is_seed(const Model& model, const Staleness& staleness) const {
+  [[nodiscard]] bool starts_change(const Model& model, const Reason& staleness) const {
     if (!selection_.models.empty()) return selected_.models.contains(&model);
     if (selection_.refresh) return staleness.is_due_for_refresh();
-    return selection_.force || staleness.edited() || staleness.has_edited_file ||
-           (staleness.stale() && reads_migrated_column(model, view_));
+    return selection_.force || staleness.is_edit() ||
+           staleness.cause == Cause::CheckoutFileChanged ||
+           (staleness.is_stale() && reads_migrated_column(model, view_));
   }
 
   // What an earlier run on this branch took on and did not get to, or could not yet know of.
-  [[nodiscard]] bool is_unfinished(const Model& model, const Staleness& staleness) const {
-    if (!selection_.models.empty() || !staleness.stale()) return false;
+  [[nodiscard]] bool is_unfinished(const Model& model, const Reason& staleness) const {
+    if (!selection_.models.empty() || !staleness.is_stale()) return false;
     return view_.record().deferred.contains(model.table) ? !selection_.depth
                                                          : is_owed(model, view_);
   }
 
-  [[nodiscard]] std::string forcing_reason(const Model& model, const Staleness& staleness) const {
-    if (selection_.force) return kForced;
-    if (selection_.refresh && staleness.cause == Staleness::Cause::Time) return staleness.reason;
+  [[nodiscard]] std::optional<Reason> reason_to_insist(const Model& model) const {
+    if (selection_.force) return Reason{Cause::Forced};
     // Naming a model puts it on the branch, to be diffed. Main has no such need.
     const bool on_branch = view_.record().name != view_.record().base_ref;
     if (on_branch && selected_.models.contains(&model) && !view_.has_built(model.table))
-      return "named by --models";
-    return {};
+      return Reason{Cause::Named};
+    return std::nullopt;
   }
 
   void check_inputs_exist(const Model& model, const std::set<TableName>& built) const {
@@ -98,8 +98,8 @@ class Planner {
       const TableState input = view_.read(table);
       const bool is_model = project_.find(table) != nullptr;
       const bool unbuilt =
-          is_model && check_staleness(workspace_, view_, *project_.find(table)).cause ==
-                          Staleness::Cause::NeverBuilt;
+          is_model &&
+          check_staleness(workspace_, view_, *project_.find(table)).cause == Cause::NeverBuilt;
       if (input.table && !unbuilt) continue;
       throw Error(
           std::format(

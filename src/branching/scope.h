@@ -1,11 +1,10 @@
 #pragma once
 
-#include "branching/staleness.h"
+#include "branching/drift.h"
+#include "branching/workspace.h"
+#include "build/executor.h"
 
 namespace reble {
-
-// The reason of a forced build that takes no shortcut.
-inline constexpr const char* kForced = "--force";
 
 struct Selection {
   Strings models;
@@ -19,17 +18,14 @@ struct Selection {
 };
 
 // What a run takes on. Each list has parents first.
-struct Scope {
-  ModelList models;  // `edited` and `downstream` together.
+struct Scope : BuildOrder {
+  // These two together are its `models`.
   ModelList edited;
   ModelList downstream;
-  ModelList stale_by_depth;                    // Or by --exclude.
-  ModelList left_out;                          // By `keep_sql`.
-  std::map<const Model*, std::string> forced;  // Built even when up to date, and why.
-  std::map<TableName, std::string> named;      // As in BranchRecord.
-  std::set<TableName> pinned;                  // Read, and not built by this branch.
-
-  bool keep_going = false;
+  ModelList stale_by_depth;                // Or by --exclude.
+  ModelList left_out;                      // By `keep_sql`.
+  std::map<TableName, std::string> named;  // As in BranchRecord.
+  std::set<TableName> pinned;              // Read, and not built by this branch.
 
   [[nodiscard]] std::set<TableName> tables() const;
 };

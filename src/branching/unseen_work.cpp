@@ -2,8 +2,8 @@
 
 #include <format>
 
+#include "branching/drift.h"
 #include "branching/lost_models.h"
-#include "branching/staleness.h"
 #include "engine/duckdb/tokens.h"
 #include "publish/provenance.h"
 #include "publish/take_back.h"
@@ -33,7 +33,7 @@ bool is_named(const BranchView& view, const Model& model) {
 
 // A line for each token, so that a merge tells edits of one line apart.
 std::string as_lines(const Model& model) {
-  std::string lines = replace_all(model.header.shape(), ";", "\n") + "\n";
+  std::string lines = replace_all(model.shape(), ";", "\n") + "\n";
   for (const duck::Token& token : duck::tokenise(model.query.as_written()))
     lines += (token.text.starts_with('\'') ? std::string(token.text) : lower(token.text)) + "\n";
   return lines;
@@ -51,15 +51,15 @@ class PublishedEdit {
         origin_(last_edit(view.base(model.table).table->metadata, view.record().base_ref)
                     .value_or(LastEdit{current.run_id, current.changeset, current.author})),
         published_(sql_of(current)),
-        earlier_(workspace.git.read_earlier(origin_.replaced_sql, model.name())) {
+        earlier_(workspace.git().read_earlier(origin_.replaced_sql, model.name)) {
     // After a revert, the version that the branch began from is the one that was replaced.
     if (const auto then = provenance_of(view.anchored(model.table));
         then && !then->version.same_as(version_)) {
       if (auto began_from = sql_of(*then)) earlier_ = std::move(began_from);
     }
     in_history_ =
-        workspace.git.has_taken_in(model, published_ ? published_->version : version_,
-                                   earlier_ ? std::optional(earlier_->version) : std::nullopt);
+        workspace.git().has_taken_in(model, published_ ? published_->version : version_,
+                                     earlier_ ? std::optional(earlier_->version) : std::nullopt);
   }
 
   [[nodiscard]] bool is_taken_in() const {
@@ -86,7 +86,7 @@ class PublishedEdit {
 
   [[nodiscard]] Objection against_going_back() const {
     return {"this checkout has SQL for {models} that main has since replaced",
-            workspace_.git.has_taken_in(model_, version_, std::nullopt) == true
+            workspace_.git().has_taken_in(model_, version_, std::nullopt) == true
                 ? ""
                 : way_to_take_it_in(),
             "go back"};
@@ -94,12 +94,12 @@ class PublishedEdit {
 
  private:
   [[nodiscard]] std::optional<Model> sql_of(const Provenance& built) const {
-    return workspace_.git.read_earlier(
+    return workspace_.git().read_earlier(
         recorded_sql(view_.base(model_.table).table->metadata, built.version.source_hash),
-        model_.name());
+        model_.name);
   }
 
-  [[nodiscard]] bool is_own() const { return origin_.author == workspace_.author; }
+  [[nodiscard]] bool is_own() const { return origin_.author == workspace_.actor.author; }
 
   [[nodiscard]] bool is_same_change_set() const {
     const BranchRecord& record = view_.record();
@@ -140,18 +140,18 @@ bool is_second_attempt(const Workspace& workspace, const BranchView& view, const
   const auto anchored = provenance_of(view.anchored(model.table));
   const bool is_inherited =
       (anchored && anchored->version.same_as(model.version)) ||
-      (workspace.git.version_before(model) && !workspace.git.shows_edit(model));
+      (workspace.git().version_before(model) && !workspace.git().shows_edit(model));
   const auto is_another_edit = [&](const Model* other) {
     const TableState base = view.base(other->table);
-    return differs_from(*other, base, workspace.git) &&
+    return differs_from(*other, base, workspace.git()) &&
            !(base.table &&
              was_reverted(base.table->metadata, other->version, view.record().base_ref));
   };
   return !is_inherited &&
-         std::ranges::none_of(models_of(workspace.project(), view.record().scope),
+         std::ranges::none_of(workspace.project().models_of(view.record().scope),
                               is_another_edit) &&
          std::ranges::any_of(view.catalog().state().log(), [&](const LoggedPromote& promote) {
-           return promote.reverted_ms != 0 && promote.author == workspace.author &&
+           return promote.reverted_ms != 0 && promote.author == workspace.actor.author &&
                   std::ranges::contains(view.record().bindings, promote.changeset,
                                         &Binding::changeset);
          });
@@ -168,7 +168,7 @@ bool undoes_files(const Workspace& workspace, const BranchView& view, const Mode
   return std::ranges::any_of(files, [&](const auto& file) {
     const auto& [name, version] = file;
     const std::string published = property(current.files, name, version);
-    return !version.empty() && version != published && workspace.git.is_in_checkout(name) &&
+    return !version.empty() && version != published && workspace.git().is_in_checkout(name) &&
            (is_old || (then && property(then->files, name, published) != published));
   });
 }
@@ -178,10 +178,10 @@ bool has_uncommitted_setting(const Workspace& workspace, const BranchView& view,
                              const Model& model) {
   const TableState base = view.base(model.table);
   const auto built = provenance_of(base);
-  if (!built || built->version.same_as(model.version) || workspace.git.has_committed_settings())
+  if (!built || built->version.same_as(model.version) || workspace.git().has_committed_settings())
     return false;
-  const auto published = workspace.git.read_earlier(
-      recorded_sql(base.table->metadata, built->version.source_hash), model.name());
+  const auto published = workspace.git().read_earlier(
+      recorded_sql(base.table->metadata, built->version.source_hash), model.name);
   return published && !published->version.same_as(built->version);
 }
 
@@ -207,7 +207,7 @@ std::optional<Objection> objection_to(const Workspace& workspace, const BranchVi
       return Objection{"this checkout has SQL for {models} that was published and then reverted",
                        "restore the earlier SQL or mend it, and run again", "publish it again"};
     workspace.report.warn(
-        std::format("this SQL of {} was published before, and reverted", model.name()));
+        std::format("this SQL of {} was published before, and reverted", model.name));
   }
   if (!current) return std::nullopt;
   const PublishedEdit edit(workspace, view, model, *current);
@@ -215,45 +215,18 @@ std::optional<Objection> objection_to(const Workspace& workspace, const BranchVi
   return edit.is_taken_in() ? std::nullopt : std::optional(edit.against_replacing());
 }
 
-}  // namespace
-
-bool is_behind(const Workspace& workspace, const BranchView& view, const Model& model) {
-  const TablePtr table = view.catalog().table(model.table);
-  return table && is_superseded(table->metadata, model.version, view.record().base_ref) &&
-         base_fingerprint(view, model.table) != model.version.fingerprint &&
-         !workspace.git.shows_edit(model);
-}
-
-std::vector<Error> find_unseen_work(const Workspace& workspace, const BranchView& view,
-                                    const ModelList& models, bool is_refresh) {
-  std::map<Objection, Strings> found;
-  for (const Model* model : models) {
-    if (const auto objection = objection_to(workspace, view, *model, is_refresh))
-      found[*objection].push_back(model->name());
-  }
-  std::vector<Error> errors;
-  for (const auto& [objection, names] : found) errors.push_back(objection.about(names));
-  return errors;
-}
-
-void refuse_unseen_work(const Workspace& workspace, const BranchView& view, const ModelList& models,
-                        bool is_refresh) {
-  const std::vector<Error> errors = find_unseen_work(workspace, view, models, is_refresh);
-  if (!errors.empty()) throw Error(errors.front());
-}
-
 std::optional<Error> find_uncommitted(const Workspace& workspace, const BranchView& view,
                                       const ModelList& models, bool is_refresh) {
   Strings names;
   for (const Model* model : models) {
-    const Staleness staleness = check_staleness(workspace, view, *model);
-    if ((staleness.edited() || (staleness.has_edited_file && !is_refresh)) &&
+    const Reason staleness = check_staleness(workspace, view, *model);
+    if ((staleness.is_edit() || (staleness.cause == Cause::CheckoutFileChanged && !is_refresh)) &&
         !is_named(view, *model) &&
-        (workspace.git.is_committed(*model) == false ||
+        (workspace.git().is_committed(*model) == false ||
          has_uncommitted_setting(workspace, view, *model)))
-      names.push_back(model->name());
+      names.push_back(model->name);
   }
-  if (const Strings lifted = workspace.git.checks_lifted(workspace.settings.checks_folder, models);
+  if (const Strings lifted = workspace.git().checks_lifted(models);
       names.empty() && !lifted.empty())
     return Error(Exit::Blocked,
                  std::format("a run on {} publishes at once, and an edit that is not committed "
@@ -266,6 +239,46 @@ std::optional<Error> find_uncommitted(const Workspace& workspace, const BranchVi
                   view.record().base_ref),
       "try it on a branch (git switch -c NAME), or commit it", "publish it as it is"}
       .about(names);
+}
+
+}  // namespace
+
+bool is_behind(const Workspace& workspace, const BranchView& view, const Model& model) {
+  const TablePtr table = view.catalog().table(model.table);
+  return table && is_superseded(table->metadata, model.version, view.record().base_ref) &&
+         base_fingerprint(view, model.table) != model.version.fingerprint &&
+         !workspace.git().shows_edit(model);
+}
+
+std::vector<Error> find_unseen_work(const Workspace& workspace, const BranchView& view,
+                                    const ModelList& models, bool is_refresh) {
+  std::map<Objection, Strings> found;
+  for (const Model* model : models) {
+    if (const auto objection = objection_to(workspace, view, *model, is_refresh))
+      found[*objection].push_back(model->name);
+  }
+  std::vector<Error> errors;
+  for (const auto& [objection, names] : found) errors.push_back(objection.about(names));
+  return errors;
+}
+
+void refuse_unseen_work(const Workspace& workspace, const BranchView& view, const ModelList& models,
+                        bool is_refresh) {
+  const std::vector<Error> errors = find_unseen_work(workspace, view, models, is_refresh);
+  if (!errors.empty()) throw Error(errors.front());
+}
+
+std::vector<Error> find_refusals(const Workspace& workspace, CatalogView& catalog,
+                                 const Target& target, BranchRecord record, const ModelList& models,
+                                 bool is_refresh) {
+  if (!target.is_base) bind(record, target.binding);
+  const BranchView view(catalog, std::move(record));
+  std::vector<Error> found =
+      find_unseen_work(workspace, view, models, target.is_base && is_refresh);
+  if (!target.is_base || target.is_deliberate) return found;
+  if (const auto uncommitted = find_uncommitted(workspace, view, models, is_refresh))
+    found.push_back(*uncommitted);
+  return found;
 }
 
 }  // namespace reble

@@ -4,13 +4,9 @@
 #include <map>
 #include <ranges>
 
-#include "base/report.h"
+#include "build/site.h"
+#include "build/table_write.h"
 #include "migrations/migrator.h"
-#include "project/file_versions.h"
-#include "project/git_baseline.h"
-#include "project/project.h"
-#include "publish/branch_view.h"
-#include "publish/lease.h"
 
 namespace reble {
 
@@ -25,10 +21,8 @@ struct BranchSettings {
   bool require_diff_key = false;
   int64_t max_rows_dumped = 1000;
   size_t parallel_models = 1;
-  fs::path root;  // Files are named from here in messages.
-  fs::path checks_folder;
-  Strings
-      declared_inputs;  // Tables that a model once built, and that are meant to stay as they are.
+  // Tables that a model once built, and that are meant to stay as they are.
+  Strings declared_inputs;
 
   // Well past the TTL, so that gc ends a branch and not another engine's expiry.
   [[nodiscard]] int64_t keep_refs_ms() const {
@@ -36,22 +30,18 @@ struct BranchSettings {
   }
 };
 
-// All that a branch workflow works with.
-struct Workspace {
-  Warehouse warehouse;
-  Engine& engine;
-  // Loaded on first use, so that a broken model does not stop discard or gc.
-  std::function<const Project&()> project;
-  GitBaseline& git;
-  Report& report;
-  BranchSettings settings;
+// Who gives a command.
+struct Actor {
   std::string user;
-  LeaseSettings leases;
   std::string author;  // For the record. In CI, whoever started the job.
-  std::function<std::string()> commit = [] { return std::string(); };
+  LeaseSettings leases;
+};
+
+// What a branch workflow works with. Code that only builds or reads models takes a BuildSite.
+struct Workspace : BuildSite {
+  BranchSettings settings;
+  Actor actor;
   std::function<Migrator()> migrator;  // Empty where there can be no migrations.
-  bool keeps_engines = false;          // What the branch built on Spark is built there again.
-  std::shared_ptr<FileVersions> file_versions = std::make_shared<FileVersions>();
 
   // The project's tables and the state, as they are now.
   [[nodiscard]] CatalogView look() const {
@@ -64,6 +54,11 @@ struct Workspace {
     return {warehouse.catalog, settings.space, {more.begin(), more.end()}};
   }
   [[nodiscard]] State load_state() const { return State::load(warehouse.catalog, settings.space); }
+  [[nodiscard]] RunIdentity identity_of(std::string run_id, std::string changeset,
+                                        const Lease* lease) const {
+    return {std::move(run_id), std::move(changeset), lease,
+            actor.author,      git().commit(),       settings.keep_refs_ms()};
+  }
 };
 
 // Unqualified within the project's namespace.

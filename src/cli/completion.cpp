@@ -5,7 +5,8 @@
 #include "base/files.h"
 #include "base/unicode.h"
 #include "commands/context.h"
-#include "project/model_reader.h"
+#include "project/sql_files/header.h"
+#include "project/sql_files/model_reader.h"
 
 namespace reble {
 namespace {
@@ -18,7 +19,7 @@ Strings model_names(const Caller& caller) {
   try {
     Report unheard;
     Context context(caller, unheard);
-    for (const fs::path& file : find_sql_files(context.config().models_folder))
+    for (const fs::path& file : find_sql_files(context.config().folders.models))
       names.push_back(parse_header(decode_text(read_file(file)), file).name);
   } catch (const Error&) {
     return names;

@@ -1,6 +1,6 @@
 #include <format>
 
-#include "branching/citation.h"
+#include "build/citation.h"
 #include "cli/render.h"
 #include "reports/findings.h"
 

@@ -157,7 +157,7 @@ Config load_config(const fs::path& file, const std::string& profile, const Envir
   ConfigTree tree(bytes, file.filename(), profile, environment);
   if (tree.number("version", 1) != 1) throw tree.invalid("version", "must be 1");
 
-  Config config{.root = file.parent_path()};
+  Config config{.root = file.parent_path(), .folders = {.root = file.parent_path()}};
   read_catalog(tree, environment, config);
   for (const auto& [name, value] : config.catalog) {
     if (const std::string_view intended = intended_property(name); !intended.empty())
@@ -165,15 +165,13 @@ Config load_config(const fs::path& file, const std::string& profile, const Envir
                          std::format("is no catalog property; did you mean {}?", intended),
                          "without it a request could go to another host, so correct or remove it");
   }
-  config.models_folder =
+  config.folders.models =
       (config.root / tree.text("lineage.models_path", "models")).lexically_normal();
   config.git_sync = tree.flag("branching.git_sync", true);
   config.branching = read_branching(tree);
   if (find_catalog_type(config.catalog.at("type"))->lowers_namespaces)
     config.branching.space = lower(config.branching.space);
-  config.branching.root = config.root;
-  config.branching.checks_folder =
-      (config.root / tree.text("checks.path", "checks")).lexically_normal();
+  config.folders.checks = (config.root / tree.text("checks.path", "checks")).lexically_normal();
   config.engine = {
       .memory_limit = tree.text("engines.duckdb.memory_limit"),
       .temp_directory = config.root / tree.text("engines.duckdb.temp_directory", ".reble/spill"),

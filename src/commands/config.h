@@ -15,7 +15,7 @@ struct Config {
   std::string catalog_name;  // Empty: the catalog is an object that a Python caller has.
   Properties catalog;        // Under PyIceberg's property names.
   Json hosted_address;       // Which of those objects, where there are two.
-  fs::path models_folder;
+  ProjectFolders folders;
   bool git_sync = true;
   BranchSettings branching;
   EngineOptions engine;

@@ -11,24 +11,24 @@ struct Context::Parts {
   Parts(Context& context, const Config& config)
       : reader(context.engine(), config.cache_folder() / "cache/parsed-models"),
         baseline(
-            reader, [&] { return context.git(); }, config.root, config.models_folder),
-        workspace{.warehouse = context.warehouse(),
-                  .engine = context.engine(),
-                  .project = [&]() -> const Project& { return context.project(); },
-                  .git = baseline,
-                  .report = context.report(),
-                  .settings = config.branching,
-                  .user = context.user(),
-                  .leases = config.leases,
-                  .author = first_property(context.caller_.environment,
-                                           {"REBLE_AUTHOR", "GITHUB_ACTOR", "GITLAB_USER_LOGIN"},
-                                           context.user()),
-                  .commit = [&] { return context.git() != nullptr ? context.git()->commit() : ""; },
-                  .migrator = [&] { return context.migrator(Arguments(Json::object())); }} {}
+            reader, [&] { return context.git(); }, config.folders),
+        sources(
+            {.project =
+                 [&] { return load_sql_project(reader, config.folders, context.table_names()); },
+             .checks = [&] { return load_check_files(config.folders); }},
+            baseline),
+        workspace{{context.warehouse(), context.engine(), sources, context.report()},
+                  config.branching,
+                  {.user = context.user(),
+                   .author = first_property(context.caller_.environment,
+                                            {"REBLE_AUTHOR", "GITHUB_ACTOR", "GITLAB_USER_LOGIN"},
+                                            context.user()),
+                   .leases = config.leases},
+                  [&] { return context.migrator(Arguments(Json::object())); }} {}
 
   ModelReader reader;
   GitBaseline baseline;
-  std::unique_ptr<Project> project;
+  ProjectSources sources;
   Workspace workspace;
 };
 
@@ -94,6 +94,13 @@ const Workspace& Context::workspace() {
   return parts_->workspace;
 }
 
+Workspace Context::workspace_for(const Arguments& arguments) {
+  Workspace own = workspace();
+  own.actor.leases = leases(arguments);
+  own.migrator = [this, arguments] { return migrator(arguments); };
+  return own;
+}
+
 LeaseSettings Context::leases(const Arguments& arguments) {
   LeaseSettings settings = config().leases;
   if (const auto seconds = arguments.count("lease_wait"))
@@ -105,7 +112,7 @@ Migrator Context::migrator(const Arguments& arguments) {
   // The iceberg-ops front ends know nothing of models, and models that cannot be read may be any.
   const auto has_model = [this](const TableName& table) {
     try {
-      return caller_.read_config || (!find_sql_files(config().models_folder).empty() &&
+      return caller_.read_config || (!find_sql_files(config().folders.models).empty() &&
                                      workspace().project().find(table) != nullptr);
     } catch (const Error& error) {
       if (error.code() != Exit::BadModel) throw;
@@ -147,14 +154,6 @@ const GitCheckout* Context::git() {
 
 TableNames Context::table_names() {
   return {config().catalog_name, config().branching.space, warehouse().catalog};
-}
-
-const Project& Context::project() {
-  if (!parts_->project) {
-    parts_->project = std::make_unique<Project>(
-        parts_->reader.read_folder(config().models_folder, config().root), table_names());
-  }
-  return *parts_->project;
 }
 
 std::optional<std::string> Context::git_branch() {

@@ -28,6 +28,8 @@ class Context {
   void choose_engine(std::optional<EngineKind> kind) { chosen_engine_ = kind; }
   [[nodiscard]] std::shared_ptr<PythonHost> start_python() const;
   const Workspace& workspace();
+  // With the wait for leases that the command was given.
+  Workspace workspace_for(const Arguments& arguments);
   Migrator migrator(const Arguments& arguments);
   LeaseSettings leases(const Arguments& arguments);
   // A file that the caller named. An agent may name only those within the project.
@@ -46,8 +48,6 @@ class Context {
 
  private:
   struct Parts;
-
-  const Project& project();
 
   [[nodiscard]] std::string user() const { return property(caller_.environment, "USER", "user"); }
   std::optional<std::string> git_branch();

@@ -5,7 +5,7 @@
 #include "commands/ops_project.h"
 #include "maintenance/copy/copy.h"
 #include "maintenance/copy/verify.h"
-#include "project/model_reader.h"
+#include "project/sql_files/model_reader.h"
 
 namespace reble::handlers {
 namespace {

@@ -3,7 +3,7 @@
 #include "base/files.h"
 #include "base/printable.h"
 #include "base/unicode.h"
-#include "branching/staleness.h"
+#include "branching/drift.h"
 #include "commands/handlers.h"
 #include "commands/promotion_json.h"
 #include "publish/provenance.h"
@@ -112,7 +112,7 @@ class Exports {
 };
 
 const char* role_of(const Workspace& workspace, const BranchView& view, const Model& model) {
-  if (differs_from(model, view.anchored(model.table), workspace.git)) return "edited";
+  if (differs_from(model, view.anchored(model.table), workspace.git())) return "edited";
   if (!view.has_built(model.table)) return "unchanged";
   return view.read(model.table).snapshot()->summary.contains(kSameRowsKey) ? "skipped" : "rebuilt";
 }
@@ -120,7 +120,7 @@ const char* role_of(const Workspace& workspace, const BranchView& view, const Mo
 // The branch's models and what they read, parents first.
 Json branch_graph(const Workspace& workspace, const BranchView& view) {
   const BranchRecord& record = view.record();
-  std::set<TableName> inputs = outside_inputs(workspace.project(), record.scope);
+  std::set<TableName> inputs = workspace.project().outside_inputs(record.scope);
   for (const TableName& table : record.rehearsal.tables | std::views::keys) inputs.insert(table);
   Json nodes = Json::array();
   for (const TableName& table : inputs) {
@@ -128,7 +128,7 @@ Json branch_graph(const Workspace& workspace, const BranchView& view) {
                      {"role", record.rehearsal.tables.contains(table) ? "migrated" : "input"},
                      {"reads", Json::array()}});
   }
-  for (const Model* model : models_of(workspace.project(), record.scope)) {
+  for (const Model* model : workspace.project().models_of(record.scope)) {
     nodes.push_back(
         {{"name", short_name(workspace, model->table)},
          {"role", role_of(workspace, view, *model)},
@@ -207,9 +207,10 @@ void diff(Context& context, const Arguments& arguments, Reply& reply) {
   Exports exports(context, arguments, tables.size());
 
   reply.data = {{"tables", Json::array()}};
-  ModelList stale = models_of(workspace.project(), target.record.scope);
-  std::erase_if(
-      stale, [&](const Model* model) { return !check_staleness(workspace, view, *model).stale(); });
+  ModelList stale = workspace.project().models_of(target.record.scope);
+  std::erase_if(stale, [&](const Model* model) {
+    return !check_staleness(workspace, view, *model).is_stale();
+  });
   if (!stale.empty()) {
     reply.data["out_of_date"] = names_of(stale);
     workspace.report.warn(

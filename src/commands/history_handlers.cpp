@@ -1,8 +1,8 @@
 #include <format>
 
 #include "base/threads.h"
-#include "branching/citation.h"
 #include "branching/revert.h"
+#include "build/citation.h"
 #include "commands/handlers.h"
 #include "publish/promote_log.h"
 #include "publish/provenance.h"
@@ -110,9 +110,7 @@ void log(Context& context, const Arguments& arguments, Reply& reply) {
 }
 
 void revert(Context& context, const Arguments& arguments, Reply& reply) {
-  Workspace workspace = context.workspace();
-  workspace.leases = context.leases(arguments);
-  workspace.migrator = [&] { return context.migrator(arguments); };
+  const Workspace workspace = context.workspace_for(arguments);
   RevertOptions options{arguments.text("promote"), arguments.flag("keep_migrations"),
                         arguments.flag("with_refreshes")};
   // One that is refused takes no lease, and so writes nothing.

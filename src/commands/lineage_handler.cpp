@@ -72,7 +72,7 @@ void add_readers(const Workspace& workspace, const Traces& traces, const ColumnN
       return std::ranges::contains(model->inputs, name.table, &Input::table) &&
              (model->facts.may_read(name.column) || !model->facts.untracked.empty());
     };
-    data[std::ranges::any_of(changed, is_read) ? "rebuilt" : "kept"].push_back(model->name());
+    data[std::ranges::any_of(changed, is_read) ? "rebuilt" : "kept"].push_back(model->name);
     const QueryLineage& trace = traces.at(model->table);
     bool rows_change = false;
     for (const auto& [source, how] : trace.shaping) {

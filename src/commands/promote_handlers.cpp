@@ -51,7 +51,7 @@ void preview_promote(const Workspace& workspace, const BranchView& view, const T
 void warn_of_own_branches(const Workspace& workspace, const State& state) {
   Strings own;
   for (const auto& [name, record] : state.branches()) {
-    if (record.transient || record.author != workspace.user) continue;
+    if (record.transient || record.author != workspace.actor.user) continue;
     for (const Binding& binding : record.bindings) own.push_back(binding.changeset);
   }
   if (!own.empty())
@@ -69,10 +69,7 @@ void promote(Context& context, const Arguments& arguments, Reply& reply) {
   if (arguments.flag("abort") &&
       (arguments.flag("dry_run") || arguments.flag("ff_only") || !options.expectations.empty()))
     throw Error(Exit::Usage, "--abort cannot be used with --dry-run, --ff-only or --expect");
-  Workspace workspace = context.workspace();
-  workspace.keeps_engines = true;
-  workspace.leases = context.leases(arguments);
-  workspace.migrator = [&] { return context.migrator(arguments); };
+  const Workspace workspace = context.workspace_for(arguments);
   CatalogView catalog = workspace.look();
   const Target target = find_target(context, catalog, arguments, reply);
   require_known(context, catalog, target);

@@ -20,9 +20,11 @@ inline Leniency leniency_from(const Arguments& arguments) {
 }
 
 inline Json to_json(const Promotion& promotion, Catalog& catalog) {
+  static constexpr std::array kStatuses{"promoted", "promoted (resumed)", "up-to-date",
+                                        "skipped",  "restored",           "kept"};
   Json results = Json::object();
   for (const auto& [table, status, snapshot_id, reason] : promotion.tables) {
-    Json& result = results[table.text()] = {{"status", status}};
+    Json& result = results[table.text()] = {{"status", kStatuses.at(static_cast<size_t>(status))}};
     if (snapshot_id) result["snapshot"] = *snapshot_id;
     if (!reason.empty()) result["reason"] = reason;
   }

@@ -20,9 +20,9 @@ Json describe_branch(const Workspace& workspace, const BranchView& view) {
   const BranchRecord& record = view.record();
   Strings un_run;
   for (const Model* model : project.models()) {
-    const Staleness staleness = check_staleness(workspace, view, *model);
+    const Reason staleness = check_staleness(workspace, view, *model);
     const bool owed = is_owed(*model, view) && !record.deferred.contains(model->table);
-    if (staleness.edited() || (owed && staleness.stale())) un_run.push_back(model->name());
+    if (staleness.is_edit() || (owed && staleness.is_stale())) un_run.push_back(model->name);
   }
   for (const TableName& table : removed_models(project, record)) {
     if (view.has_built(table)) un_run.push_back(table.name);
@@ -42,20 +42,16 @@ Json describe_branch(const Workspace& workspace, const BranchView& view) {
 }
 
 // What would stop the next run or promote from publishing.
-Strings find_refusals(const Workspace& workspace, const Target& target, const BranchView& view) {
-  BranchRecord record = view.record();
-  if (!target.is_base) bind(record, target.binding);
+Strings describe_refusals(const Workspace& workspace, const Target& target,
+                          const BranchView& view) {
+  const BranchRecord& record = view.record();
   ModelList models = workspace.project().models();
   std::erase_if(models, [&](const Model* model) {
     return !record.scope.contains(model->table) &&
-           !differs_from(*model, view.read(model->table), workspace.git);
+           !differs_from(*model, view.read(model->table), workspace.git());
   });
   std::vector<Error> errors =
-      find_unseen_work(workspace, BranchView(view.catalog(), record), models, false);
-  if (const auto error = target.is_base && !target.is_deliberate
-                             ? find_uncommitted(workspace, view, models, false)
-                             : std::nullopt)
-    errors.push_back(*error);
+      find_refusals(workspace, view.catalog(), target, record, models, false);
   try {
     refuse_frozen_inputs(workspace, view);
     if (const auto broken = broken_by_promote(workspace, view, changed_tables(view)))
@@ -119,7 +115,7 @@ void status(Context& context, const Arguments& arguments, Reply& reply) {
   for (const TablePtr& table : tables_without_model(workspace))
     leftovers.push_back(table->name.name);
   const Json code = uncommitted.valid() ? Json{{"uncommitted", uncommitted.get()}} : Json::object();
-  const Strings refusals = find_refusals(workspace, target, view);
+  const Strings refusals = describe_refusals(workspace, target, view);
   if (!target.exists) {
     reply.data = {{"code", code},
                   {"data", {{"branch", nullptr}}},

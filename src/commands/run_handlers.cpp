@@ -1,7 +1,8 @@
 #include <format>
 
-#include "branching/engine_choice.h"
 #include "branching/run.h"
+#include "build/binding.h"
+#include "build/engine_choice.h"
 #include "commands/handlers.h"
 #include "commands/promotion_json.h"
 #include "engine/capacity.h"
@@ -12,12 +13,11 @@ namespace reble::handlers {
 namespace {
 
 // "duckdb (local)", "spark (yarn)", or both.
-std::string engines_of(const Workspace& workspace, const RunPlan& plan) {
+std::string engines_of(const Workspace& workspace, const Scope& scope) {
   const EngineOptions& options = workspace.engine.options();
   std::set<EngineKind> kinds;
-  for (const Model* model : plan.scope.models)
-    kinds.insert(engine_to_build(workspace, plan.view, *model));
-  if (kinds.empty()) kinds.insert(options.chosen.value_or(options.preferred));
+  for (const Model* model : scope.models) kinds.insert(engine_to_build(options, *model));
+  if (kinds.empty()) kinds.insert(usual_engine(options));
   return join(kinds | std::views::transform([&](EngineKind kind) {
                 return std::format("{} ({})", name_of(kind), place_of(kind, options));
               }));
@@ -36,41 +36,41 @@ Selection selection_from(const Arguments& arguments) {
   return selection;
 }
 
-const Workspace& with_models(Context& context) {
+Workspace with_models(Context& context, const Arguments& arguments) {
   if (context.workspace().project().models().empty()) {
     throw Error(Exit::BadModel,
-                std::format("there are no models in {}", context.config().models_folder.string()),
+                std::format("there are no models in {}", context.config().folders.models.string()),
                 "add a .sql file with one SELECT, or set lineage.models_path in reble.yml");
   }
-  return context.workspace();
+  return context.workspace_for(arguments);
 }
 
-Json preflight(const Workspace& workspace, const RunPlan& plan) {
+Json preflight(const Workspace& workspace, const std::string& branch, const Scope& scope) {
   const auto with_count = [](const Strings& names) { return Json::array({names.size(), names}); };
   Strings tags;
-  for (const TableName& table : plan.scope.pinned) {
+  for (const TableName& table : scope.pinned) {
     if (workspace.settings.pin_inputs)
-      tags.push_back(pin_tag(workspace.settings.tag_prefix, plan.target.record.name, table));
+      tags.push_back(pin_tag(workspace.settings.tag_prefix, branch, table));
   }
-  return {{"scope (edited)", with_count(names_of(plan.scope.edited))},
-          {"scope (downstream)", with_count(names_of(plan.scope.downstream))},
+  return {{"scope (edited)", with_count(names_of(scope.edited))},
+          {"scope (downstream)", with_count(names_of(scope.downstream))},
           {"pinned inputs", with_count(tags)},
-          {"engine", engines_of(workspace, plan)}};
+          {"engine", engines_of(workspace, scope)}};
 }
 
 Json to_json(const ModelResult& result) {
   const Model& model = *result.model;
-  return {{"model", model.name()},
+  return {{"model", model.name},
           {"status", result.status()},
-          {"kind", model.header.kind},
+          {"kind", name_of(model.kind)},
           {"rows_written", result.rows},
           {"duration_ms", result.duration_ms},
           {"error", result.error ? Json(result.error->what()) : Json()},
           {"ast_hash", result.ran ? Json(model.version.fingerprint) : Json()},
           {"sql", result.ran ? Json(model.query.as_written()) : Json()},
-          {"reason", result.reason},
+          {"reason", result.explanation()},
           {"mode", result.ran ? Json(result.mode()) : Json()},
-          {"engine", result.ran ? Json(name_of(result.engine)) : Json()}};
+          {"engine", result.ran ? Json(name_of(result.plan.engine)) : Json()}};
 }
 
 void save_manifest(Context& context, const Json& data) {
@@ -115,17 +115,17 @@ Json too_large_for_duckdb(const Workspace& workspace, const RunPlan& plan) {
                    : measure(workspace, plan.view, input.table, "input").at("bytes").get<int64_t>();
     if (measure(workspace, plan.view, model->table, "scope").at("bytes") == 0)
       unbuilt[model->table] = bytes;
-    if (engine_to_build(workspace, plan.view, *model) != EngineKind::DuckDb) continue;
+    if (!abilities_of(engine_to_build(workspace.engine.options(), *model)).is_embedded) continue;
     if (!room) room = duckdb_room(workspace.engine);
     if (bytes <= *room / kParquetExpansion) continue;
-    found.push_back({{"model", model->name()},
+    found.push_back({{"model", model->name},
                      {"est_bytes_needed", bytes * kParquetExpansion},
                      {"bytes_available", *room}});
     workspace.report.warn(
         std::format("{} may need {} if it joins, groups or sorts its inputs, and DuckDB has {} of "
                     "memory and disk; "
                     "try --engine spark, or '-- engine: spark' in the model",
-                    model->name(), counted(bytes * kParquetExpansion, "byte"), with_commas(*room)));
+                    model->name, counted(bytes * kParquetExpansion, "byte"), with_commas(*room)));
   }
   return found;
 }
@@ -150,28 +150,26 @@ void run(Context& context, const Arguments& arguments, Reply& reply) {
   const Stopwatch stopwatch;
   const Selection selection = selection_from(arguments);
   const ChangeSet changeset = context.change_set(arguments);
-  Workspace workspace = with_models(context);
-  workspace.leases = context.leases(arguments);
-  auto current = std::make_unique<const RunPlan>(workspace, changeset, selection);
-  reply.branch = context.describe(changeset, current->target.record.name);
+  const Workspace workspace = with_models(context, arguments);
+  const RunPlan plan(workspace, changeset, selection);
+  reply.branch = context.describe(changeset, plan.target.record.name);
 
   if (arguments.flag("dry_run")) {
-    reply.data = {{"dry_run", true}, {"preflight", preflight(workspace, *current)}};
-    add_migrations(current->view.record().rehearsal, reply.data);
-    for (const BindFailure& failure : bind_models(workspace, current->view, current->scope.models))
-      reply.errors.push_back(explained(workspace, current->view, *failure.model, failure.error));
-    for (const Error& refusal : current->refusals(workspace))
+    reply.data = {{"dry_run", true},
+                  {"preflight", preflight(workspace, plan.target.record.name, plan.scope)}};
+    add_migrations(plan.view.record().rehearsal, reply.data);
+    for (const BindFailure& failure : bind_models(workspace, plan.view, plan.scope.models))
+      reply.errors.push_back(explained(workspace, plan.view, *failure.model, failure.error));
+    for (const Error& refusal : plan.refusals(workspace))
       workspace.report.warn(
           std::format("it would not be published: {}; {}", refusal.what(), refusal.hint()));
-    if (!current->scope.left_out.empty())
-      workspace.report.warn("new or edited, so left out: " +
-                            join(names_of(current->scope.left_out)));
+    if (!plan.scope.left_out.empty())
+      workspace.report.warn("new or edited, so left out: " + join(names_of(plan.scope.left_out)));
     return;
   }
-  const RunOutcome outcome = reble::run(workspace, current);
-  const RunPlan& plan = *current;
-  const Scope& scope = plan.scope;
-  reply.branch["data"] = plan.target.record.name;
+  const RunOutcome outcome = reble::run(workspace, plan);
+  const Scope& scope = outcome.scope;
+  reply.branch["data"] = outcome.branch;
   reply.errors = outcome.errors;
   if (selection.refresh) warn_of_newer_inputs(workspace, plan);
   if (scope.models.empty()) {
@@ -180,14 +178,14 @@ void run(Context& context, const Arguments& arguments, Reply& reply) {
         {"status", std::format("empty scope: {}",
                                scope.left_out.empty() ? why : "nothing could be refreshed")}};
     if (!outcome.checks.empty()) reply.data["checks"] = reble::to_json(outcome.checks);
-    add_migrations(plan.view.record().rehearsal, reply.data);
+    add_migrations(outcome.rehearsal, reply.data);
     return;
   }
   Json results = Json::array();
   for (const ModelResult& result : outcome.results) results.push_back(to_json(result));
   reply.data = {{"run_id", outcome.run_id},
-                {"branch", plan.target.record.name},
-                {"engine", engines_of(workspace, plan)},
+                {"branch", outcome.branch},
+                {"engine", engines_of(workspace, scope)},
                 {"scope",
                  {{"edited", names_of(scope.edited)},
                   {"downstream", names_of(scope.downstream)},
@@ -196,17 +194,17 @@ void run(Context& context, const Arguments& arguments, Reply& reply) {
                 {"results", results},
                 {"checks", reble::to_json(outcome.checks)},
                 {"duration_ms", stopwatch.elapsed_ms()}};
-  add_migrations(plan.view.record().rehearsal, reply.data);
+  add_migrations(outcome.rehearsal, reply.data);
   if (outcome.promotion)
     reply.data["published"] = reble::to_json(*outcome.promotion, workspace.warehouse.catalog);
   save_manifest(context, reply.data);
-  reply.data["preflight"] = preflight(workspace, plan);
+  reply.data["preflight"] = preflight(workspace, outcome.branch, scope);
 }
 
 void estimate(Context& context, const Arguments& arguments, Reply& reply) {
   const Selection selection = selection_from(arguments);
   const ChangeSet changeset = context.change_set(arguments);
-  const Workspace& workspace = with_models(context);
+  const Workspace workspace = with_models(context, arguments);
   const RunPlan plan(workspace, changeset, selection);
   reply.branch = context.describe(changeset, plan.target.record.name);
   reply.data = {{"models", plan.scope.models.size()}};
@@ -217,7 +215,7 @@ void estimate(Context& context, const Arguments& arguments, Reply& reply) {
   Json tables = Json::array();
   for (const Model* model : plan.scope.models)
     tables.push_back(measure(workspace, plan.view, model->table, "scope"));
-  for (const TableName& input : outside_inputs(workspace.project(), plan.scope.tables())) {
+  for (const TableName& input : workspace.project().outside_inputs(plan.scope.tables())) {
     tables.push_back(measure(workspace, plan.view, input, "input"));
   }
   int64_t bytes = 0;

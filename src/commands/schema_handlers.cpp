@@ -5,7 +5,7 @@
 #include "commands/handlers.h"
 #include "migrations/check.h"
 #include "migrations/workflows.h"
-#include "project/model_reader.h"
+#include "project/sql_files/model_reader.h"
 
 namespace reble::handlers {
 namespace {
@@ -65,7 +65,7 @@ Json preview_json(const Step& step, const StepPreview& shown) {
 
 // The iceberg-ops front ends have no reble.yml, and so no models.
 bool has_models(Context& context) {
-  return !context.caller().read_config && !find_sql_files(context.config().models_folder).empty();
+  return !context.caller().read_config && !find_sql_files(context.config().folders.models).empty();
 }
 
 // Adds them to the reply's data, and returns a problem for each.

@@ -1,7 +1,5 @@
 #pragma once
 
-#include <filesystem>
-
 #include "base/text.h"
 
 namespace reble {
@@ -19,30 +17,5 @@ struct Check {
   Strings other_columns;
   std::string sql;  // The expression or the query.
 };
-
-// One of the leading "-- name: value" lines of a file.
-struct HeaderLine {
-  std::string name;  // In lower case.
-  std::string value;
-  int number = 0;
-};
-
-std::vector<HeaderLine> header_lines(std::string_view sql);
-// The name under which an entry that is no check is looked up: "sorted-by" is "sort_by".
-std::string setting_name(std::string_view name);
-
-// A line's name as a check is read: "warn not-null" is the words "not" and "null", and a warning.
-struct CheckName {
-  Strings words;
-  bool is_warning = false;
-};
-
-CheckName read_check_name(std::string_view name);
-
-// Both throw Error with Exit::BadModel, naming file and line.
-std::vector<Check> checks_in_header(const std::vector<HeaderLine>& lines, const std::string& file);
-// Every *.sql below the folder, each a query that returns bad rows.
-std::vector<Check> read_check_files(const std::filesystem::path& folder,
-                                    const std::filesystem::path& root);
 
 }  // namespace reble

@@ -6,7 +6,7 @@
 
 #include "base/error.h"
 #include "base/files.h"
-#include "project/model_reader.h"
+#include "project/sql_files/model_reader.h"
 
 namespace reble {
 namespace {

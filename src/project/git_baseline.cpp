@@ -5,6 +5,7 @@
 #include "base/error.h"
 #include "base/threads.h"
 #include "base/unicode.h"
+#include "project/sql_files/header.h"
 
 namespace reble {
 namespace {
@@ -26,15 +27,17 @@ bool is_below(const std::filesystem::path& root, const std::string& pattern) {
 }  // namespace
 
 GitBaseline::GitBaseline(ModelReader& reader, std::function<const GitCheckout*()> checkout,
-                         std::filesystem::path root, std::filesystem::path models_folder)
-    : reader_(reader),
-      checkout_(std::move(checkout)),
-      root_(std::move(root)),
-      models_folder_(std::move(models_folder)) {}
+                         ProjectFolders folders)
+    : reader_(reader), checkout_(std::move(checkout)), folders_(std::move(folders)) {}
+
+std::string GitBaseline::commit() {
+  const std::scoped_lock lock(mutex_);
+  return checkout_() == nullptr ? "" : checkout_()->commit();
+}
 
 void GitBaseline::load() {
   if (std::exchange(loaded_, true) || checkout_() == nullptr) return;
-  const auto files = checkout_()->models_at_merge_base(models_folder_);
+  const auto files = checkout_()->models_at_merge_base(folders_.models);
   if (!files) return;
   known_ = true;
   for (const auto& [path, bytes] : *files) sources_[model_name_in(path, bytes)] = bytes;
@@ -57,7 +60,7 @@ std::optional<Model> GitBaseline::read_earlier(std::string_view sql, const std::
 std::optional<ModelVersion> GitBaseline::version_before(const Model& model) {
   const std::scoped_lock lock(mutex_);
   load();
-  const auto source = sources_.find(lower(model.name()));
+  const auto source = sources_.find(lower(model.name));
   if (source == sources_.end()) return std::nullopt;
   const auto before = try_to_read(source->second, model.query.origin);
   return before ? std::optional(before->version) : std::nullopt;
@@ -79,32 +82,34 @@ bool GitBaseline::is_clean(const std::filesystem::path& tracked) {
 
 std::optional<bool> GitBaseline::is_committed(const Model& model) {
   const std::scoped_lock lock(mutex_);
-  const auto own =
-      checkout_() == nullptr ? std::nullopt : checkout_()->tracked_path(root_ / model.query.origin);
+  const auto own = checkout_() == nullptr
+                       ? std::nullopt
+                       : checkout_()->tracked_path(folders_.root / model.query.origin);
   if (!own) return std::nullopt;
   return is_clean(*own) && std::ranges::all_of(model.facts.files, [&](const std::string& pattern) {
-           const auto tracked =
-               is_below(root_, pattern) ? checkout_()->tracked_path(root_ / pattern) : std::nullopt;
+           const auto tracked = is_below(folders_.root, pattern)
+                                    ? checkout_()->tracked_path(folders_.root / pattern)
+                                    : std::nullopt;
            return !tracked || is_clean(*tracked);
          });
 }
 
 bool GitBaseline::is_in_checkout(const std::string& pattern) {
   const std::scoped_lock lock(mutex_);
-  if (!is_below(root_, pattern)) return false;
-  return checkout_() == nullptr || !checkout_()->tracked_path(models_folder_) ||
-         checkout_()->tracked_path(root_ / pattern);
+  if (!is_below(folders_.root, pattern)) return false;
+  return checkout_() == nullptr || !checkout_()->tracked_path(folders_.models) ||
+         checkout_()->tracked_path(folders_.root / pattern);
 }
 
 bool GitBaseline::has_committed_settings() {
   const std::scoped_lock lock(mutex_);
-  const auto file =
-      checkout_() == nullptr ? std::nullopt : checkout_()->tracked_path(root_ / "reble.yml");
+  const auto file = checkout_() == nullptr ? std::nullopt
+                                           : checkout_()->tracked_path(folders_.root / "reble.yml");
   return !file || is_clean(*file);
 }
 
-Strings GitBaseline::checks_lifted(const std::filesystem::path& folder,
-                                   const std::vector<const Model*>& models) {
+Strings GitBaseline::checks_lifted(const std::vector<const Model*>& models) {
+  const std::filesystem::path& folder = folders_.checks;
   const std::scoped_lock lock(mutex_);
   load();
   if (!known_) return {};
@@ -115,18 +120,18 @@ Strings GitBaseline::checks_lifted(const std::filesystem::path& folder,
   Strings files;
   for (const auto& [path, bytes] :
        checkout_()->models_at_merge_base(folder).value_or(std::vector<GitCheckout::ModelFile>())) {
-    if (is_dirty(folder / path)) files.push_back((folder / path).lexically_relative(root_));
+    if (is_dirty(folder / path)) files.push_back((folder / path).lexically_relative(folders_.root));
   }
   for (const Model* model : models) {
-    const auto source = sources_.find(lower(model->name()));
-    if (source == sources_.end() || !is_dirty(root_ / model->query.origin)) continue;
+    const auto source = sources_.find(lower(model->name));
+    if (source == sources_.end() || !is_dirty(folders_.root / model->query.origin)) continue;
     const auto is_kept = [&](const Check& check) {
-      return check.is_warning || std::ranges::any_of(model->header.checks, [&](const Check& now) {
+      return check.is_warning || std::ranges::any_of(model->checks, [&](const Check& now) {
                return now.name == check.name && !now.is_warning;
              });
     };
     const auto committed = try_to_read(source->second, model->query.origin);
-    if (committed && !std::ranges::all_of(committed->header.checks, is_kept))
+    if (committed && !std::ranges::all_of(committed->checks, is_kept))
       files.push_back(model->query.origin);
   }
   return files;
@@ -136,7 +141,7 @@ void GitBaseline::load_history() {
   if (history_) return;
   history_.emplace();
   if (checkout_() == nullptr) return;
-  GitCheckout::History history = checkout_()->history_of_models(models_folder_);
+  GitCheckout::History history = checkout_()->history_of_models(folders_.models);
   has_whole_history_ = history.is_whole;
   for (auto& [path, bytes] : history.files) {
     const std::string name = model_name_in(path, bytes);
@@ -157,7 +162,7 @@ std::optional<bool> GitBaseline::has_taken_in(const Model& model, const ModelVer
   if (const auto before = version_before(model); before && before->same_as(version)) return true;
   const std::scoped_lock lock(mutex_);
   load_history();
-  if (const auto texts = history_->find(lower(model.name())); texts != history_->end()) {
+  if (const auto texts = history_->find(lower(model.name)); texts != history_->end()) {
     for (const std::string& text : texts->second | std::views::reverse) {
       const auto then = try_to_read(text, model.query.origin);
       if (then && then->version.same_as(version)) return true;

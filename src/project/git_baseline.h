@@ -4,7 +4,7 @@
 #include <mutex>
 
 #include "project/git.h"
-#include "project/model_reader.h"
+#include "project/sql_files/loader.h"
 
 namespace reble {
 
@@ -14,7 +14,10 @@ class GitBaseline {
  public:
   // `checkout` gives null where there is no git.
   GitBaseline(ModelReader& reader, std::function<const GitCheckout*()> checkout,
-              std::filesystem::path root, std::filesystem::path models_folder);
+              ProjectFolders folders);
+
+  // HEAD's id. Empty where there is none.
+  std::string commit();
 
   // False too when git cannot tell. A new file counts as edited.
   bool shows_edit(const Model& model);
@@ -30,10 +33,9 @@ class GitBaseline {
 
   // True too when git does not look after reble.yml.
   bool has_committed_settings();
-  // The files whose committed checks an uncommitted edit changes or removes: those in the folder,
+  // The files whose committed checks an uncommitted edit changes or removes: the files of checks,
   // and these models'.
-  Strings checks_lifted(const std::filesystem::path& folder,
-                        const std::vector<const Model*>& models);
+  Strings checks_lifted(const std::vector<const Model*>& models);
 
   // Whether any commit up to HEAD had a model of that name. Empty when git cannot tell.
   std::optional<bool> ever_had(const std::string& name);
@@ -53,8 +55,7 @@ class GitBaseline {
 
   ModelReader& reader_;
   std::function<const GitCheckout*()> checkout_;
-  std::filesystem::path root_;
-  std::filesystem::path models_folder_;
+  ProjectFolders folders_;
   std::mutex mutex_;
   bool loaded_ = false;
   bool known_ = false;

@@ -3,7 +3,7 @@
 #include <string>
 #include <vector>
 
-#include "engine/duckdb_session.h"
+#include "engine/engine_session.h"
 #include "iceberg/layout_terms.h"
 #include "iceberg/table.h"
 #include "project/check.h"
@@ -11,10 +11,20 @@
 
 namespace reble {
 
-// The leading "-- name: value" lines of a model file.
-struct Header {
-  std::string name;
-  std::string kind = "table";
+enum class ModelKind : uint8_t {
+  Table,
+  View,         // Stored as a table all the same.
+  Incremental,  // Likewise, and brought up to date from its inputs' changes where that is exact.
+};
+
+const char* name_of(ModelKind kind);
+std::optional<ModelKind> kind_named(std::string_view name);
+Strings kind_names();
+
+// What a project says of a model, besides its query.
+struct Declaration {
+  std::string name;  // As its author spells it.
+  ModelKind kind = ModelKind::Table;
   Strings key;
   bool refresh_always = false;
   bool ignores_clock = false;
@@ -24,15 +34,9 @@ struct Header {
   std::optional<LayoutTerms> sort_by;
   std::vector<Check> checks;
 
-  [[nodiscard]] bool is_incremental() const { return kind == "incremental"; }
   // The entries that shape the table, as text for the fingerprint.
   [[nodiscard]] std::string shape() const;
 };
-
-// Throws Error with Exit::BadModel, naming file and line.
-Header parse_header(std::string_view sql, const std::string& file);
-// The same for a line that looks like an entry and would be passed over as a comment.
-void refuse_header_slips(std::string_view sql, const std::string& file);
 
 // What tells one version of a model from another.
 struct ModelVersion {
@@ -51,19 +55,17 @@ struct Input {
   TableName table;
 };
 
-struct Model {
-  Header header;
+struct Model : Declaration {
+  TableName table;
   UserQuery query;
   QueryFacts facts;
   ModelVersion version;
 
   // Set when the model joins a Project.
-  TableName table;
   std::vector<Input> inputs;
   std::vector<const Model*> parents;
   std::vector<const Model*> children;
 
-  [[nodiscard]] const std::string& name() const { return header.name; }
   // The first line where the query has this name after FROM, for messages.
   [[nodiscard]] int line_naming(std::string_view table_name) const;
 };

@@ -4,7 +4,6 @@
 #include <set>
 
 #include "base/error.h"
-#include "engine/duckdb/tokens.h"
 
 namespace reble {
 namespace {
@@ -23,21 +22,11 @@ std::string engine_name(const Strings& parts) {
   path.erase(path.begin(), std::ranges::find(path, path.back()));
   throw Error(Exit::BadModel,
               std::format("{}:{}: the models form a cycle: {}", path[0]->query.origin,
-                          path[0]->line_naming(path[1]->name()), join(names_of(path), " -> ")),
+                          path[0]->line_naming(path[1]->name), join(names_of(path), " -> ")),
               "a model cannot read itself or its descendants");
 }
 
 }  // namespace
-
-int Model::line_naming(std::string_view table_name) const {
-  bool past_from = false;
-  for (const duck::Token& token : duck::tokenise(query.as_written())) {
-    if (past_from && same_name(trim(token.text, "\""), table_name))
-      return line_at(query.as_written(), token.offset);
-    past_from = past_from || same_name(token.text, "from");
-  }
-  return 1;
-}
 
 std::vector<Input> resolve_inputs(const QueryFacts& facts, const TableNames& names) {
   std::vector<Input> inputs;
@@ -61,13 +50,13 @@ Project::Project(std::vector<Model> models, TableNames names)
     : models_(std::move(models)), names_(std::move(names)) {
   std::map<std::string, const Model*> by_name;
   for (Model& model : models_) {
-    if (const auto [first, is_new] = by_name.try_emplace(lower(model.name()), &model); !is_new) {
+    if (const auto [first, is_new] = by_name.try_emplace(lower(model.table.text()), &model);
+        !is_new) {
       throw Error(Exit::BadModel,
                   std::format("{} and {} both define the model {}", first->second->query.origin,
-                              model.query.origin, model.name()),
+                              model.query.origin, model.name),
                   "rename one; letter case does not tell models apart");
     }
-    model.table = names_.resolve({model.name()});
     names_.add(model.table);
     by_table_[model.table] = &model;
   }
@@ -118,9 +107,25 @@ std::vector<TableName> Project::tables() const {
   return {tables.begin(), tables.end()};
 }
 
+ModelList Project::models_of(const std::set<TableName>& tables) const {
+  ModelList models = ordered_;
+  std::erase_if(models, [&](const Model* model) { return !tables.contains(model->table); });
+  return models;
+}
+
+std::set<TableName> Project::outside_inputs(const std::set<TableName>& tables) const {
+  std::set<TableName> inputs;
+  for (const Model* model : models_of(tables)) {
+    for (const Input& input : model->inputs) {
+      if (!tables.contains(input.table)) inputs.insert(input.table);
+    }
+  }
+  return inputs;
+}
+
 Strings names_of(const ModelList& models) {
   Strings names;
-  for (const Model* model : models) names.push_back(model->name());
+  for (const Model* model : models) names.push_back(model->name);
   return names;
 }
 

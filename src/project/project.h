@@ -10,13 +10,14 @@ namespace reble {
 
 using ModelList = std::vector<const Model*>;
 
-// A checkout's models as a graph.
+// Models as a graph, whichever loader read them.
 class Project {
  public:
   // Throws Error with Exit::BadModel for a duplicate name or a cycle.
   Project(std::vector<Model> models, TableNames names);
-  Project(const Project&) = delete;
-  Project& operator=(const Project&) = delete;
+  // The models point at one another, which a move keeps true and a copy would not.
+  Project(Project&&) = default;
+  Project& operator=(Project&&) = default;
 
   // Parents come before their children.
   [[nodiscard]] const ModelList& models() const { return ordered_; }
@@ -24,6 +25,10 @@ class Project {
   [[nodiscard]] const TableNames& names() const { return names_; }
   // The models' tables and all that they read.
   [[nodiscard]] std::vector<TableName> tables() const;
+  // The models of these tables, parents first.
+  [[nodiscard]] ModelList models_of(const std::set<TableName>& tables) const;
+  // The tables that those models read and do not build themselves.
+  [[nodiscard]] std::set<TableName> outside_inputs(const std::set<TableName>& tables) const;
 
  private:
   void sort();

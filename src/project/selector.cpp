@@ -33,7 +33,7 @@ ModelList matching(const Project& project, const std::string& text) {
       !is_pattern || text.find_first_of("/\\") != std::string::npos || text.ends_with(".sql");
   ModelList found = project.models();
   std::erase_if(found, [&](const Model* model) {
-    return is_path ? !lies_at(*model, text) : !fits_pattern(text, model->name());
+    return is_path ? !lies_at(*model, text) : !fits_pattern(text, model->name);
   });
   if (!found.empty()) return found;
   Strings known = names_of(project.models());

@@ -2,7 +2,7 @@
 #include "engine/duckdb/tokens.h"
 #include "fuzz.h"
 #include "iceberg/value.h"
-#include "project/model.h"
+#include "project/sql_files/header.h"
 
 // The small parsers: text encodings, model headers, SQL tokens, type names and single values.
 extern "C" int LLVMFuzzerTestOneInput(const uint8_t* data, size_t size) {

@@ -1,5 +1,6 @@
 #include "branching/checks.h"
 #include "project/selector.h"
+#include "project/sql_files/header.h"
 #include "support_shop.h"
 
 namespace reble::test {
@@ -114,8 +115,7 @@ TEST_F(Checks, SelectorsFindModelsByNamePatternFolderAndDescent) {
                                                               {"deep+", {"stg_b", "x"}}};
   for (const auto& [selector, names] : expected) {
     std::set<std::string> found;
-    for (const Model* model : select_models(project, {selector}).models)
-      found.insert(model->name());
+    for (const Model* model : select_models(project, {selector}).models) found.insert(model->name);
     EXPECT_EQ(found, names) << selector;
   }
   EXPECT_THAT(select_models(project, {"stg_*"}).by_name, IsEmpty());

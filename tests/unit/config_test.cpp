@@ -28,7 +28,7 @@ class ConfigFile : public testing::Test {
 TEST_F(ConfigFile, NeedsOnlyACatalog) {
   const Config config = load("");
   EXPECT_EQ(config.branching.space, "default");
-  EXPECT_EQ(config.models_folder, folder.path() / "models");
+  EXPECT_EQ(config.folders.models, folder.path() / "models");
   EXPECT_TRUE(config.git_sync);
   EXPECT_THAT(report.warnings(), IsEmpty());
 }

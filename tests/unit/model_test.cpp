@@ -1,4 +1,5 @@
-#include "project/model_reader.h"
+#include "project/sql_files/header.h"
+#include "project/sql_files/model_reader.h"
 #include "support.h"
 
 namespace reble::test {
@@ -53,12 +54,12 @@ TEST(Fingerprint, SeesEveryEditThatCanChangeTheTable) {
 }
 
 TEST(Header, ReadsItsEntriesAndDropsRemarks) {
-  const Header header = parse_header(
+  const Declaration header = parse_header(
       "-- Prose without a colon\n\n-- model: daily (for finance)\n-- KIND: Incremental\n"
       "-- key: id, \"day\" (both needed)\n-- refresh: always\nselect 1",
       "m.sql");
   EXPECT_EQ(header.name, "daily");
-  EXPECT_EQ(header.kind, "incremental");
+  EXPECT_EQ(header.kind, ModelKind::Incremental);
   EXPECT_THAT(header.key, ElementsAre("id", "day"));
   EXPECT_TRUE(header.refresh_always);
 }
@@ -68,7 +69,7 @@ TEST(Header, EndsWhereTheQueryStarts) {
 }
 
 TEST(Header, AnEntryMayEndInAComment) {
-  const Header header =
+  const Declaration header =
       parse_header("-- refresh: always -- it's random\n-- check: a <> ' -- ' -- why\n", "m.sql");
   EXPECT_TRUE(header.refresh_always);
   EXPECT_EQ(header.checks.at(0).sql, "a <> ' -- '");
@@ -77,8 +78,9 @@ TEST(Header, AnEntryMayEndInAComment) {
 TEST(Header, ACommentDoesNotEndIt) {
   for (const std::string comment : {"/* Licence\n-- kind: view\n*/\n", "/* a /* b */ c */ ",
                                     "# a\n", "// a\n", "/* a /* b */\n"}) {
-    const Header header = parse_header("-- key: id\n" + comment + "-- unique: id\nfrom t", "m.sql");
-    EXPECT_EQ(header.kind, "table") << comment;
+    const Declaration header =
+        parse_header("-- key: id\n" + comment + "-- unique: id\nfrom t", "m.sql");
+    EXPECT_EQ(header.kind, ModelKind::Table) << comment;
     EXPECT_EQ(header.checks.size(), 1) << comment;
   }
 }

@@ -130,7 +130,7 @@ class Story {
     const bool resumes = actor.checkout.branch(actor.name).journal.is_open();
     for (const Promotion::Entry& entry : actor.checkout.promote(actor.name).tables) {
       const size_t model = entry.table.name == kModels[0] ? 0 : 1;
-      if (entry.status == "promoted" && !resumes && !was_interleaved_) {
+      if (entry.status == Promotion::Status::Promoted && !resumes && !was_interleaved_) {
         EXPECT_EQ(main_versions()[model], actor.versions[model]) << log_;
       }
     }

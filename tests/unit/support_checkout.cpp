@@ -4,42 +4,36 @@ namespace reble::test {
 
 Checkout::Command::Command(Checkout& checkout)
     : report(checkout.on_event),
-      workspace{.warehouse = checkout.reach ? checkout.reach() : checkout.lake_.warehouse(),
-                .engine = checkout.lake_.engine,
-                .project = [this, &checkout]() -> const Project& {
-                  if (!project) project = checkout.read_project();
-                  return *project;
-                },
-                .git = checkout.git_,
-                .report = report,
-                .settings = checkout.settings,
-                .user = checkout.user,
-                .leases = checkout.leases,
-                .author = checkout.user,
-                .migrator =
-                    [this, &checkout] {
-                      return Migrator{.warehouse = workspace.warehouse,
-                                      .engine = workspace.engine,
-                                      .report = report,
-                                      .space = checkout.settings.space,
-                                      .root = checkout.folder.path(),
-                                      .settings = {.folder = checkout.folder.path() / "migrations"},
-                                      .lease = checkout.leases,
-                                      .user = checkout.user};
-                    }} {}
+      sources({.project = [&checkout] { return checkout.read_project(); },
+               .checks = [&checkout] { return checkout.check_files; }},
+              checkout.git_),
+      workspace{{checkout.reach ? checkout.reach() : checkout.lake_.warehouse(),
+                 checkout.lake_.engine, sources, report},
+                checkout.settings,
+                {checkout.user, checkout.user, checkout.leases},
+                [this, &checkout] {
+                  return Migrator{.warehouse = workspace.warehouse,
+                                  .engine = workspace.engine,
+                                  .report = report,
+                                  .space = checkout.settings.space,
+                                  .root = checkout.folder.path(),
+                                  .settings = {.folder = checkout.folder.path() / "migrations"},
+                                  .lease = checkout.leases,
+                                  .user = checkout.user};
+                }} {}
 
 Checkout::Checkout(TestWarehouse& lake, Files initial)
     : files(std::move(initial)),
       lake_(lake),
       reader_(lake.engine, lake.folder.path() / "parse-cache"),
-      git_(reader_, [] { return nullptr; }, {}, {}) {}
+      git_(reader_, [] { return nullptr; }, {}) {}
 
-std::unique_ptr<Project> Checkout::read_project() {
+Project Checkout::read_project() {
   std::vector<Model> models;
   models.reserve(files.size());
   for (const auto& [name, sql] : files) models.push_back(reader_.read(sql, name + ".sql"));
-  return std::make_unique<Project>(
-      std::move(models), TableNames("test", settings.space, lake_.real_catalog.list_tables()));
+  return project_of(std::move(models),
+                    TableNames("test", settings.space, lake_.real_catalog.list_tables()));
 }
 
 const Workspace& Checkout::workspace() {
@@ -48,8 +42,7 @@ const Workspace& Checkout::workspace() {
 
 RunOutcome Checkout::try_run(const std::string& changeset, const Selection& selection) {
   const Workspace& current = workspace();
-  auto plan = std::make_unique<const RunPlan>(current, ChangeSet{changeset, "explicit"}, selection);
-  return reble::run(current, plan);
+  return reble::run(current, RunPlan(current, {changeset, "explicit"}, selection));
 }
 
 Strings Checkout::run(const std::string& changeset, const Selection& selection) {
@@ -57,7 +50,7 @@ Strings Checkout::run(const std::string& changeset, const Selection& selection) 
   if (!outcome.errors.empty()) throw Error(outcome.errors.front());
   Strings built;
   for (const ModelResult& result : outcome.results) {
-    if (result.ran) built.push_back(result.model->name());
+    if (result.ran) built.push_back(result.model->name);
   }
   return built;
 }

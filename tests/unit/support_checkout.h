@@ -30,6 +30,7 @@ class Checkout {
   Strings warnings() { return commands_.back()->report.warnings(); }
 
   Files files;
+  std::vector<Check> check_files;
   TempFolder folder;  // For revision files.
   BranchSettings settings;
   std::string user = "ada";
@@ -42,11 +43,11 @@ class Checkout {
     explicit Command(Checkout& checkout);
 
     Report report;
-    std::unique_ptr<Project> project;
+    ProjectSources sources;
     Workspace workspace;
   };
 
-  std::unique_ptr<Project> read_project();
+  Project read_project();
 
   TestWarehouse& lake_;
   ModelReader reader_;

@@ -19,8 +19,8 @@ class Shortcuts : public testing::Test {
     if (!outcome.errors.empty()) throw Error(outcome.errors.front());
     Modes modes;
     for (const ModelResult& result : outcome.results) {
-      modes[result.model->name()] = result.ran ? result.mode() : "skipped";
-      reasons[result.model->name()] = result.reason;
+      modes[result.model->name] = result.ran ? result.mode() : "skipped";
+      reasons[result.model->name] = result.explanation();
     }
     return modes;
   }

@@ -1,10 +1,9 @@
-#include "project/check.h"
-
 #include <format>
 
 #include "base/files.h"
 #include "base/unicode.h"
-#include "project/model_reader.h"
+#include "project/sql_files/header.h"
+#include "project/sql_files/loader.h"
 
 namespace reble {
 namespace {
@@ -143,10 +142,16 @@ std::vector<Check> checks_in_header(const std::vector<HeaderLine>& lines, const 
   return checks;
 }
 
-std::vector<Check> read_check_files(const fs::path& folder, const fs::path& root) {
+std::vector<Check> load_check_files(const ProjectFolders& folders) {
+  const fs::path& folder = folders.checks;
+  if (!folder.empty() && folder != folders.root / "checks" && !fs::is_directory(folder))
+    throw Error(Exit::Usage,
+                std::format("checks.path names {}, which is no folder, so no check would run",
+                            folder.string()),
+                "correct it in reble.yml, or make the folder");
   std::vector<Check> checks;
   for (const fs::path& file : find_sql_files(folder))
-    checks.push_back(read_check_file(file, folder, root));
+    checks.push_back(read_check_file(file, folder, folders.root));
   return checks;
 }
 

@@ -1,10 +1,11 @@
+#include "project/sql_files/header.h"
+
 #include <filesystem>
 #include <format>
 #include <map>
 
 #include "base/error.h"
 #include "engine/duckdb/tokens.h"
-#include "project/model.h"
 
 namespace reble {
 namespace {
@@ -56,15 +57,7 @@ std::string setting_name(std::string_view name) {
   return is_participle ? replace_all(plain, "ed_by", "_by") : plain;
 }
 
-std::string Header::shape() const {
-  // The key of any other kind only steers the diff.
-  return std::format("kind={};key={};partition_by={};sort_by={}", kind,
-                     is_incremental() ? lower(join(key)) : "",
-                     partition_by.transform(canonical_text).value_or("-"),
-                     sort_by.transform(canonical_text).value_or("-"));
-}
-
-Header parse_header(std::string_view sql, const std::string& file) {
+Declaration parse_header(std::string_view sql, const std::string& file) {
   const std::vector<HeaderLine> lines = header_lines(sql);
   const auto entries = last_of_each(lines);
   const auto value = [&](const std::string& name) {
@@ -76,18 +69,25 @@ Header parse_header(std::string_view sql, const std::string& file) {
     return Error(Exit::BadModel, std::format("{}:{}: {}", file, line, message), std::move(hint));
   };
 
-  Header header{.name = entries.contains("model") ? unquoted(value("model"))
-                                                  : std::filesystem::path(file).stem().string()};
+  Declaration header{.name = entries.contains("model")
+                                 ? unquoted(value("model"))
+                                 : std::filesystem::path(file).stem().string()};
   if (header.name.empty() || header.name.size() > 255 ||
       header.name.find_first_of("./") != std::string::npos ||
       lower(header.name).starts_with("_reble")) {
     throw refuse("model", std::format("'{}' cannot be a model's name", header.name),
                  "use a table name without '.' or '/' that does not start with _reble");
   }
-  if (entries.contains("kind")) header.kind = lower(unquoted(value("kind")));
-  if (header.kind != "table" && header.kind != "view" && header.kind != "incremental") {
-    throw refuse("kind", std::format("unknown kind '{}'", header.kind),
-                 "use table, view or incremental");
+  if (entries.contains("kind")) {
+    const auto kind = kind_named(unquoted(value("kind")));
+    if (!kind) {
+      Strings known = kind_names();
+      const std::string last = known.back();
+      known.pop_back();
+      throw refuse("kind", std::format("unknown kind '{}'", lower(unquoted(value("kind")))),
+                   std::format("use {} or {}", join(known), last));
+    }
+    header.kind = *kind;
   }
   for (const std::string& column : split_list(trim(value("key"), "[]"), ",;"))
     header.key.push_back(unquoted(column));
@@ -95,7 +95,7 @@ Header parse_header(std::string_view sql, const std::string& file) {
     for (const std::string& column : split_list(entries.at("key").value, "(),;"))
       header.key.push_back(unquoted(column));
   }
-  if (header.is_incremental() && header.key.empty()) {
+  if (header.kind == ModelKind::Incremental && header.key.empty()) {
     throw refuse("kind", "an incremental model needs a key", "add a line such as: -- key: id");
   }
   const auto terms = [&](const std::string& name) -> std::optional<LayoutTerms> {

@@ -3,7 +3,7 @@
 
 #include "base/spelling.h"
 #include "engine/duckdb/tokens.h"
-#include "project/model.h"
+#include "project/sql_files/header.h"
 
 // Any other line is a comment, so a slip in a header would otherwise turn a check off in silence.
 namespace reble {

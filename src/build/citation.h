@@ -1,6 +1,6 @@
 #pragma once
 
-#include "branching/workspace.h"
+#include "project/git_baseline.h"
 
 namespace reble {
 
@@ -8,11 +8,10 @@ inline constexpr std::string_view kDirty = "-dirty";
 
 // How the record names git's commit: marked, as git marks it, unless it holds the models as they
 // ran. Empty if git does not look after them.
-inline std::string cite(const Workspace& workspace, const std::string& commit,
-                        const ModelList& models) {
+inline std::string cite(GitBaseline& git, const std::string& commit, const ModelList& models) {
   std::string mark;
   for (const Model* model : models) {
-    const auto is_committed = workspace.git.is_committed(*model);
+    const auto is_committed = git.is_committed(*model);
     if (!is_committed || commit.empty()) return {};
     if (!*is_committed) mark = kDirty;
   }

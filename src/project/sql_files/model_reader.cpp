@@ -1,4 +1,4 @@
-#include "project/model_reader.h"
+#include "project/sql_files/model_reader.h"
 
 #include <format>
 
@@ -9,6 +9,7 @@
 #include "base/unicode.h"
 #include "base/version.h"
 #include "project/project_query.h"
+#include "project/sql_files/header.h"
 
 namespace reble {
 
@@ -76,7 +77,7 @@ Model ModelReader::read(std::string_view bytes, const std::string& file) {
   } catch (const Error& error) {
     throw Error(Exit::BadModel, std::format("{}: {}", file, error.what()), error.hint());
   }
-  Model model{.header = parse_header(text, file)};
+  Model model{parse_header(text, file)};
   const std::string source_hash = sha256_hex(text + settings_);
   if (!cache_.contains(source_hash)) {
     cache_[source_hash] = analyse_text(engine_, text, file);
@@ -84,7 +85,7 @@ Model ModelReader::read(std::string_view bytes, const std::string& file) {
   }
   model.facts = cache_.at(source_hash);
   model.query = query_of(std::move(text), file, model.facts);
-  model.version = {sha256_hex(model.facts.shape + model.header.shape() + settings_), source_hash};
+  model.version = {sha256_hex(model.facts.shape + model.shape() + settings_), source_hash};
   return model;
 }
 

@@ -1,10 +1,9 @@
-#include "branching/increment.h"
-
-#include <format>
-
+#include "build/output_table.h"
+#include "diff/row_patch.h"
 #include "iceberg/table_delta.h"
 #include "query/increment_shape.h"
 
+// Brings an earlier build up to date from what its inputs have gained and lost.
 namespace reble {
 namespace {
 
@@ -26,14 +25,17 @@ int64_t bytes_of(const std::vector<Scan>& scans) {
 
 class Incrementer {
  public:
-  Incrementer(DuckDbSession& session, const BranchView& view, const Model& model,
-              const WriteTarget& target)
-      : session_(session), view_(view), model_(model), target_(target) {}
+  Incrementer(DuckDbSession& session, const BuildJob& job, const PreparedTable& prepared)
+      : session_(session),
+        job_(job),
+        view_(job.view),
+        model_(job.model),
+        prepared_(prepared),
+        target_(target_in(prepared)) {}
 
-  std::expected<Increment, std::string> write(const EarlierBuild& build) {
-    if (const std::string obstacle = find_changes(build); !obstacle.empty())
-      return std::unexpected(obstacle);
-    if (changed_.empty()) return Increment{.method = "no row that it reads has changed"};
+  Attempt write(const TableState& start, const Provenance& build) {
+    if (const auto obstacle = find_changes(build)) return std::unexpected(*obstacle);
+    if (changed_.empty()) return Written{{prepared_, start}, {{Cause::NoRowChanged}}};
     IncrementQuestion question{model_.query, target_.schema.fields};
     for (const ChangedInput& change : changed_) question.changed.insert(spelt(*change.input));
     for (const Input& input : model_.inputs) {
@@ -41,7 +43,7 @@ class Incrementer {
         question.input_columns.insert(lower(column.name));
     }
     const IncrementShape shape = increment_shape(session_.engine(), question);
-    if (!shape.obstacle.empty()) return std::unexpected(shape.obstacle);
+    if (!shape.obstacle.empty()) return std::unexpected(Reason{Cause::Construct, shape.obstacle});
 
     // Rows that come from no changed input cancel out, so there is no need to read theirs.
     for (const Input& input : model_.inputs) {
@@ -52,23 +54,21 @@ class Incrementer {
         session_.bind_empty(input.spelling, view_.read(input.table).schema().fields);
       }
     }
-    RowPatch patch(session_, build.state, target_, model_.header.key);
-    const std::string method =
+    RowPatch patch(session_, start, target_, model_.key);
+    const Reason method =
         shape.group_columns.empty() ? by_row(patch, shape) : by_group(patch, shape);
-    return Increment{patch.write(), method};
+    FilePatch files = patch.write();
+    return Written{{prepared_, start, std::move(files.added), std::move(files.removed)}, {method}};
   }
 
  private:
   // Returns what stands in the way, if anything.
-  std::string find_changes(const EarlierBuild& build) {
+  std::optional<Reason> find_changes(const Provenance& build) {
     Storage& storage = session_.storage();
     for (const Input& input : model_.inputs) {
       const TableState now = view_.read(input.table);
-      const auto then = input_as_read(build, model_, now);
-      const std::string& name = input.table.name;
-      if (!then)
-        return std::format(
-            "{} has other columns now, or the snapshot that it was built from is gone", name);
+      const auto then = job_.as_read(input, build);
+      if (!then) return Reason{Cause::InputNotAsRead, input.table.name};
       TableDelta delta = table_delta(storage, *then, now,
                                      session_.pruning(model_.facts.filter_for(input.spelling)));
       const int64_t lost = bytes_of(delta.lost);
@@ -77,11 +77,11 @@ class Incrementer {
               ? 0
               : number_property(now.snapshot()->summary, "total-files-size", INT64_MAX);
       if (delta.is_rewrite || (lost > kSmallChangeBytes && lost + bytes_of(delta.gained) > whole))
-        return std::format("{} was rewritten", name);
+        return Reason{Cause::InputRewritten, input.table.name};
       if (!delta.gained.empty() || !delta.lost.empty())
         changed_.push_back({&input, std::move(delta)});
     }
-    return {};
+    return std::nullopt;
   }
 
   void bind_whole(const Input& input) {
@@ -101,16 +101,16 @@ class Incrementer {
     return session_.stage(query);
   }
 
-  std::string by_row(RowPatch& patch, const IncrementShape& shape) {
+  Reason by_row(RowPatch& patch, const IncrementShape& shape) {
     patch.add(query_over({&TableDelta::gained}, model_.query));
     const bool has_lost = std::ranges::any_of(
         changed_, [](const ChangedInput& change) { return !change.delta.lost.empty(); });
     if (has_lost || shape.has_fixed_rows)
       patch.take_away(query_over({&TableDelta::lost}, model_.query));
-    return has_lost ? "only the files that changed were read" : "only the new files were read";
+    return {has_lost ? Cause::OnlyChangedFiles : Cause::OnlyNewFiles};
   }
 
-  std::string by_group(RowPatch& patch, const IncrementShape& shape) {
+  Reason by_group(RowPatch& patch, const IncrementShape& shape) {
     const int64_t groups =
         patch.clear_groups(query_over({&TableDelta::gained, &TableDelta::lost},
                                       {shape.unfiltered_sql, model_.query.origin}),
@@ -120,38 +120,38 @@ class Incrementer {
     Strings names;
     for (const size_t column : shape.group_columns)
       names.push_back(target_.schema.fields[column].name);
-    return std::format("only {} of ({}) computed again", counted(groups, "value"), join(names));
+    return {Cause::OnlyGroups, join(names), groups};
   }
 
   DuckDbSession& session_;
+  const BuildJob& job_;
   const BranchView& view_;
   const Model& model_;
-  const WriteTarget& target_;
+  const PreparedTable& prepared_;
+  WriteTarget target_;
   std::vector<ChangedInput> changed_;
 };
 
 }  // namespace
 
-std::expected<Increment, std::string> write_increment(DuckDbSession& session,
-                                                      const BranchView& view, const Model& model,
-                                                      const TableState& parent,
-                                                      const WriteTarget& target) {
-  if (const std::string why = why_no_shortcut(model, session.engine()); !why.empty())
-    return std::unexpected(why);
-  const auto provenance = provenance_of(parent);
-  if (!provenance) return std::unexpected("another tool wrote its rows");
-  if (!provenance->version.same_as(model.version)) return std::unexpected("its SQL is edited");
-  const auto build = earlier_build(model, parent);
-  if (!build || parent.schema_id != target.schema.id || provenance->spec_id != target.spec.id)
-    return std::unexpected("its table's columns or layout have changed");
+Attempt patch(const BuildJob& job) {
+  DuckDbSession session(job.site.engine, job.site.warehouse.storage);
+  // An increment should not pay for opening every file of its inputs.
+  for (const auto& [spelling, table] : job.model.inputs)
+    session.bind_empty(spelling, job.view.read(table).schema().fields);
+  const PreparedTable prepared = prepare_output(job, session.stage(job.model.query).columns);
+  const TableState start = job.state_at(job.plan.starts.at(0));
+  const std::optional<Provenance> build = provenance_of(start);
+  if (!build || start.schema_id != prepared.schema_id || build->spec_id != prepared.spec_id)
+    return std::unexpected(Reason{Cause::ShapeChanged});
   try {
-    return Incrementer(session, view, model, target).write(*build);
+    return Incrementer(session, job, prepared).write(start, *build);
   } catch (const RepeatedKey&) {
     throw;
   } catch (const Error& error) {
     // A row that has since been deleted can fail a cast, say, and a full build never sees it.
     if (error.code() == Exit::Interrupted) throw;
-    return std::unexpected("processing the changes failed: " + split(error.what(), '\n').front());
+    return std::unexpected(Reason{Cause::IncrementFailed, split(error.what(), '\n').front()});
   }
 }
 

@@ -1,0 +1,63 @@
+#include "build/binding.h"
+
+#include <format>
+
+#include "build/engine_choice.h"
+#include "build/output_table.h"
+
+namespace reble {
+
+Error in_model(const Model& model, const Error& error) {
+  return std::string_view(error.what()).starts_with(model.query.origin)
+             ? error
+             : error.at(model.query.origin);
+}
+
+TableState read_input(const BranchView& view, const TableName& table) {
+  TableState state = view.read(table);
+  if (!state.table) throw Error(std::format("table {} does not exist", table.text()));
+  return state;
+}
+
+std::vector<BindFailure> bind_models(const BuildSite& site, const BranchView& view,
+                                     const ModelList& models) {
+  std::vector<BindFailure> failures;
+  // Empty for a model whose columns cannot be known, which spares its descendants false errors.
+  std::map<TableName, std::optional<Fields>> outputs;
+  for (const Model* model : models) {
+    outputs[model->table] = std::nullopt;
+    const auto unknown = [&](const Input& input) {
+      return outputs.contains(input.table) && !outputs[input.table];
+    };
+    if (const auto input = std::ranges::find_if(model->inputs, unknown);
+        input != model->inputs.end()) {
+      site.report.warn(std::format("{} was not checked, since the columns of {} are unknown",
+                                   model->name, input->table.name));
+      continue;
+    }
+    try {
+      const auto session = open_session(site.engine, engine_to_build(site.engine.options(), *model),
+                                        site.warehouse.storage);
+      for (const auto& [spelling, table] : model->inputs) {
+        const auto output = outputs.find(table);
+        session->bind_empty(spelling, output != outputs.end()
+                                          ? output->second.value_or(Fields())
+                                          : read_input(view, table).schema().fields);
+      }
+      if (model->query.columns_vary) {
+        site.report.warn(std::format(
+            "{} was not checked, since a PIVOT takes its columns from the rows", model->name));
+        continue;
+      }
+      const Fields columns = session->stage(model->query).columns;
+      check_output(site, view, *model, columns);
+      outputs[model->table] = columns;
+    } catch (const Error& error) {
+      if (error.code() == Exit::Interrupted) throw;
+      failures.push_back({model, in_model(*model, error)});
+    }
+  }
+  return failures;
+}
+
+}  // namespace reble

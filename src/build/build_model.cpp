@@ -1,0 +1,154 @@
+#include "build/build_model.h"
+
+#include <format>
+
+#include "build/binding.h"
+#include "build/citation.h"
+#include "build/situation.h"
+#include "publish/promote_log.h"
+
+namespace reble {
+namespace {
+
+// Every reader of a table loads its metadata, so generated SQL of any length cannot go there.
+constexpr size_t kMaxRecordedSql = 100'000;
+
+Provenance provenance_for(const BuildSite& site, const BranchView& view, const Model& model,
+                          EngineKind engine, const RunIdentity& run) {
+  Provenance provenance{.model = model.name,
+                        .version = model.version,
+                        .branch = view.record().name,
+                        .run_id = run.run_id,
+                        .changeset = run.changeset,
+                        .base = view.anchor_token(model.table),
+                        .files = versions_of_files(site, model),
+                        .day = day_read_by(site, model, engine),
+                        .author = run.author,
+                        .commit = cite(site.git(), run.commit, {&model}),
+                        .promote = promote_id(view.record()),
+                        .engine = engine == EngineKind::DuckDb ? "" : name_of(engine)};
+  const TablePtr table = view.catalog().table(model.table);
+  const auto promoted = table ? last_promoted(table->metadata) : std::nullopt;
+  const bool is_recorded = promoted && !promoted->sql.empty() &&
+                           promoted->version.source_hash == model.version.source_hash;
+  if (!is_recorded && model.query.as_written().size() <= kMaxRecordedSql)
+    provenance.sql = model.query.as_written();
+  for (const Input& input : model.inputs)
+    provenance.inputs[input.table.text()] =
+        input_version(read_input(view, input.table), model.facts);
+  return provenance;
+}
+
+// Nothing makes such a model stale, as the clock or a file would.
+void warn_of_chance(const Model& model, Report& report) {
+  const QueryFacts& facts = model.facts;
+  if (facts.untracked.empty() || model.refresh_always || facts.clock != ClockUse::None ||
+      !facts.files.empty() || !facts.unversioned.empty())
+    return;
+  report.warn(
+      std::format("{} uses {}, so each build gives other rows; add '-- refresh: always' to build "
+                  "it on every refresh",
+                  model.name, join(facts.untracked)));
+}
+
+Attempt attempt(const BuildJob& job) {
+  switch (job.plan.way) {
+    case Way::Restamp: return restamp(job);
+    case Way::Patch: return patch(job);
+    case Way::Rebuild: return rebuild(job);
+    case Way::Reuse: break;
+  }
+  std::unreachable();
+}
+
+Json fields_of(const Model& model) {
+  return {{"model", model.name}, {"kind", name_of(model.kind)}};
+}
+
+}  // namespace
+
+std::optional<TableState> BuildJob::as_read(const Input& input, const Provenance& build) const {
+  const TableState now = view.read(input.table);
+  const auto read = build.inputs.find(input.table.text());
+  const InputVersion present = input_version(now, model.facts);
+  if (!now.table || read == build.inputs.end() || read->second.uuid != present.uuid ||
+      read->second.columns != present.columns)
+    return std::nullopt;
+  return state_with_rows(now, read->second.rows);
+}
+
+std::string ModelResult::explanation() const {
+  Strings parts;
+  // That its inputs have changed is beside the point, once they turn out to hold the same rows.
+  if (plan.way != Way::Restamp || error) parts.push_back(plan.reason.words());
+  for (const Reason& finding : findings) parts.push_back(finding.words());
+  if (!error && plan.why_in_full && plan.why_in_full != plan.reason)
+    parts.push_back("in full, since " + plan.why_in_full->words());
+  return join(parts, "; ");
+}
+
+void ModelBuilder::carry_out(const Model& model, Demand demand, ModelResult& result,
+                             Stopwatch& stopwatch) {
+  const Situation situation = observe(site_, view_, model);
+  const BuildPlan& plan = result.plan = decide(model, situation, demand);
+  if (plan.way == Way::Reuse) return;
+  std::unique_lock turn(turns_, std::defer_lock);
+  if (abilities_of(plan.engine).takes_turns) {
+    turn.lock();
+    stopwatch = {};  // The wait for other models is not this one's time.
+  }
+  while (true) {
+    if (plan.way != Way::Restamp && !std::exchange(result.ran, true)) {
+      site_.report.event("model.start", fields_of(model));
+      warn_of_chance(model, site_.report);
+    }
+    const Provenance provenance = provenance_for(site_, view_, model, plan.engine, run_);
+    Attempt written = attempt({site_, view_, model, plan, provenance, same_rows_});
+    if (written) {
+      commit_write(site_.warehouse, view_, written->write, provenance, run_);
+      result.rows = written->write.rows_written();
+      result.findings = std::move(written->findings);
+      return;
+    }
+    demand.ruled_out[plan.way] = written.error();
+    result.plan = decide(model, situation, demand);
+  }
+}
+
+ModelResult ModelBuilder::build(const Model& model, Demand demand) {
+  ModelResult result{.model = &model};
+  Stopwatch stopwatch;
+  try {
+    carry_out(model, std::move(demand), result, stopwatch);
+  } catch (const Error& error) {
+    result.error = in_model(model, error);
+  } catch (const std::exception& error) {
+    result.error = Error(error.what()).at(model.query.origin);
+  }
+  if (result.ran || result.error) result.duration_ms = stopwatch.elapsed_ms();
+  announce_end(result);
+  return result;
+}
+
+ModelResult ModelBuilder::pass_over(const Model& model, const Model& failed_ancestor) {
+  const ModelResult result{.model = &model,
+                           .plan = {.reason = {Cause::AncestorFailed, failed_ancestor.name}},
+                           .failed_ancestor = &failed_ancestor};
+  announce_end(result);
+  return result;
+}
+
+void ModelBuilder::announce_end(const ModelResult& result) {
+  Json fields = fields_of(*result.model);
+  fields.update({{"status", result.status()}, {"reason", result.explanation()}});
+  if (result.ran || result.error) {
+    fields.update({{"rows_written", result.rows},
+                   {"mode", result.mode()},
+                   {"engine", name_of(result.plan.engine)},
+                   {"duration_ms", result.duration_ms},
+                   {"error", result.error ? Json(result.error->what()) : Json()}});
+  }
+  site_.report.event("model.end", fields);
+}
+
+}  // namespace reble

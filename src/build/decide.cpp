@@ -1,0 +1,140 @@
+#include "build/decide.h"
+
+namespace reble {
+namespace {
+
+using Finding = std::optional<Reason>;
+
+Finding changed_input(const Model& model, const Situation& situation, const Provenance& build) {
+  for (const Input& input : model.inputs) {
+    const auto recorded = build.inputs.find(input.table.text());
+    const InputVersion read = recorded == build.inputs.end() ? InputVersion() : recorded->second;
+    const InputVersion& now = situation.inputs.at(input.table);
+    if (read == now) continue;
+    if (read.uuid != now.uuid)
+      return Reason{now.uuid.empty() ? Cause::InputGone : Cause::InputReplaced, input.table.name};
+    return Reason{read.rows == now.rows ? Cause::InputColumns : Cause::InputRows, input.table.name};
+  }
+  const Strings files = changed_files(situation.files, build);
+  if (files.empty()) return std::nullopt;
+  const auto edited = std::ranges::find_if(
+      files, [&](const std::string& file) { return situation.files_in_checkout.contains(file); });
+  return edited == files.end() ? Reason{Cause::FileChanged, files.front()}
+                               : Reason{Cause::CheckoutFileChanged, *edited};
+}
+
+Reason passage_of_time(const Model& model, const Situation& situation, const Provenance& build) {
+  if (model.refresh_always) return {Cause::RefreshAlways};
+  if (!model.facts.unversioned.empty()) return {Cause::Unversioned, join(model.facts.unversioned)};
+  for (const auto& [name, version] : situation.files) {
+    if (!build.files.contains(name)) return {Cause::FileUnrecorded, name};
+    if (version != build.files.at(name)) return {Cause::FileMissing, name};
+  }
+  if (model.ignores_clock) return {};
+  if (model.facts.clock == ClockUse::Instant) return {Cause::TimeOfDay};
+  return {build.day == situation.day ? Cause::UpToDate : Cause::NewDay};
+}
+
+Reason staleness(const Model& model, const Situation& situation) {
+  if (situation.draft && !situation.draft->build) return {Cause::OtherWriter};
+  const TableFacts& table = situation.current();
+  if (Reason sql = judge_sql(model, table); sql.is_stale()) return sql;
+  const Provenance& build = *table.build;
+  if (Finding input = changed_input(model, situation, build)) return *input;
+  // A table handed on by a branch made from this one was built on this one, not on its base.
+  if (situation.draft && build.branch == situation.branch && build.base != situation.base_token)
+    return {Cause::BaseMoved, situation.base_ref};
+  return passage_of_time(model, situation, build);
+}
+
+EngineKind engine_for(const Model& model, const Situation& situation, const Demand& demand) {
+  if (model.engine) return *model.engine;
+  if (demand.keeps_engine && situation.draft && situation.draft->build)
+    return engine_named(situation.draft->build->engine).value_or(situation.usual_engine);
+  return situation.usual_engine;
+}
+
+// Why the model's rows are not a function of its inputs' rows alone, if they are not.
+Finding why_no_shortcut(const Model& model, const Situation& situation) {
+  if (!model.facts.untracked.empty()) return Reason{Cause::Untracked, join(model.facts.untracked)};
+  if (model.refresh_always) return Reason{Cause::HasRefreshAlways};
+  if (situation.has_default_collation) return Reason{Cause::DefaultCollation};
+  return std::nullopt;
+}
+
+Finding why_no_start(const Model& model, const TableFacts& table) {
+  if (!table.build) return Reason{Cause::OtherWriter};
+  if (!table.build->version.same_as(model.version)) return Reason{Cause::SqlEdited};
+  if (!table.has_shape_of_build) return Reason{Cause::ShapeChanged};
+  return std::nullopt;
+}
+
+std::vector<Start> starts_to_restamp(const Model& model, const Situation& situation) {
+  std::vector<Start> starts;
+  if (!why_no_start(model, situation.base)) starts.push_back(Start::Base);
+  if (situation.draft && !why_no_start(model, *situation.draft) &&
+      situation.draft->build->base == situation.base_token)
+    starts.push_back(Start::Draft);
+  return starts;
+}
+
+Finding why_no_patch(const Model& model, const Situation& situation, const Demand& demand,
+                     const Reason& reason) {
+  if (demand.insists && demand.insists->cause == Cause::Forced) return demand.insists;
+  if (!reason.is_stale()) return reason;
+  if (Finding why = why_no_shortcut(model, situation)) return why;
+  if (Finding why = why_no_start(model, situation.base)) return why;
+  if (model.query.columns_vary) return Reason{Cause::Construct, "it has a PIVOT"};
+  const auto tried = demand.ruled_out.find(Way::Patch);
+  return tried == demand.ruled_out.end() ? Finding() : tried->second;
+}
+
+}  // namespace
+
+Reason judge_sql(const Model& model, const TableFacts& table) {
+  if (table.build)
+    return {table.build->version.same_as(model.version) ? Cause::UpToDate : Cause::Edited};
+  if (!table.has_rows) return {Cause::NeverBuilt};
+  if (table.last_promoted ? !table.last_promoted->same_as(model.version) : table.git_shows_edit)
+    return {Cause::Edited};
+  return {table.last_promoted || table.git_had_model ? Cause::OtherWriter : Cause::UnknownSql};
+}
+
+// One that is missing has not changed: this machine may just lack it.
+Strings changed_files(const Properties& now, const Provenance& build) {
+  Strings changed;
+  for (const auto& [name, version] : now) {
+    if (!version.empty() && version != property(build.files, name, version))
+      changed.push_back(name);
+  }
+  return changed;
+}
+
+BuildPlan decide(const Model& model, const Situation& situation, const Demand& demand) {
+  BuildPlan plan{.reason = staleness(model, situation),
+                 .engine = engine_for(model, situation, demand)};
+  if (!plan.reason.is_stale()) {
+    const bool is_due = demand.minds_time && plan.reason.is_time();
+    const bool is_forced = demand.insists && demand.insists->cause == Cause::Forced;
+    if (is_forced || !is_due) plan.reason = demand.insists.value_or(Reason());
+    if (plan.reason.cause == Cause::UpToDate) return plan;
+  }
+  const EngineAbilities& engine = abilities_of(plan.engine);
+  if (plan.reason.is_from_upstream() && !demand.insists && engine.is_embedded &&
+      !demand.ruled_out.contains(Way::Restamp) && !why_no_shortcut(model, situation)) {
+    plan.starts = starts_to_restamp(model, situation);
+    plan.way = Way::Restamp;
+    if (!plan.starts.empty()) return plan;
+  }
+  plan.way = Way::Rebuild;
+  if (model.kind != ModelKind::Incremental) return plan;
+  if (!engine.is_embedded) {
+    plan.why_in_full = {Cause::OnOtherEngine, engine.title};
+  } else if (situation.base.has_rows) {
+    plan.why_in_full = why_no_patch(model, situation, demand, plan.reason);
+    if (!plan.why_in_full) return {Way::Patch, plan.reason, plan.engine, {Start::Base}};
+  }
+  return plan;
+}
+
+}  // namespace reble

@@ -1,0 +1,76 @@
+#pragma once
+
+#include "build/reason.h"
+#include "publish/provenance.h"
+
+// The one question that run, refresh, status and promote all ask: would building the model give
+// anything other than what the branch has, and what is the least work that gives it?
+namespace reble {
+
+// One state of a model's table.
+struct TableFacts {
+  bool has_rows = false;            // It is more than a placeholder.
+  std::optional<Provenance> build;  // Empty unless we wrote those rows.
+  bool has_shape_of_build = false;  // Nobody has changed its columns or layout since.
+
+  // Where another tool wrote the rows, what else tells which SQL they came from.
+  std::optional<ModelVersion> last_promoted;
+  bool git_shows_edit = false;
+  bool git_had_model = false;
+};
+
+// All that is known of a model's table and inputs, as one branch sees them.
+struct Situation {
+  std::string branch;
+  std::string base_ref;
+  std::string base_token;
+  TableFacts base;                  // What a build would be committed on.
+  std::optional<TableFacts> draft;  // What the branch has built.
+
+  std::map<TableName, InputVersion> inputs;
+  Properties files;
+  std::set<std::string> files_in_checkout;
+  std::string day;  // On the engine of the last build.
+
+  EngineKind usual_engine = EngineKind::DuckDb;
+  bool has_default_collation = false;
+
+  [[nodiscard]] const TableFacts& current() const { return draft ? *draft : base; }
+};
+
+// From the least work to the most.
+enum class Way : uint8_t {
+  Reuse,    // Nothing is written.
+  Restamp,  // An earlier build's rows are committed as those of today's inputs.
+  Patch,    // Only the files that the inputs' changes reach are written again.
+  Rebuild,
+};
+
+// What the caller asks of one model.
+struct Demand {
+  std::optional<Reason> insists;  // It is built even when it is up to date.
+  bool minds_time = false;
+  bool keeps_engine = false;  // What the branch built on another engine is built there again.
+  // A shortcut may turn out not to hold once it looks at the files. It is then ruled out here.
+  std::map<Way, Reason> ruled_out;
+};
+
+enum class Start : uint8_t { Base, Draft };
+
+struct BuildPlan {
+  Way way = Way::Reuse;
+  Reason reason;
+  EngineKind engine = EngineKind::DuckDb;
+  std::vector<Start> starts;          // The earlier builds that a shortcut may take, best first.
+  std::optional<Reason> why_in_full;  // For a model that asks to be patched.
+};
+
+// Pure: it needs no engine and no catalog.
+BuildPlan decide(const Model& model, const Situation& situation, const Demand& demand);
+
+// Its first step: whether this state of the table came from the model's present SQL.
+Reason judge_sql(const Model& model, const TableFacts& table);
+// The files that are there, and are not as the build read them.
+Strings changed_files(const Properties& now, const Provenance& build);
+
+}  // namespace reble

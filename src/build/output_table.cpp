@@ -1,0 +1,45 @@
+#include "build/output_table.h"
+
+#include <format>
+
+#include "engine/data_writer.h"
+
+namespace reble {
+namespace {
+
+TableWish wish_for(const BuildSite& site, const BranchView& view, const Model& model,
+                   const Fields& columns) {
+  for (const std::string& key : model.key) {
+    if (find_named(columns, key) == nullptr)
+      site.report.warn(std::format("{}: the key {} is not a column, so diff will fail",
+                                   model.query.origin, key));
+  }
+  try {
+    check_storable(columns);
+  } catch (const Error& error) {
+    throw error.at(std::format("{}: table {}", model.query.origin, model.table.text()));
+  }
+  return {model.table,       columns, model.partition_by, model.sort_by, view.record().base_ref,
+          view.record().name};
+}
+
+}  // namespace
+
+void check_output(const BuildSite& site, const BranchView& view, const Model& model,
+                  const Fields& columns) {
+  plan_table(site.warehouse.storage, view.catalog().table(model.table),
+             wish_for(site, view, model, columns));
+}
+
+PreparedTable prepare_output(const BuildJob& job, const Fields& columns) {
+  return prepare_table(job.site.warehouse, wish_for(job.site, job.view, job.model, columns),
+                       placeholder_summary(job.provenance));
+}
+
+WriteTarget target_in(const PreparedTable& prepared) {
+  const TableMetadata& table = prepared.table->metadata;
+  return {table, table.schema(prepared.schema_id), 0, table.spec(prepared.spec_id),
+          table.sort_order(prepared.sort_order_id)};
+}
+
+}  // namespace reble

@@ -1,0 +1,61 @@
+#include "build/reason.h"
+
+#include <format>
+#include <utility>
+
+#include "base/text.h"
+
+namespace reble {
+
+std::string Reason::words() const {
+  using enum Cause;
+  switch (cause) {
+    case UpToDate: return "up to date";
+    case NeverBuilt: return "never built";
+    case Edited: return "edited";
+    case UnknownSql: return "another tool built its table, from SQL that is not known";
+    case OtherWriter: return "another tool wrote its rows";
+    case InputGone: return subject + " is gone";
+    case InputReplaced: return subject + " is another table now";
+    case InputColumns: return subject + " has changed its columns";
+    case InputRows:
+    case FileChanged:
+    case CheckoutFileChanged: return subject + " has changed";
+    case BaseMoved: return "its table has changed on " + subject;
+    case ParentLeftStale: return "it reads a model that --depth or --exclude left stale";
+    case RefreshAlways: return "refresh: always";
+    case Unversioned: return std::format("it reads {}, which may have changed", subject);
+    case FileUnrecorded: return std::format("its build did not record what {} held", subject);
+    case FileMissing: return subject + " cannot be found";
+    case TimeOfDay: return "it reads the time of day";
+    case NewDay: return "it reads the date, and this is a new day";
+    case Forced: return "--force";
+    case Named: return "named by --models";
+    case CannotBind: return "it cannot be built";
+    case AncestorFailed: return std::format("it depends on {}, which failed", subject);
+    case SameInputs: return "its inputs have not changed";
+    case SameRows: return subject + " has the same rows as before";
+    case SameColumns:
+      return std::format("the columns that it reads of {} have not changed", subject);
+    case NoRowChanged: return "no row that it reads has changed";
+    case OnlyNewFiles: return "only the new files were read";
+    case OnlyChangedFiles: return "only the files that changed were read";
+    case OnlyGroups:
+      return std::format("only {} of ({}) computed again", counted(count, "value"), subject);
+    case InputsDiffer: return "what it reads has changed";
+    case Untracked: return "it uses " + subject;
+    case HasRefreshAlways: return "it has refresh: always";
+    case DefaultCollation: return "a default collation is set";
+    case OnOtherEngine: return "it runs on " + subject;
+    case SqlEdited: return "its SQL is edited";
+    case ShapeChanged: return "its table's columns or layout have changed";
+    case InputNotAsRead:
+      return subject + " has other columns now, or the snapshot that it was built from is gone";
+    case InputRewritten: return subject + " was rewritten";
+    case Construct: return subject;
+    case IncrementFailed: return "processing the changes failed: " + subject;
+  }
+  std::unreachable();
+}
+
+}  // namespace reble

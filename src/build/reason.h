@@ -1,0 +1,90 @@
+#pragma once
+
+#include <cstdint>
+#include <string>
+
+namespace reble {
+
+// In the comments, "it" is the subject of the Reason.
+enum class Cause : uint8_t {
+  UpToDate,
+
+  // The checkout has SQL that the table was not built from.
+  NeverBuilt,
+  Edited,
+  UnknownSql,
+
+  OtherWriter,
+
+  // Something upstream has changed.
+  InputGone,
+  InputReplaced,
+  InputRows,
+  InputColumns,
+  FileChanged,
+  CheckoutFileChanged,  // It comes with the checkout, so that is an edit of a kind.
+  BaseMoved,            // It is the base.
+  ParentLeftStale,
+
+  // The clock, or something else whose changes cannot be seen.
+  RefreshAlways,
+  Unversioned,
+  FileUnrecorded,
+  FileMissing,
+  TimeOfDay,
+  NewDay,
+
+  // Why a model is built though it is up to date, or is not built though it is stale.
+  Forced,
+  Named,
+  CannotBind,
+  AncestorFailed,
+
+  // What a shortcut found.
+  SameInputs,
+  SameRows,
+  SameColumns,
+  NoRowChanged,
+  OnlyNewFiles,
+  OnlyChangedFiles,
+  OnlyGroups,  // `count` values of it, a list of columns.
+
+  // What rules a shortcut out.
+  InputsDiffer,
+  Untracked,
+  HasRefreshAlways,
+  DefaultCollation,
+  OnOtherEngine,
+  SqlEdited,
+  ShapeChanged,
+  InputNotAsRead,
+  InputRewritten,
+  Construct,  // It is what the analysis of the query says.
+  IncrementFailed,
+};
+
+// Why a model is built or not, or in one way and not another.
+struct Reason {
+  Cause cause = Cause::UpToDate;
+  std::string subject;  // The input, file or construct that it is about.
+  int64_t count = 0;
+
+  [[nodiscard]] bool is_edit() const { return lies_in(Cause::NeverBuilt, Cause::UnknownSql); }
+  [[nodiscard]] bool is_from_upstream() const {
+    return lies_in(Cause::InputGone, Cause::ParentLeftStale);
+  }
+  [[nodiscard]] bool is_time() const { return lies_in(Cause::RefreshAlways, Cause::NewDay); }
+  // Time alone holds up no promote, since no build could keep up with it.
+  [[nodiscard]] bool is_stale() const { return lies_in(Cause::NeverBuilt, Cause::ParentLeftStale); }
+  [[nodiscard]] bool is_due_for_refresh() const { return is_stale() || is_time(); }
+
+  [[nodiscard]] std::string words() const;
+  auto operator<=>(const Reason&) const = default;
+
+ private:
+  [[nodiscard]] bool lies_in(Cause first, Cause last) const {
+    return first <= cause && cause <= last;
+  }
+};
+
+}  // namespace reble

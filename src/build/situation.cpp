@@ -1,0 +1,90 @@
+#include "build/situation.h"
+
+#include "build/engine_choice.h"
+
+namespace reble {
+namespace {
+
+TableFacts facts_of(const Model& model, const TableState& state) {
+  TableFacts facts{.has_rows = rows_version(state) != 0, .build = provenance_of(state)};
+  if (!facts.build) return facts;
+  const TableMetadata& table = state.table->metadata;
+  facts.has_shape_of_build =
+      schema_written(state) == state.schema_id &&
+      (model.partition_by || facts.build->spec_id == table.default_spec_id) &&
+      (model.sort_by || facts.build->sort_order_id == table.default_sort_order_id);
+  return facts;
+}
+
+// Git is slow to ask, so it is asked last.
+TableFacts facts_with_origin(const Model& model, const TableState& state, GitBaseline& git) {
+  TableFacts facts = facts_of(model, state);
+  if (facts.build || !facts.has_rows) return facts;
+  if (const auto promoted = last_promoted(state.table->metadata)) {
+    facts.last_promoted = promoted->version;
+  } else {
+    facts.git_shows_edit = git.shows_edit(model);
+    facts.git_had_model = git.version_before(model).has_value();
+  }
+  return facts;
+}
+
+}  // namespace
+
+Properties versions_of_files(const BuildSite& site, const Model& model) {
+  Properties versions;
+  for (const std::string& name : model.facts.files)
+    versions[name] = site.sources.files().of(name, site.engine, site.warehouse.storage);
+  return versions;
+}
+
+std::string day_read_by(const BuildSite& site, const Model& model, EngineKind engine) {
+  return model.facts.clock == ClockUse::Day ? date_on(site.engine, engine, site.warehouse.clock())
+                                            : "";
+}
+
+Situation observe(const BuildSite& site, const BranchView& view, const Model& model) {
+  const EngineOptions& options = site.engine.options();
+  Situation situation{
+      .branch = view.record().name,
+      .base_ref = view.record().base_ref,
+      .base_token = view.anchor_token(model.table),
+      .usual_engine = usual_engine(options),
+      .has_default_collation = options.settings_that_shape_rows().contains("default_collation")};
+  if (view.has_built(model.table)) {
+    situation.base = facts_of(model, view.parent_of_build(model.table));
+    situation.draft = facts_of(model, view.read(model.table));
+  } else {
+    situation.base = facts_with_origin(model, view.read(model.table), site.git());
+  }
+  const std::optional<Provenance>& build = situation.current().build;
+  if (!build) return situation;
+  for (const Input& input : model.inputs)
+    situation.inputs[input.table] = input_version(view.read(input.table), model.facts);
+  situation.files = versions_of_files(site, model);
+  for (const std::string& file : changed_files(situation.files, *build)) {
+    if (site.git().is_in_checkout(file)) situation.files_in_checkout.insert(file);
+  }
+  situation.day =
+      day_read_by(site, model, engine_named(build->engine).value_or(EngineKind::DuckDb));
+  return situation;
+}
+
+Reason check_staleness(const BuildSite& site, const BranchView& view, const Model& model) {
+  return decide(model, observe(site, view, model), {.minds_time = true}).reason;
+}
+
+bool differs_from(const Model& model, const TableState& built, GitBaseline& git) {
+  return judge_sql(model, facts_with_origin(model, built, git)).is_edit();
+}
+
+ModelList edited_models(const BuildSite& site, const BranchView& view,
+                        TableState (BranchView::*state)(const TableName&) const) {
+  ModelList models = site.project().models();
+  std::erase_if(models, [&](const Model* model) {
+    return !differs_from(*model, (view.*state)(model->table), site.git());
+  });
+  return models;
+}
+
+}  // namespace reble

@@ -1,0 +1,41 @@
+#pragma once
+
+#include <expected>
+
+#include "build/decide.h"
+#include "build/table_write.h"
+#include "diff/same_rows.h"
+
+// The ways of building a model. Each has a file of its own, and turns a plan into a table write.
+namespace reble {
+
+struct BuildJob {
+  const BuildSite& site;
+  const BranchView& view;
+  const Model& model;
+  const BuildPlan& plan;
+  const Provenance& provenance;  // Of the build to come.
+  SameRows& same_rows;
+
+  [[nodiscard]] TableState state_at(Start start) const {
+    return start == Start::Base ? view.parent_of_build(model.table) : view.read(model.table);
+  }
+  // An input as an earlier build read it. Empty if that has expired, or its columns were others.
+  [[nodiscard]] std::optional<TableState> as_read(const Input& input,
+                                                  const Provenance& build) const;
+};
+
+struct Written {
+  TableWrite write;
+  std::vector<Reason> findings;  // What made a shortcut possible.
+};
+
+// Or else why this way turned out not to hold.
+using Attempt = std::expected<Written, Reason>;
+
+Attempt restamp(const BuildJob& job);
+// Throws Error for a key that repeats.
+Attempt patch(const BuildJob& job);
+Attempt rebuild(const BuildJob& job);
+
+}  // namespace reble

@@ -1,0 +1,45 @@
+#include "project/model.h"
+
+#include <array>
+#include <format>
+
+#include "engine/duckdb/tokens.h"
+
+namespace reble {
+namespace {
+
+// In the order of ModelKind. Fingerprints hold these words.
+constexpr std::array kKindNames{"table", "view", "incremental"};
+
+}  // namespace
+
+const char* name_of(ModelKind kind) { return kKindNames.at(static_cast<size_t>(kind)); }
+
+Strings kind_names() { return {kKindNames.begin(), kKindNames.end()}; }
+
+std::optional<ModelKind> kind_named(std::string_view name) {
+  for (size_t at = 0; at < kKindNames.size(); ++at) {
+    if (same_name(name, kKindNames[at])) return static_cast<ModelKind>(at);
+  }
+  return std::nullopt;
+}
+
+std::string Declaration::shape() const {
+  // The key of any other kind only steers the diff.
+  return std::format("kind={};key={};partition_by={};sort_by={}", name_of(kind),
+                     kind == ModelKind::Incremental ? lower(join(key)) : "",
+                     partition_by.transform(canonical_text).value_or("-"),
+                     sort_by.transform(canonical_text).value_or("-"));
+}
+
+int Model::line_naming(std::string_view table_name) const {
+  bool past_from = false;
+  for (const duck::Token& token : duck::tokenise(query.as_written())) {
+    if (past_from && same_name(trim(token.text, "\""), table_name))
+      return line_at(query.as_written(), token.offset);
+    past_from = past_from || same_name(token.text, "from");
+  }
+  return 1;
+}
+
+}  // namespace reble

@@ -1,0 +1,34 @@
+#pragma once
+
+#include "project/file_versions.h"
+#include "project/git_baseline.h"
+#include "project/project.h"
+
+namespace reble {
+
+// How a project is read. Each part is asked for only when it is needed, so that a broken model does
+// not stop discard or gc, nor a broken check a diff.
+struct Loader {
+  std::function<Project()> project;
+  std::function<std::vector<Check>()> checks;  // Those that belong to no one model.
+};
+
+// The project as one command finds it, the files that it reads, and its past by git's account.
+class ProjectSources {
+ public:
+  ProjectSources(Loader loader, GitBaseline& git) : loader_(std::move(loader)), git_(git) {}
+
+  // The first call is not thread-safe.
+  const Project& project() { return project_ ? *project_ : project_.emplace(loader_.project()); }
+  [[nodiscard]] std::vector<Check> checks() const { return loader_.checks(); }
+  [[nodiscard]] GitBaseline& git() const { return git_; }
+  FileVersions& files() { return files_; }
+
+ private:
+  Loader loader_;
+  GitBaseline& git_;
+  std::optional<Project> project_;
+  FileVersions files_;
+};
+
+}  // namespace reble

@@ -1,0 +1,23 @@
+#pragma once
+
+#include "project/project.h"
+#include "project/sql_files/model_reader.h"
+
+// The loader for a project of plain SQL files. It throws Error with Exit::BadModel, naming file and
+// line.
+namespace reble {
+
+struct ProjectFolders {
+  std::filesystem::path root;  // Files are named from here in messages.
+  std::filesystem::path models;
+  std::filesystem::path checks;
+};
+
+Project load_sql_project(ModelReader& reader, const ProjectFolders& folders, TableNames names);
+// Its second half: gives each model that was read its table.
+Project project_of(std::vector<Model> models, TableNames names);
+
+// Each is a query that returns bad rows.
+std::vector<Check> load_check_files(const ProjectFolders& folders);
+
+}  // namespace reble
