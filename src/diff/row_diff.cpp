@@ -1,14 +1,11 @@
 #include "diff/row_diff.h"
 
-#include <cstring>
 #include <format>
 #include <ranges>
 
 #include "diff/comparable.h"
-#include "diff/kept_rows.h"
 #include "diff/long_values.h"
 #include "diff/samples.h"
-#include "engine/duckdb/database.h"
 #include "engine/duckdb/sql_text.h"
 
 // In this SQL the old columns are b0, b1, … and the new ones a0, a1, …. Both ways of matching end
@@ -50,27 +47,6 @@ template <typename Range, typename Text>
 std::string listed(Range&& items, Text text, std::string_view separator = ", ") {
   return join(items | std::views::transform(text), separator);
 }
-
-// Passes a condition on, and counts the rows that it is asked about. Past the limit it stops the
-// query, since a join on a key that repeats may be of any size.
-class RowTally : public duck::RowFunction {
- public:
-  explicit RowTally(int64_t limit) : limit_(limit) {}
-
-  [[nodiscard]] int64_t rows() const { return rows_; }
-  [[nodiscard]] bool is_over_limit() const { return rows_ > limit_; }
-
-  void apply(std::span<const duckdb_vector> arguments, size_t rows, duckdb_vector result) override {
-    rows_ += static_cast<int64_t>(rows);
-    if (is_over_limit()) throw Error("the key repeats");
-    std::memcpy(duckdb_vector_get_data(result), duckdb_vector_get_data(arguments[0]),
-                rows * sizeof(bool));
-  }
-
- private:
-  int64_t limit_;
-  std::atomic<int64_t> rows_ = 0;
-};
 
 class RowDiffer {
  public:
@@ -134,7 +110,7 @@ class RowDiffer {
 
  private:
   void keep(const std::string& name, const std::string& select) {
-    keep_rows(session_, name, select, before_.size() + after_.size());
+    session_.keep(name, select, before_.size() + after_.size());
   }
 
   // The values are compared before they are shortened.
@@ -168,8 +144,9 @@ class RowDiffer {
   }
 
   bool join_on_unique_key(int64_t old_count, int64_t new_count) {
-    if (auto* duckdb = dynamic_cast<DuckDbSession*>(&session_))
-      return join_and_tally(*duckdb, old_count, new_count);
+    // A join on a key that repeats may be of any size.
+    if (const auto joined = session_.tally(difference_sql(), old_count + new_count))
+      return join_and_tally(*joined, old_count, new_count);
     if (key_repeats(old_rows_, &Shared::old_form) || key_repeats(new_rows_, &Shared::new_form))
       return false;
     keep_matched(matched_sql(keys_, false));
@@ -179,20 +156,15 @@ class RowDiffer {
 
   // Testing the key beforehand costs as much as the join. Each row is in the join exactly once
   // unless its key repeats on the other side, so the join's size tells.
-  bool join_and_tally(DuckDbSession& duckdb, int64_t old_count, int64_t new_count) {
-    const auto joined = std::make_shared<RowTally>(old_count + new_count);
+  bool join_and_tally(const RowTally& joined, int64_t old_count, int64_t new_count) {
     try {
-      keep_matched(
-          std::format("{} WHERE {}", join_sql(keys_, false),
-                      duckdb.connection().call_sql(joined, duck::FunctionTable::Result::Boolean,
-                                                   difference_sql())));
+      keep_matched(std::format("{} WHERE {}", join_sql(keys_, false), joined.condition));
     } catch (const Error&) {
-      if (!joined->is_over_limit()) throw;
+      if (joined.rows <= joined.limit) throw;
       return false;
     }
     count();
-    return joined->rows() == old_count + diff_.added &&
-           joined->rows() == new_count + diff_.removed &&
+    return joined.rows == old_count + diff_.added && joined.rows == new_count + diff_.removed &&
            (diff_.added < 2 || !key_repeats("delta WHERE in_old IS NULL", &Shared::new_form)) &&
            (diff_.removed < 2 || !key_repeats("delta WHERE in_new IS NULL", &Shared::old_form));
   }
@@ -208,7 +180,7 @@ class RowDiffer {
   // columns in the same row. DuckDB gives each FILTER room for the inputs of every aggregate.
   [[nodiscard]] std::string of_one_row(const std::string& column, const Type& type,
                                        int sign) const {
-    if (dynamic_cast<DuckDbSession*>(&session_) == nullptr)
+    if (!session_.flavour().has_arg_min_null)
       return std::format("first({}) FILTER (WHERE side = {})", column, sign);
     // Only as a double does a float keep the sign of its zero.
     if (type.kind == Kind::Float)

@@ -3,7 +3,6 @@
 #include <format>
 #include <ranges>
 
-#include "diff/kept_rows.h"
 #include "engine/duckdb/conform.h"
 #include "engine/duckdb/sql_text.h"
 
@@ -79,7 +78,7 @@ std::string RowPatch::conformed(const Relation& rows) const {
 }
 
 void RowPatch::keep(const std::string& name, const std::string& select) {
-  keep_rows(session_, name, select, columns_.size());
+  session_.keep(name, select, columns_.size());
 }
 
 std::string RowPatch::table_rows() const {

@@ -4,7 +4,6 @@
 #include <map>
 
 #include "diff/long_values.h"
-#include "engine/duckdb_session.h"
 
 namespace reble {
 namespace {
@@ -19,7 +18,7 @@ Strings expressions_of(const Fields& columns) {
 }
 
 // Cuts the values if together they exceed the allowance, and says whether it did.
-bool shorten_if_large(DuckDbSession& session, const Fields& columns, const std::string& picked,
+bool shorten_if_large(EngineSession& session, const Fields& columns, const std::string& picked,
                       int64_t rows, int64_t allowance, Strings& values) {
   std::vector<size_t> positions;
   Strings sizes;
@@ -50,8 +49,7 @@ Sample take_sample(EngineSession& session, const SampleQuery& query, int64_t ava
   const std::string in_order = std::format("FROM delta WHERE {}{}{}", query.filter,
                                            query.order.empty() ? "" : " ORDER BY ", query.order);
   Strings values = expressions_of(query.columns);
-  auto* duckdb = dynamic_cast<DuckDbSession*>(&session);
-  if (!limit || duckdb == nullptr)
+  if (!limit || !session.flavour().keeps_row_ids)
     return {session.rows(std::format("SELECT {} {}{}", join(values), in_order,
                                      limit ? std::format(" LIMIT {}", *limit) : ""))};
 
@@ -68,7 +66,7 @@ Sample take_sample(EngineSession& session, const SampleQuery& query, int64_t ava
   }
   const std::string picked = std::format("delta WHERE rowid IN (SELECT unnest([{}]))", join(ids));
   const bool cuts_values =
-      shorten_if_large(*duckdb, query.columns, picked, rows, thousands * kMostSampleBytes, values);
+      shorten_if_large(session, query.columns, picked, rows, thousands * kMostSampleBytes, values);
   Sample sample{std::vector<Json>(ids.size()), cuts_values || rows < wanted};
   for (Json& row : session.rows(std::format("SELECT {}, rowid FROM {}", join(values), picked))) {
     const size_t place = places.at(row.back());

@@ -1,5 +1,6 @@
 #include "engine/duckdb_session.h"
 
+#include <cstring>
 #include <format>
 
 #include "base/ids.h"
@@ -9,11 +10,23 @@
 #include "engine/duckdb/scan_sql.h"
 #include "engine/duckdb/sql_text.h"
 #include "engine/duckdb/table_files.h"
+#include "engine/duckdb/wide_rows.h"
 #include "engine/syntax.h"
 
 namespace reble {
 
 namespace {
+
+struct RowCounter : duck::RowFunction {
+  void apply(std::span<const duckdb_vector> arguments, size_t rows, duckdb_vector result) override {
+    tally.rows += static_cast<int64_t>(rows);
+    if (tally.rows > tally.limit) throw Error("there are more rows than were expected");
+    std::memcpy(duckdb_vector_get_data(result), duckdb_vector_get_data(arguments[0]),
+                rows * sizeof(bool));
+  }
+
+  RowTally tally;
+};
 
 // Our own casts know the query's columns only as c0, c1, …
 Error with_column_name(const Error& error, const Fields& columns) {
@@ -197,8 +210,20 @@ std::vector<Json> DuckDbSession::rows(const std::string& sql) {
   });
 }
 
-void DuckDbSession::keep(const std::string& name, const std::string& select) {
-  rows(std::format("CREATE OR REPLACE TEMP TABLE {} AS {}", name, select));
+void DuckDbSession::keep(const std::string& name, const std::string& select, size_t width) {
+  if (width > duck::kWidestPlainTable) {
+    duck::keep_packed(*this, name, select);
+  } else {
+    rows(std::format("CREATE OR REPLACE TEMP TABLE {} AS {}", name, select));
+  }
+}
+
+std::shared_ptr<RowTally> DuckDbSession::tally(const std::string& condition, int64_t limit) {
+  const auto counter = std::make_shared<RowCounter>();
+  counter->tally.limit = limit;
+  counter->tally.condition =
+      connection_->call_sql(counter, duck::FunctionTable::Result::Boolean, condition);
+  return {counter, &counter->tally};
 }
 
 std::vector<DataFile> DuckDbSession::write(const Relation& source, const WriteTarget& target) {
@@ -220,7 +245,9 @@ const SqlFlavour& DuckDbSession::flavour() const {
       .transform = "list_transform({0}, lambda {1}: {2})",
       .sort = "list_sort({0})",
       .is_finite = "isfinite({0})",
-      .repeat_row = "unnest(range({0}))"};
+      .repeat_row = "unnest(range({0}))",
+      .keeps_row_ids = true,
+      .has_arg_min_null = true};
   return duckdb;
 }
 

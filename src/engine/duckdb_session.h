@@ -44,7 +44,8 @@ class DuckDbSession : public EngineSession {
   Relation stage(const UserQuery& query) override;
   [[nodiscard]] const SqlFlavour& flavour() const override;
   std::vector<Json> rows(const std::string& sql) override;
-  void keep(const std::string& name, const std::string& select) override;
+  void keep(const std::string& name, const std::string& select, size_t width) override;
+  std::shared_ptr<RowTally> tally(const std::string& condition, int64_t limit) override;
   std::vector<DataFile> write(const Relation& source, const WriteTarget& target) override;
 
   Fields describe(const std::string& sql);

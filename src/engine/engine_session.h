@@ -1,5 +1,6 @@
 #pragma once
 
+#include <atomic>
 #include <memory>
 
 #include "base/report.h"
@@ -35,6 +36,13 @@ struct WriteTarget {
   const SortOrder& order = table.sort_order(table.default_sort_order_id);
 };
 
+// Counts the rows that a condition is asked about. Past the limit it stops the query with an Error.
+struct RowTally {
+  std::string condition;  // To be used in place of the plain one.
+  int64_t limit = 0;
+  std::atomic<int64_t> rows = 0;
+};
+
 // What every engine offers: a private set of table names, and the queries that read them. For one
 // thread at a time. It writes data files, and never commits.
 class EngineSession {
@@ -52,8 +60,14 @@ class EngineSession {
   // For SQL of our own, in the engine's flavour. Each row is a JSON array.
   [[nodiscard]] virtual const SqlFlavour& flavour() const = 0;
   virtual std::vector<Json> rows(const std::string& sql) = 0;
-  // Works the rows out once, and makes the name stand for them.
-  virtual void keep(const std::string& name, const std::string& select) = 0;
+  // Works the rows out once, and makes the name stand for them. `width` is about how many columns
+  // they have, and is always the same for one name. `*` may include a `rowid`, so further SQL names
+  // the columns that it wants.
+  virtual void keep(const std::string& name, const std::string& select, size_t width) = 0;
+  // Null from an engine that cannot count rows as they pass.
+  virtual std::shared_ptr<RowTally> tally(const std::string& /*condition*/, int64_t /*limit*/) {
+    return nullptr;
+  }
 
   // Writes the relation, whose columns are the schema's in order, as Parquet files of the table.
   // On failure it leaves no file behind.

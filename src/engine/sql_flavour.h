@@ -21,7 +21,9 @@ struct SqlFlavour {
   std::string_view transform;      // A list, with a variable and an expression.
   std::string_view sort;           // A list.
   std::string_view is_finite;
-  std::string_view repeat_row;  // In a select list: so many times, which is at least once.
+  std::string_view repeat_row;    // In a select list: so many times, which is at least once.
+  bool keeps_row_ids = false;     // Rows that a session keeps have a `rowid`.
+  bool has_arg_min_null = false;  // And arg_max_null, which give a NULL like any other value.
 
   [[nodiscard]] std::string cast(std::string_view value, const Type& to) const {
     return std::format("CAST({} AS {})", value, type(to));

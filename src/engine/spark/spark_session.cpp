@@ -148,7 +148,7 @@ std::vector<Json> SparkSession::rows(const std::string& sql) {
   }
 }
 
-void SparkSession::keep(const std::string& name, const std::string& select) {
+void SparkSession::keep(const std::string& name, const std::string& select, size_t /*width*/) {
   cluster_.ask({{"op", "view"}, {"name", name}, {"sql", select}});
   views_.push_back(name);
   rows("CACHE LAZY TABLE " + name);

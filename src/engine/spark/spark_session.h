@@ -17,7 +17,7 @@ class SparkSession : public EngineSession {
   Relation stage(const UserQuery& query) override;
   [[nodiscard]] const SqlFlavour& flavour() const override;
   std::vector<Json> rows(const std::string& sql) override;
-  void keep(const std::string& name, const std::string& select) override;
+  void keep(const std::string& name, const std::string& select, size_t width) override;
   std::vector<DataFile> write(const Relation& source, const WriteTarget& target) override;
   void bind_written(const std::string& name, const Scan& files) override;
 

@@ -1,16 +1,12 @@
-#include "diff/kept_rows.h"
+#include "engine/duckdb/wide_rows.h"
 
 #include <format>
 #include <map>
 
 #include "engine/duckdb/sql_text.h"
-#include "engine/duckdb_session.h"
 
-namespace reble {
+namespace reble::duck {
 namespace {
-
-// While DuckDB fills a table, each thread holds half a megabyte for each column, and cannot spill.
-constexpr size_t kWidestPlainTable = 400;
 
 // Types that we cannot tell apart must not be brought to a common one.
 bool is_fully_known(const Field& column) {
@@ -19,7 +15,8 @@ bool is_fully_known(const Field& column) {
   return is_known;
 }
 
-// The columns of one type are stored as one list, and a view takes them apart again.
+}  // namespace
+
 void keep_packed(DuckDbSession& session, const std::string& name, const std::string& select) {
   std::map<std::string, size_t> list_of_type;
   std::vector<Strings> lists;
@@ -34,20 +31,8 @@ void keep_packed(DuckDbSession& session, const std::string& name, const std::str
   Strings packed;
   for (const Strings& list : lists)
     packed.push_back(std::format("[{}] AS p{}", join(list), packed.size()));
-  session.keep(name + "_packed", std::format("SELECT {} FROM ({})", join(packed), select));
+  session.keep(name + "_packed", std::format("SELECT {} FROM ({})", join(packed), select), 0);
   session.create_view({name}, std::format("SELECT {}, rowid FROM {}_packed", join(unpacked), name));
 }
 
-}  // namespace
-
-void keep_rows(EngineSession& session, const std::string& name, const std::string& select,
-               size_t width) {
-  if (auto* duckdb = dynamic_cast<DuckDbSession*>(&session);
-      duckdb != nullptr && width > kWidestPlainTable) {
-    keep_packed(*duckdb, name, select);
-  } else {
-    session.keep(name, select);
-  }
-}
-
-}  // namespace reble
+}  // namespace reble::duck
