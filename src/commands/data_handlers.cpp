@@ -78,8 +78,7 @@ void query(Context& context, const Arguments& arguments, Reply& reply) {
           table.text()));
     session.bind_table(spelling, state, facts.filter_for(spelling));
   }
-  if (member(member(tree.root, "from_table"), "show_type") == "SHOW_UNQUALIFIED")
-    bind_for_listing(workspace, view, session);
+  if (tree.lists_tables()) bind_for_listing(workspace, view, session);
   if (context.caller().confined) session.confine();
   const Relation result = session.stage({sql, "query", facts.columns_vary});
   reply.data = {{"columns", describe_columns(session, result)}, {"rows", Json::array()}};

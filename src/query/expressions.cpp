@@ -3,6 +3,8 @@
 #include <algorithm>
 #include <set>
 
+#include "query/walk.h"
+
 namespace reble::syntax {
 namespace {
 
@@ -20,33 +22,24 @@ constexpr std::string_view kAggregates =
     "reservoir_quantile row_number sem skewness stddev stddev_pop stddev_samp string_agg sum "
     "sum_no_overflow sumkahan var_pop var_samp variance wavg weighted_avg";
 
-bool calls(const Json& node, std::initializer_list<std::string_view> functions) {
-  return member(node, "class") == "FUNCTION" &&
-         std::ranges::contains(functions, lower(node.value("function_name", "")));
-}
-
-Json without_cosmetics(const Json& node) {
-  if (!node.is_structured()) return node;
-  Json bare = node;
-  for (Json& child : bare) child = without_cosmetics(child);
-  if (bare.is_object()) bare.erase("query_location");
-  if (bare.contains("column_names") && bare["column_names"].size() == 1)
-    bare["column_names"] = column_parts(node);
-  return bare;
-}
+struct LowerColumns : Rewrite {
+  void expression(Expr& node) override {
+    auto* column = std::get_if<ColumnRef>(&node.node);
+    if (column && column->parts.size() == 1) column->parts = column_parts(node);
+    descend(node);
+  }
+};
 
 }  // namespace
 
-bool is_query(const Json& node) {
-  const Json& type = member(node, "type");
-  return type.is_string() && type.get_ref<const std::string&>().ends_with("_NODE");
+bool calls(const Expr& node, std::initializer_list<std::string_view> functions) {
+  const auto* call = as<Call>(node);
+  return call && std::ranges::contains(functions, lower(call->function.name));
 }
 
-bool has(const Json& node, const std::function<bool(const Json&)>& test) {
-  if (node.is_object() && test(node)) return true;
-  return node.is_structured() && std::ranges::any_of(node, [&](const Json& child) {
-           return !is_query(child) && has(child, test);
-         });
+const Call* call_of(const Expr& node) {
+  const auto* window = as<Window>(node);
+  return window ? &window->call : as<Call>(node);
 }
 
 bool is_aggregate_name(std::string_view function) {
@@ -55,66 +48,81 @@ bool is_aggregate_name(std::string_view function) {
   return names.contains(function);
 }
 
-bool is_aggregate(const Json& node) {
-  return member(node, "class") == "FUNCTION" &&
-         is_aggregate_name(lower(node.value("function_name", "")));
+bool is_aggregate(const Expr& node) {
+  const auto* call = as<Call>(node);
+  return call && is_aggregate_name(lower(call->function.name));
 }
 
-bool is_window(const Json& node) { return member(node, "class") == "WINDOW"; }
+bool is_window(const Expr& node) { return is<Window>(node); }
 
-bool is_unnest(const Json& node) {
+bool is_star(const Expr& node) { return is<Star>(node); }
+
+bool is_unnest(const Expr& node) {
   return calls(node, {"unnest", "unlist", "generate_subscripts", "regexp_split_to_table"});
 }
 
-bool minds_order(const Json& node) {
-  if (is_window(node)) {
+bool minds_order(const Expr& node) {
+  if (const auto* window = as<Window>(node)) {
     const Strings indifferent{"sum", "count", "count_star", "min", "max", "avg"};
-    return !node.contains("orders") &&
-           (member(node, "end") != "CURRENT_ROW_RANGE" ||
-            !std::ranges::contains(indifferent, lower(node.value("function_name", ""))));
+    const bool ends_with_peers = window->frame.unit == Frame::Unit::Range &&
+                                 window->frame.end.edge == Frame::Edge::CurrentRow;
+    return window->order.empty() &&
+           (!ends_with_peers ||
+            !std::ranges::contains(indifferent, lower(window->call.function.name)));
   }
-  if (calls(node,
-            {"any_value", "arbitrary", "array_agg", "first", "group_concat", "json_group_array",
-             "json_group_object", "last", "list", "listagg", "string_agg"}))
-    return !member(node, "order_bys").contains("orders");
-  const Json& modifiers = member(node, "modifiers");
-  const auto has_modifier = [&](const char* key) {
-    return std::ranges::any_of(modifiers, [&](const Json& one) { return one.contains(key); });
-  };
-  return node.contains("sample") || member(node, "ref_type") == "POSITIONAL" ||
-         (!has_modifier("orders") &&
-          (has_modifier("limit") || has_modifier("offset") || has_modifier("distinct_on_targets")));
+  return calls(node,
+               {"any_value", "arbitrary", "array_agg", "first", "group_concat", "json_group_array",
+                "json_group_object", "last", "list", "listagg", "string_agg"}) &&
+         as<Call>(node)->order.empty();
 }
 
-Strings column_parts(const Json& node) {
+bool minds_order(const Source& node) {
+  const auto* join = as<Join>(node);
+  return node.sample || (join && join->pairing == Join::Pairing::Positional);
+}
+
+bool minds_order(const Query& node) {
+  const auto* select = as<Select>(node);
+  const bool picks_rows = node.limit || (select && !select->distinct_on.empty());
+  return (select && select->sample) || (picks_rows && node.order.empty());
+}
+
+const std::string* text_of(const Expr& node) {
+  const auto* literal = as<Literal>(node);
+  const auto* text = literal ? std::get_if<std::string>(&literal->value) : nullptr;
+  return text && !text->empty() ? text : nullptr;
+}
+
+Strings column_parts(const Expr& node) {
   Strings parts;
-  for (const Json& part : member(node, "column_names"))
-    parts.push_back(lower(part.get<std::string>()));
+  if (const auto* column = as<ColumnRef>(node)) {
+    for (const std::string& part : column->parts) parts.push_back(lower(part));
+  }
   return parts;
 }
 
-std::string alias_of(const Json& node) {
-  return lower(optional_member<std::string>(node, "alias").value_or(""));
+bool same_expression(const Expr& first, const Expr& second) {
+  std::array bare{first, second};
+  for (Expr& expression : bare) LowerColumns().expression(expression);
+  return bare[0].node == bare[1].node;
 }
 
-std::string name_of(const Json& node) {
-  if (node.contains("alias")) return alias_of(node);
-  if (const Strings parts = column_parts(node); !parts.empty()) return parts.back();
-  return lower(optional_member<std::string>(node, "table_name").value_or(""));
+const NamedSource* named(const Source& node) {
+  if (const auto* scan = as<Scan>(node)) return scan;
+  if (const auto* file = as<FileScan>(node)) return file;
+  return as<CteRef>(node);
 }
 
-bool same_expression(const Json& first, const Json& second) {
-  std::array bare{without_cosmetics(first), without_cosmetics(second)};
-  for (Json& expression : bare) expression.erase("alias");
-  return bare[0] == bare[1];
+std::string name_of(const Expr& node) {
+  const auto* column = as<ColumnRef>(node);
+  return lower(node.alias.empty() && column ? column->parts.back() : node.alias);
 }
 
-std::string spelling_of(const Json& base_table) {
-  Strings parts;
-  for (const char* key : {"catalog_name", "schema_name", "table_name"}) {
-    if (base_table.contains(key)) parts.push_back(base_table.at(key));
-  }
-  return lower(join(parts, "."));
+std::string name_of(const Source& node) {
+  const NamedSource* table = named(node);
+  return lower(node.alias.empty() && table ? table->name.name : node.alias);
 }
+
+std::string spelling_of(const NamedSource& table) { return lower(join(table.name.parts(), ".")); }
 
 }  // namespace reble::syntax

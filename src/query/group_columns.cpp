@@ -3,98 +3,117 @@
 #include <algorithm>
 #include <ranges>
 
-namespace reble {
+#include "query/expressions.h"
+
+namespace reble::syntax {
 namespace {
 
-bool is_star(const Json& node) { return member(node, "class") == "STAR"; }
+const Select& body_of(const Query& select) { return std::get<Select>(select.node); }
 
-const Json* distinct_of(const Json& select) {
-  for (const Json& modifier : member(select, "modifiers")) {
-    if (modifier.at("type") == "DISTINCT_MODIFIER") return &modifier;
-  }
-  return nullptr;
+bool aggregates(const Query& select) {
+  const Select& body = body_of(select);
+  return !body.grouping_sets.empty() || body.having || body.groups_by_all ||
+         has(select, is_aggregate);
 }
 
-bool aggregates(const Json& select) {
-  return select.contains("group_sets") || select.contains("having") ||
-         select.at("aggregate_handling") != "STANDARD_HANDLING" ||
-         syntax::has(select, syntax::is_aggregate);
-}
-
-// The PARTITION BY list of each window, and that of DISTINCT ON.
-std::vector<Json> partitionings(const Json& select) {
-  std::vector<Json> lists;
-  syntax::has(select, [&](const Json& node) {
-    if (syntax::is_window(node)) lists.push_back(member(node, "partitions"));
-    if (node.contains("distinct_on_targets")) lists.push_back(node.at("distinct_on_targets"));
+// The list of DISTINCT ON, and the PARTITION BY list of each window.
+std::vector<Exprs> partitionings(const Query& select) {
+  std::vector<Exprs> lists;
+  if (!body_of(select).distinct_on.empty()) lists.push_back(body_of(select).distinct_on);
+  has(select, [&](const Expr& node) {
+    if (const auto* window = as<Window>(node)) lists.push_back(window->partitions);
     return false;
   });
   return lists;
 }
 
-bool is_alias_in(const Json& select, const std::string& name, const Json* other_than = nullptr) {
-  return std::ranges::any_of(select.at("select_list"), [&](const Json& item) {
-    return &item != other_than && syntax::alias_of(item) == name &&
-           syntax::column_parts(item) != Strings{name};
+bool each_has(const std::vector<Exprs>& lists, const ExprTest& test) {
+  return std::ranges::all_of(lists, [&](const Exprs& list) {
+    return std::ranges::any_of(list, [&](const Ref<Expr>& term) { return test(*term); });
+  });
+}
+
+auto items_named(const Select& select, const std::string& name) {
+  return std::ranges::count(select.items, name,
+                            [](const Ref<Expr>& item) { return name_of(*item); });
+}
+
+bool is_alias_in(const Select& select, const std::string& name, const Expr* other_than = nullptr) {
+  return std::ranges::any_of(select.items, [&](const Ref<Expr>& item) {
+    return item.get() != other_than && lower(item->alias) == name &&
+           column_parts(*item) != Strings{name};
   });
 }
 
 // Whether it is this column of the FROM clause's only table, qualified or not.
-bool is_only_tables(const Json& select, const Json& expression, const std::string& column) {
-  const Json& from = select.at("from_table");
-  const Strings parts = syntax::column_parts(expression);
-  return from.at("type") != "JOIN" && !is_alias_in(select, column) &&
-         (parts == Strings{column} || parts == Strings{syntax::name_of(from), column});
+bool is_only_tables(const Select& select, const Expr& expression, const std::string& column) {
+  const Strings parts = column_parts(expression);
+  return !is<Join>(*select.from) && !is_alias_in(select, column) &&
+         (parts == Strings{column} || parts == Strings{name_of(*select.from), column});
+}
+
+// In "c.upper()" a column parses as the function's schema.
+std::string receiver_of(const Expr& node) {
+  const Call* call = call_of(node);
+  return call ? call->function.schema : "";
 }
 
 // Whether the item follows from single rows. An alias in it may stand for one that does not.
-bool is_plain_item(const Json& select, const Json& item) {
-  const auto is_unsteady = [](const Json& node) {
-    return syntax::is_aggregate(node) || syntax::is_window(node) || is_star(node) ||
-           member(node, "class") == "SUBQUERY";
+bool is_plain_item(const Select& select, const Expr& item) {
+  const auto is_unsteady = [](const Expr& node) {
+    return is_aggregate(node) || is_window(node) || is_star(node) || is<Subquery>(node);
   };
-  const auto names_other_item = [&](const Json& node) {
-    const Strings parts = syntax::column_parts(node);
-    const std::string receiver = lower(optional_member<std::string>(node, "schema").value_or(""));
+  const auto names_other_item = [&](const Expr& node) {
+    Strings parts = column_parts(node);
+    if (!receiver_of(node).empty()) parts.push_back(lower(receiver_of(node)));
     return std::ranges::any_of(
-               parts, [&](const std::string& part) { return is_alias_in(select, part, &item); }) ||
-           (!receiver.empty() && is_alias_in(select, receiver, &item));
+        parts, [&](const std::string& part) { return is_alias_in(select, part, &item); });
   };
-  return !syntax::has(item, is_unsteady) && !syntax::has(item, names_other_item) &&
-         syntax::has(item, [](const Json& node) { return node.contains("column_names"); });
+  return !has(item, is_unsteady) && !has(item, names_other_item) && has(item, is<ColumnRef, Expr>);
 }
 
 // Null if there is none, or if it picks or changes columns by a pattern.
-const Json* first_star(const Json& select) {
-  for (const Json& item : select.at("select_list")) {
-    if (!syntax::has(item, is_star)) continue;
-    return is_star(item) && member(item, "columns") != true && !item.contains("expr") ? &item
-                                                                                      : nullptr;
+const Star* first_star(const Select& select) {
+  for (const Ref<Expr>& item : select.items) {
+    if (!has(*item, is_star)) continue;
+    const auto* star = as<Star>(*item);
+    return star && !star->is_columns && !star->pattern ? star : nullptr;
   }
   return nullptr;
 }
 
 // Unless its EXCLUDE, REPLACE or RENAME has the name.
-bool star_has(const Json& star, const std::string& column) {
-  Json changes = star;
-  changes.erase("relation_name");
-  return !lower(dump_json(changes)).contains(dump_json(Json(column)));
+bool star_has(const Star& star, const std::string& column) {
+  Strings changed;
+  for (const Strings& parts : star.excluded) changed.push_back(parts.back());
+  for (const Star::Replacement& change : star.replaced) changed.push_back(change.column);
+  for (const Star::Renaming& change : star.renamed)
+    changed.insert(changed.end(), {change.column.back(), change.name});
+  return !std::ranges::contains(changed, column, lower);
 }
 
 }  // namespace
 
-QueryNames::QueryNames(const Json& root, const std::set<std::string>& input_columns)
+QueryNames::QueryNames(const Query& root, const std::set<std::string>& input_columns)
     : input_columns_(input_columns) {
-  count(root);
+  QueryNames::query(root);
 }
 
-void QueryNames::count(const Json& node) {
-  if (!node.is_structured()) return;
-  if (node.contains("class") && node.contains("alias")) ++aliases_[syntax::alias_of(node)];
-  hides_names_ |= node.contains("aliases") || node.contains("column_name_alias") ||
-                  node.contains("rename_list") || node.contains("function") ||
-                  syntax::is_unnest(node) || member(node, "columns") == true;
-  for (const Json& child : node) count(child);
+void QueryNames::expression(const Expr& node) {
+  if (!node.alias.empty()) ++aliases_[lower(node.alias)];
+  const auto* star = as<Star>(node);
+  hides_names_ |= is_unnest(node) || (star && (star->is_columns || !star->renamed.empty()));
+  descend(node);
+}
+
+void QueryNames::source(const Source& node) {
+  hides_names_ |= !node.column_aliases.empty() || is<TableFunction>(node);
+  descend(node);
+}
+
+void QueryNames::query(const Query& node) {
+  for (const Cte& cte : node.ctes) hides_names_ |= !cte.columns.empty();
+  descend(node);
 }
 
 bool QueryNames::is_unambiguous(const std::string& alias) const {
@@ -102,9 +121,8 @@ bool QueryNames::is_unambiguous(const std::string& alias) const {
          aliases_.at(alias) == 1;
 }
 
-bool combines_rows(const Json& select) {
-  return aggregates(select) || syntax::has(select, syntax::is_window) ||
-         distinct_of(select) != nullptr;
+bool combines_rows(const Query& select) {
+  return aggregates(select) || has(select, is_window) || body_of(select).is_distinct;
 }
 
 GroupColumns GroupColumns::every_column() {
@@ -114,79 +132,72 @@ GroupColumns GroupColumns::every_column() {
 }
 
 // Beside an aggregate, an item without one is the same for all rows of a group, or would not bind.
-GroupColumns GroupColumns::of(const Json& select, const QueryNames& names) {
-  const std::vector<Json> lists = partitionings(select);
-  if (lists.empty() && !aggregates(select) && syntax::has(select.at("select_list"), is_star))
-    return every_column();
+GroupColumns GroupColumns::of(const Query& select, const QueryNames& names) {
+  const Select& body = body_of(select);
+  const std::vector<Exprs> lists = partitionings(select);
+  if (lists.empty() && !aggregates(select) && has(body.items, is_star)) return every_column();
   GroupColumns groups;
-  groups.add_items(select, names, [](const Json& /*item*/) { return true; });
-  if (lists.empty() || select.at("from_table").at("type") == "JOIN") return groups;
-  for (const Json& term : lists.front()) {
-    if (const Strings parts = syntax::column_parts(term); !parts.empty())
+  groups.add_items(select, names, [](const Expr& /*item*/) { return true; });
+  if (lists.empty() || is<Join>(*body.from)) return groups;
+  for (const Ref<Expr>& term : lists.front()) {
+    if (const Strings parts = column_parts(*term); !parts.empty())
       groups.add_from_star(select, parts.back());
   }
   return groups;
 }
 
-void GroupColumns::add_items(const Json& select, const QueryNames& names,
-                             const std::function<bool(const Json&)>& is_steady) {
-  const std::vector<Json> lists = partitionings(select);
-  const Json& items = select.at("select_list");
+void GroupColumns::add_items(const Query& select, const QueryNames& names,
+                             const ExprTest& is_steady) {
+  const Select& body = body_of(select);
+  const std::vector<Exprs> lists = partitionings(select);
   bool follows_star = false;
-  for (size_t position = 0; position < items.size(); ++position) {
-    const Json& item = items[position];
-    follows_star |= syntax::has(item, is_star);
-    const std::string name = syntax::name_of(item);
-    const Strings parts = syntax::column_parts(item);
-    const auto is_item = [&](const Json& term) {
-      return syntax::same_expression(term, item) ||
-             (names.is_unambiguous(name) && syntax::column_parts(term) == Strings{name}) ||
-             (!parts.empty() && is_only_tables(select, item, parts.back()) &&
-              is_only_tables(select, term, parts.back()));
+  for (size_t position = 0; position < body.items.size(); ++position) {
+    const Expr& item = *body.items[position];
+    follows_star |= has(item, is_star);
+    const std::string name = name_of(item);
+    const Strings parts = column_parts(item);
+    const auto is_item = [&](const Expr& term) {
+      return same_expression(term, item) ||
+             (names.is_unambiguous(name) && column_parts(term) == Strings{name}) ||
+             (!parts.empty() && is_only_tables(body, item, parts.back()) &&
+              is_only_tables(body, term, parts.back()));
     };
-    if (!is_plain_item(select, item) || !is_steady(item) ||
-        !std::ranges::all_of(lists,
-                             [&](const Json& list) { return std::ranges::any_of(list, is_item); }))
-      continue;
-    const bool owns_name = std::ranges::count(items, name, syntax::name_of) == 1 &&
-                           (!follows_star || names.is_unambiguous(name));
+    if (!is_plain_item(body, item) || !is_steady(item) || !each_has(lists, is_item)) continue;
+    const bool owns_name =
+        items_named(body, name) == 1 && (!follows_star || names.is_unambiguous(name));
     if (!follows_star || owns_name)
       columns_.push_back(
           {owns_name ? name : "", follows_star ? std::nullopt : std::optional(position)});
   }
 }
 
-void GroupColumns::add_from_star(const Json& select, const std::string& name) {
-  const Json& items = select.at("select_list");
-  const auto is_partition = [&](const Json& list) {
-    return std::ranges::any_of(
-        list, [&](const Json& term) { return is_only_tables(select, term, name); });
-  };
-  const Json* star = first_star(select);
-  if (star != nullptr && star_has(*star, name) &&
-      !std::ranges::contains(items, name, syntax::name_of) &&
-      std::ranges::all_of(partitionings(select), is_partition))
+void GroupColumns::add_from_star(const Query& select, const std::string& name) {
+  const Select& body = body_of(select);
+  const Star* star = first_star(body);
+  if (star != nullptr && star_has(*star, name) && items_named(body, name) == 0 &&
+      each_has(partitionings(select),
+               [&](const Expr& term) { return is_only_tables(body, term, name); }))
     columns_.push_back({name, std::nullopt});
 }
 
-bool GroupColumns::is_named_by(const Json& expression) const {
-  const Strings parts = syntax::column_parts(expression);
+bool GroupColumns::is_named_by(const Expr& expression) const {
+  const Strings parts = column_parts(expression);
   return (parts.size() == 1 || (parts.size() == 2 && parts[0] == source_)) &&
          std::ranges::contains(columns_, parts.back(), &Column::name);
 }
 
-GroupColumns GroupColumns::through(const Json& select, const QueryNames& names) const {
-  const Json* star = first_star(select);
+GroupColumns GroupColumns::through(const Query& select, const QueryNames& names) const {
+  const Star* star = first_star(body_of(select));
   if (is_every_column_) {
     const bool hands_on_all =
-        star != nullptr && select.at("select_list").size() == 1 && !star->contains("replace_list");
+        star != nullptr && body_of(select).items.size() == 1 && star->replaced.empty();
     return hands_on_all && partitionings(select).empty() && !aggregates(select) ? *this
                                                                                 : GroupColumns();
   }
   GroupColumns kept;
-  kept.add_items(select, names, [&](const Json& item) { return is_named_by(item); });
+  kept.add_items(select, names, [&](const Expr& item) { return is_named_by(item); });
   if (star == nullptr) return kept;
-  const std::string starred = lower(star->value("relation_name", ""));
+  const std::string starred = lower(star->table);
   if (starred.empty() ? !is_leftmost_ : starred != source_) return kept;
   for (const Column& column : columns_) {
     if (!column.name.empty()) kept.add_from_star(select, column.name);
@@ -196,25 +207,25 @@ GroupColumns GroupColumns::through(const Json& select, const QueryNames& names) 
 
 void GroupColumns::come_from(const std::string& source) { source_ = source; }
 
-bool GroupColumns::pass_join(const Json& join, bool is_left, bool keeps_unmatched) {
-  const Json& other = join.at(is_left ? "right" : "left");
+bool GroupColumns::pass_join(const Join& join, bool is_left, bool keeps_unmatched) {
+  const Source& other = *(is_left ? join.right : join.left);
   is_leftmost_ &= is_left;
-  const bool shares_names = join.contains("using_columns");
-  if (is_every_column_ || join.at("ref_type") != "REGULAR" || other.at("type") != "BASE_TABLE" ||
-      (shares_names && !is_left))
+  if (is_every_column_ || join.pairing != Join::Pairing::Condition || !named(other) ||
+      (!join.using_columns.empty() && !is_left))
     return false;
-  const auto is_other_column = [&](const Json& node) {
-    const Strings parts = syntax::column_parts(node);
-    const bool is_theirs = parts.size() == 2 && parts[0] == syntax::name_of(other);
-    return member(node, "class") == "SUBQUERY" || member(node, "class") == "POSITIONAL_REFERENCE" ||
-           is_star(node) || (node.contains("schema") && node.at("schema") != "main") ||
+  const auto is_other_column = [&](const Expr& node) {
+    const Strings parts = column_parts(node);
+    const bool is_theirs = parts.size() == 2 && parts[0] == name_of(other);
+    const std::string receiver = receiver_of(node);
+    return is<Subquery>(node) || is<PositionRef>(node) || is_star(node) ||
+           (!receiver.empty() && receiver != "main") ||
            (!parts.empty() && !is_theirs && !is_named_by(node));
   };
-  const auto is_ours = [&](const Json& name) {
-    return std::ranges::contains(columns_, lower(name.get<std::string>()), &Column::name);
+  const auto is_ours = [&](const std::string& name) {
+    return std::ranges::contains(columns_, lower(name), &Column::name);
   };
-  return keeps_unmatched || (!syntax::has(member(join, "condition"), is_other_column) &&
-                             std::ranges::all_of(member(join, "using_columns"), is_ours));
+  return keeps_unmatched || (!(join.condition && has(*join.condition, is_other_column)) &&
+                             std::ranges::all_of(join.using_columns, is_ours));
 }
 
 std::vector<size_t> GroupColumns::positions_in(const Fields& output) const {
@@ -230,4 +241,4 @@ std::vector<size_t> GroupColumns::positions_in(const Fields& output) const {
   return {positions.begin(), positions.end()};
 }
 
-}  // namespace reble
+}  // namespace reble::syntax

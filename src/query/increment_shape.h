@@ -13,7 +13,7 @@ struct IncrementShape {
   // None: each of the inputs' rows has its own effect, so the query can be run on those alone.
   // Otherwise the output columns whose values tell which rows must be worked out again.
   std::vector<size_t> group_columns;
-  // The query with the filters that could hide a group made true. It serves only to find groups.
+  // The query without the filters that could hide a group. It serves only to find groups.
   std::string unfiltered_sql;
 
   bool has_fixed_rows = false;     // A union adds rows that come from no changed input.

@@ -4,9 +4,11 @@
 #include <array>
 
 #include "query/expressions.h"
+#include "query/fingerprint.h"
 #include "query/table_filters.h"
+#include "query/walk.h"
 
-namespace reble {
+namespace reble::syntax {
 namespace {
 
 constexpr auto kVolatileFunctions = std::to_array<std::string_view>(
@@ -25,37 +27,28 @@ constexpr auto kVolatileKeywords = std::to_array<std::string_view>(
     {"current_date", "current_time", "current_timestamp", "localtime", "localtimestamp"});
 constexpr auto kPureTableFunctions = std::to_array<std::string_view>(
     {"range", "generate_series", "unnest", "repeat", "repeat_row", "json_each", "json_tree"});
-constexpr auto kFileEndings = std::to_array<std::string_view>(
-    {".csv", ".tsv", ".parquet", ".json", ".jsonl", ".ndjson", ".gz", ".zst"});
-
-bool is_file_name(const std::string& name) {
-  return name.contains('/') || std::ranges::any_of(kFileEndings, [&](auto ending) {
-           return lower(name).ends_with(ending);
-         });
-}
 
 // Whether the argument is a string or a list of strings, which are then added.
-bool collect_strings(const Json& argument, Strings& strings) {
-  if (member(argument, "function_name") == "list_value")
-    return std::ranges::all_of(member(argument, "children"),
-                               [&](const Json& item) { return collect_strings(item, strings); });
-  const Json& text = member(member(argument, "value"), "value");
-  if (text.is_string()) strings.push_back(text);
-  return text.is_string();
+bool collect_strings(const Expr& argument, Strings& strings) {
+  if (calls(argument, {"list_value"}))
+    return std::ranges::all_of(as<Call>(argument)->arguments, [&](const Ref<Expr>& item) {
+      return collect_strings(*item, strings);
+    });
+  const std::string* text = text_of(argument);
+  if (text) strings.push_back(*text);
+  return text != nullptr;
 }
 
-class Analyser {
+class Analyser : Walk {
  public:
   QueryFacts run(const SyntaxTree& tree) {
-    visit(tree.root);
+    query(*tree.root);
     facts_.columns_vary = tree.columns_vary;
-    // "t.Key" may be a key of a JSON column t, whose case matters.
-    std::set<std::string> tables_only = qualifiers_;
-    std::erase_if(tables_only, [&](const std::string& name) { return aliases_.contains(name); });
-    facts_.shape = shape_hash(tree, uses_json_ ? tables_only : qualifiers_);
+    const NamesInUse in_use = names_in_use(*tree.root);
+    facts_.shape = shape_hash(tree, in_use);
     // "SELECT t FROM t" reads the whole row as a struct.
     for (const std::string& name : last_parts_)
-      facts_.reads_any_column |= qualifiers_.contains(name);
+      facts_.reads_any_column |= in_use.qualifiers.contains(name);
     if (facts_.reads_any_column) facts_.names.clear();
     std::erase_if(facts_.filters, [&](const auto& entry) {
       return hides_tables_ || read_whole_.contains(entry.first);
@@ -64,58 +57,57 @@ class Analyser {
   }
 
  private:
-  void visit(const Json& node) {
-    if (!node.is_structured()) return;
-    if (node.is_array()) {
-      for (const Json& item : node) visit(item);
-      return;
+  void query(const Query& node) override {
+    facts_.minds_order |= minds_order(node);
+    if (const auto* select = as<Select>(node)) {
+      note_sample(select->sample);
+      filters_.merge(filters_of_select(*select));
     }
-    // A CTE is visible to the later ones and to the body, but not to itself or the earlier ones.
-    const size_t outer = visible_ctes_.size();
-    for (const Json& cte : member(member(node, "cte_map"), "map")) {
-      visit(cte.at("value"));
-      visible_ctes_.push_back(lower(cte.at("key").get<std::string>()));
-    }
-    facts_.minds_order |= syntax::minds_order(node);
-    if (node.contains("class")) {
-      note_expression(node);
-    } else {
-      note_source(node);
-    }
-    for (const auto& [key, child] : node.items()) {
-      const bool recursive = key == "right" && member(node, "type") == "RECURSIVE_CTE_NODE";
-      if (recursive) visible_ctes_.push_back(lower(node.value("cte_name", "")));
-      if (key != "cte_map") visit(child);
-    }
-    visible_ctes_.resize(outer);
+    descend(node);
   }
 
-  void note_expression(const Json& node) {
-    const Json& kind = node.at("class");
-    if (kind == "STAR" || kind == "POSITIONAL_REFERENCE") facts_.reads_any_column = true;
-    for (const Json& part : member(node, "column_names"))
-      facts_.names.insert(lower(part.get<std::string>()));
-    if (kind == "COLUMN_REF") {
-      const std::string name = lower(node.at("column_names").back().get<std::string>());
-      last_parts_.insert(name);
-      if (std::ranges::contains(kVolatileKeywords, name)) note_clock(name, clock_use_of(name));
+  void source(const Source& node) override {
+    facts_.minds_order |= minds_order(node);
+    note_sample(node.sample);
+    if (const auto* joined = as<Join>(node)) {
+      for (const std::string& name : joined->using_columns) facts_.names.insert(lower(name));
+      facts_.reads_any_column |= joined->pairing == Join::Pairing::Natural;
     }
-    if (node.contains("alias")) aliases_.insert(syntax::alias_of(node));
-    if (kind == "LAMBDA" ||
-        (kind == "CAST" && lower(dump_json(node.at("cast_type"))).contains("json")))
-      uses_json_ = true;
-    if (kind == "FUNCTION" || kind == "WINDOW") {
-      const std::string name = lower(node.value("function_name", ""));
-      const bool age_until_now = name == "age" && member(node, "children").size() == 1;
-      note_clock(name + "()", age_until_now ? ClockUse::Instant : clock_use_of(name));
-      if (std::ranges::contains(kVolatileFunctions, name)) facts_.untracked.insert(name + "()");
-      uses_json_ |= name.contains("json");
-      // In "t.name.upper()" the column parses as the function's schema.
-      for (const char* key : {"catalog", "schema"}) {
-        if (node.contains(key)) facts_.names.insert(lower(node.value(key, "")));
-      }
-      if (node.contains("schema")) last_parts_.insert(lower(node.value("schema", "")));
-    }
+    facts_.reads_any_column |= is<Pivot>(node);
+    if (named(node)) note_table(node);
+    if (const auto* function = as<TableFunction>(node)) note_table_function(*function);
+    descend(node);
+  }
+
+  void expression(const Expr& node) override {
+    facts_.minds_order |= minds_order(node);
+    facts_.reads_any_column |= is<Star>(node) || is<PositionRef>(node);
+    if (is<ColumnRef>(node)) note_column(column_parts(node));
+    if (const Call* call = call_of(node)) note_call(*call);
+    descend(node);
+  }
+
+  void note_column(const Strings& parts) {
+    facts_.names.insert_range(parts);
+    const std::string& name = parts.back();
+    last_parts_.insert(name);
+    if (std::ranges::contains(kVolatileKeywords, name)) note_clock(name, clock_use_of(name));
+  }
+
+  void note_call(const Call& call) {
+    const std::string name = lower(call.function.name);
+    const bool age_until_now = name == "age" && call.arguments.size() == 1;
+    note_clock(name + "()", age_until_now ? ClockUse::Instant : clock_use_of(name));
+    if (std::ranges::contains(kVolatileFunctions, name)) facts_.untracked.insert(name + "()");
+    // In "t.name.upper()" the column parses as the function's schema.
+    if (!call.function.catalog.empty()) facts_.names.insert(lower(call.function.catalog));
+    if (call.function.schema.empty()) return;
+    facts_.names.insert(lower(call.function.schema));
+    last_parts_.insert(lower(call.function.schema));
+  }
+
+  void note_sample(const std::optional<Sample>& sample) {
+    if (sample && !sample->seed) facts_.untracked.insert("SAMPLE");
   }
 
   void note_clock(const std::string& call, ClockUse use) {
@@ -130,54 +122,28 @@ class Analyser {
     (is_listable ? facts_.files : facts_.unversioned).insert(name);
   }
 
-  void note_table_function(const std::string& name, const Json& arguments) {
-    facts_.untracked.insert(name + "()");
+  void note_table_function(const TableFunction& function) {
+    const auto* call = as<Call>(*function.call);
+    const std::string name = call ? lower(call->function.name) : "";
+    if (std::ranges::contains(kPureTableFunctions, name)) return;
     facts_.reads_any_column = hides_tables_ = true;
+    for (const Ref<Source>& table : function.quoted_tables) note_table(*table);
+    if (name == "query_table") return;
+    facts_.untracked.insert(name + "()");
     const auto starts_name = [&](std::string_view prefix) { return name.starts_with(prefix); };
     Strings files;
-    if (std::ranges::none_of(kFileFunctionPrefixes, starts_name) || arguments.empty() ||
-        !collect_strings(arguments.front(), files))
+    if (!call || std::ranges::none_of(kFileFunctionPrefixes, starts_name) ||
+        call->arguments.empty() || !collect_strings(*call->arguments.front(), files))
       facts_.unversioned.insert(name + "()");
     for (const std::string& file : files) note_file(file);
   }
 
-  void note_source(const Json& node) {
-    for (const char* key : {"column_name_alias", "aliases"}) {
-      for (const Json& name : member(node, key)) {
-        if (name.is_string()) aliases_.insert(lower(name.get<std::string>()));
-      }
-    }
-    const Json& type = member(node, "type");
-    if (node.contains("alias")) qualifiers_.insert(lower(node.value("alias", "")));
-    for (const Json& name : member(node, "using_columns"))
-      facts_.names.insert(lower(name.get<std::string>()));
-    if (node.contains("sample") && node.at("sample").value("seed", -1) < 0)
-      facts_.untracked.insert("SAMPLE");
-    if (type == "PIVOT" || member(node, "ref_type") == "NATURAL") facts_.reads_any_column = true;
-    if (type == "SELECT_NODE") filters_.merge(filters_of_select(node));
-    if (type == "BASE_TABLE") note_table(node);
-    if (type == "TABLE_FUNCTION") {
-      const std::string name = lower(node.at("function").value("function_name", ""));
-      if (name == "query_table") {
-        note_quoted_tables(node.at("function").value("children", Json::array({nullptr})).front());
-      } else if (!std::ranges::contains(kPureTableFunctions, name)) {
-        note_table_function(name, member(node.at("function"), "children"));
-      }
-    }
-  }
-
-  void note_table(const Json& node) {
-    Strings parts;
-    for (const char* key : {"catalog_name", "schema_name", "table_name"}) {
-      if (node.contains(key)) parts.push_back(node.at(key));
-    }
-    for (const std::string& part : parts) qualifiers_.insert(lower(part));
-    if (node.contains("column_name_alias")) facts_.reads_any_column = true;
-    const bool may_be_cte =
-        parts.size() == 1 || (parts.size() == 2 && same_name(parts[0], "recurring"));
-    if (may_be_cte && std::ranges::contains(visible_ctes_, lower(parts.back()))) return;
+  void note_table(const Source& node) {
+    facts_.reads_any_column |= !node.column_aliases.empty();
+    if (is<CteRef>(node)) return;
+    Strings parts = named(node)->name.parts();
     note_filter(node, lower(parts.back()));
-    if (is_file_name(parts.back())) {
+    if (is<FileScan>(node)) {
       facts_.untracked.insert("the file " + parts.back());
       note_file(parts.back());
     } else if (!std::ranges::contains(facts_.tables, parts)) {
@@ -185,22 +151,8 @@ class Analyser {
     }
   }
 
-  // query_table('t'), or the same with a list of names.
-  void note_quoted_tables(const Json& argument) {
-    facts_.reads_any_column = hides_tables_ = true;
-    for (const Json& item : member(argument, "children")) note_quoted_tables(item);
-    const Json& name = member(member(argument, "value"), "value");
-    if (!name.is_string()) return;
-    const Strings parts = split_list(replace_all(name.get<std::string>(), "\"", ""), ".");
-    const std::array keys{"table_name", "schema_name", "catalog_name"};
-    if (parts.empty() || parts.size() > keys.size()) return;
-    Json table;
-    for (size_t i = 0; i < parts.size(); ++i) table[keys[i]] = parts[parts.size() - 1 - i];
-    note_table(table);
-  }
-
   // A table that is read in several places needs the rows that any of them needs.
-  void note_filter(const Json& node, const std::string& table) {
+  void note_filter(const Source& node, const std::string& table) {
     const auto filter = filters_.find(&node);
     if (filter == filters_.end()) {
       read_whole_.insert(table);
@@ -211,24 +163,24 @@ class Analyser {
   }
 
   QueryFacts facts_;
-  std::map<const Json*, Filter> filters_;
+  std::map<const Source*, Filter> filters_;
   std::set<std::string> read_whole_;
   bool hides_tables_ = false;  // A table function may read any table by a name in a string.
-  Strings visible_ctes_;
-  std::set<std::string> qualifiers_;
   std::set<std::string> last_parts_;
-  std::set<std::string> aliases_;  // Of columns.
-  bool uses_json_ = false;
 };
 
 }  // namespace
+}  // namespace reble::syntax
+
+namespace reble {
 
 ClockUse clock_use_of(std::string_view name) {
   const std::string plain = replace_all(name, "_", "");
-  if (std::ranges::contains(kDayFunctions, plain)) return ClockUse::Day;
-  return std::ranges::contains(kInstantFunctions, plain) ? ClockUse::Instant : ClockUse::None;
+  if (std::ranges::contains(syntax::kDayFunctions, plain)) return ClockUse::Day;
+  return std::ranges::contains(syntax::kInstantFunctions, plain) ? ClockUse::Instant
+                                                                 : ClockUse::None;
 }
 
-QueryFacts analyse(const SyntaxTree& tree) { return Analyser().run(tree); }
+QueryFacts analyse(const SyntaxTree& tree) { return syntax::Analyser().run(tree); }
 
 }  // namespace reble

@@ -6,8 +6,8 @@
 #include <vector>
 
 #include "base/text.h"
-#include "engine/syntax.h"
 #include "iceberg/filter.h"
+#include "query/parse.h"
 
 namespace reble {
 
@@ -54,8 +54,5 @@ struct QueryFacts {
 ClockUse clock_use_of(std::string_view name);
 
 QueryFacts analyse(const SyntaxTree& tree);
-
-// A hash of the tree without what is cosmetic. `qualifiers` are its tables' names and aliases.
-std::string shape_hash(const SyntaxTree& tree, const std::set<std::string>& qualifiers);
 
 }  // namespace reble

@@ -3,11 +3,12 @@
 #include <map>
 
 #include "iceberg/filter.h"
+#include "query/tree.h"
 
-namespace reble {
+namespace reble::syntax {
 
 // For each table in a SELECT's FROM clause whose rows its WHERE clause alone decides, the part of
-// that clause which is about the table. Keyed by the table's node in the syntax tree.
-std::map<const Json*, Filter> filters_of_select(const Json& select);
+// that clause which is about the table.
+std::map<const Source*, Filter> filters_of_select(const Select& select);
 
-}  // namespace reble
+}  // namespace reble::syntax
