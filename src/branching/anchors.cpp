@@ -76,6 +76,7 @@ class Anchoring {
     pins_.remove(catalog_.table(table), record_.anchors[table].tag);
     record_.scope.erase(table);
     record_.anchors.erase(table);
+    record_.orders.erase(table);
   }
 
  private:
@@ -140,6 +141,9 @@ BranchRecord begin_run(const Workspace& workspace, const Target& target, const S
     }
     for (const Model* model : scope.stale_by_depth) record.deferred.insert(model->table);
     for (const auto& [table, fingerprint] : scope.named) record.named[table] = fingerprint;
+    for (const auto& [table, order] : scope.orders) {
+      if (record.scope.contains(table)) record.orders[table].add(order);
+    }
     if (!target.binding.changeset.empty()) bind(record, target.binding);
     if (!run_id.empty()) record.last_run_id = run_id;
     if (target.rehearsal) record.rehearsal = *target.rehearsal;

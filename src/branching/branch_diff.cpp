@@ -16,7 +16,7 @@ Strings key_for(const Workspace& workspace, const TableName& table) {
     if (const auto key = configured.find(lower(name)); key != configured.end()) return key->second;
   }
   const Model* model = workspace.project().find(table);
-  return model == nullptr ? Strings() : model->key;
+  return model == nullptr ? Strings() : model->row_key();
 }
 
 // Any table can be compared with another ref, and one that another engine wrote on a ref of the

@@ -1,6 +1,7 @@
 #include "branching/drift.h"
 
 #include "publish/refs.h"
+#include "publish/restate.h"
 
 namespace reble {
 
@@ -54,7 +55,9 @@ std::vector<Drift> check_drift(const BuildSite& site, const BranchView& view) {
   for (const auto& [table, drift] : pins) all.push_back(drift);
   for (const TableName& table : record.scope) {
     all.push_back(entry(table, true));
-    all.back().moved = view.anchor_token(table) != base_token(view.base(table));
+    all.back().moved =
+        view.anchor_token(table) != base_token(view.base(table)) ||
+        (view.has_built(table) && has_lost_footing(view.stored(table), view.base(table)));
   }
   for (const Model* model : project.models_of(record.scope)) {
     // Until the branch has built it, the model lacks a run, and that is no drift.

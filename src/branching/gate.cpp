@@ -3,6 +3,7 @@
 #include <format>
 
 #include "branching/breakage.h"
+#include "branching/forgetting.h"
 #include "branching/lifecycle.h"
 #include "publish/provenance.h"
 
@@ -67,6 +68,23 @@ void warn_of_unknown_readers(const Workspace& workspace, const BranchView& view,
   }
 }
 
+void note_discards(const Workspace& workspace, const BranchView& view,
+                   const std::set<TableName>& published, const PromoteOptions& options,
+                   Promotion& promotion) {
+  for (const auto& [table, order] : view.record().orders) {
+    if (!order.afresh || !published.contains(table)) continue;
+    if (const auto rows = remembered_rows(workspace, view.base(table), view.record().base_ref);
+        rows > 0)
+      promotion.discarded[table] = *rows;
+  }
+  if (const auto error = refuse_discards(workspace, promotion.discarded, options.discards))
+    throw Refusal(*error, promotion);
+  for (const auto& [table, rows] : promotion.discarded)
+    workspace.report.warn(std::format("{} starts over, which discards its {}",
+                                      short_name(workspace, table),
+                                      counted(rows, "remembered row")));
+}
+
 }  // namespace
 
 void pass_gate(const Workspace& workspace, const BranchView& view, const PromotePlan& plan,
@@ -74,6 +92,7 @@ void pass_gate(const Workspace& workspace, const BranchView& view, const Promote
   std::set<TableName> published = changed_tables(view);
   for (const Model* model : plan.left_out) published.erase(model->table);
   if (!options.just_built) warn_of_unknown_readers(workspace, view, published);
+  note_discards(workspace, view, published, options, promotion);
   // The checks must see main's rows of what is left out, as its readers will.
   BranchRecord as_published = view.record();
   std::erase_if(as_published.scope,

@@ -11,6 +11,7 @@ struct PromoteOptions {
   // The same command has just built the branch, so newer input is left to the next refresh.
   bool just_built = false;
   bool is_nightly = false;  // It is no change of anyone's, so no check counts as new.
+  Strings discards;         // The models whose remembered rows may go.
   std::vector<Expectation> expectations;
   Leniency leniency;
 };
@@ -30,6 +31,7 @@ struct Promotion {
   std::vector<TableDiff> diffs;  // Taken afresh after a rebuild, and for an expectation.
   std::map<TableName, std::string> failed_diffs;
   Strings left_stale;
+  std::map<TableName, int64_t> discarded;  // Remembered rows.
   CheckResults checks;
   Strings checks_seen;  // For State::note_checks. None where the new ones were not run.
   Strings expectations_met;

@@ -5,6 +5,7 @@
 
 #include "base/threads.h"
 #include "branching/claim.h"
+#include "branching/forgetting.h"
 #include "branching/rehearse.h"
 #include "migrations/batch.h"
 #include "publish/promote_log.h"
@@ -46,6 +47,7 @@ class Reverter {
  public:
   Reverter(const Workspace& workspace, const RevertOptions& options)
       : workspace_(workspace),
+        discards_(options.discards),
         state_(workspace.load_state()),
         position_(position_in_log(state_, options.id)),
         journal_(read_promote(workspace.warehouse.storage, promote())),
@@ -126,6 +128,26 @@ class Reverter {
         throw refuse_for(later, journal, tie);
     }
     if (const std::string why = why_not_after({}); !why.empty()) throw refuse(why, kGoForward);
+    refuse_to_forget();
+  }
+
+  void refuse_to_forget() {
+    for (const JournalEntry& entry : journal_.entries) {
+      const TablePtr table = catalog_.table(entry.table);
+      const auto after =
+          table && !names_table(discards_, entry.table)
+              ? state_with_rows(TableState::at_ref(table, promote().base_ref), entry.rows)
+              : std::nullopt;
+      if (!after) continue;
+      const std::string why =
+          why_step_is_unrepeatable(workspace_, catalog_, promote().base_ref,
+                                   {table, head_before(entry), entry.schema_id}, *after);
+      if (why.empty()) continue;
+      const std::string name = short_name(workspace_, entry.table);
+      throw refuse(
+          std::format("{} would lose the rows that it took in then, and {}", name, why),
+          std::format("{}; or, to lose them on purpose, add --discard {}", kGoForward, name));
+    }
   }
 
   // Why a table could not go back, once the entries in `undone` have; else empty.
@@ -231,6 +253,7 @@ class Reverter {
   }
 
   const Workspace& workspace_;
+  Strings discards_;
   State state_;
   size_t position_;
   Journal journal_;
@@ -239,7 +262,8 @@ class Reverter {
 
 // What reverting the promote and the refreshes in its way would do. Each is a revert of its own, so
 // all that can be foreseen is refused here, before main loses its fresh rows for nothing.
-Reversion plan_with_refreshes(const Workspace& workspace, Reverter& target) {
+Reversion plan_with_refreshes(const Workspace& workspace, Reverter& target,
+                              const Strings& discards) {
   target.refuse_if_expired();
   std::deque<Reverter> refreshes;
   for (const LoggedPromote& later : target.later_promotes()) {
@@ -251,13 +275,14 @@ Reversion plan_with_refreshes(const Workspace& workspace, Reverter& target) {
     if (tie.empty()) continue;
     if (!later.is_reverting && !target.is_refresh(journal))
       throw target.refuse_for(later, journal, tie);
-    refreshes.emplace_front(workspace, RevertOptions{later.id});
+    refreshes.emplace_front(workspace, RevertOptions{.id = later.id, .discards = discards});
   }
   Reversion plan{target.promote()};
   std::map<TableName, JournalEntry> undone;
   const auto take_back = [&](Reverter& reverter) {
     const std::string why = reverter.promote().is_reverting ? "" : reverter.why_not_after(undone);
     if (!why.empty()) throw target.refuse(why, kGoForward);
+    if (!reverter.promote().is_reverting) reverter.refuse_to_forget();
     for (const JournalEntry& entry : reverter.entries()) {
       undone[entry.table] = entry;
       plan.restored[entry.table] = head_before(entry);
@@ -337,7 +362,7 @@ Reversion revert_one(const Workspace& workspace, const RevertOptions& options) {
   BatchCommitter committer(workspace.migrator);
   Reversion done{first.promote()};
   if (first.promote().reverted_ms == 0) {
-    const RevertOptions exact{first.promote().id, options.keep_migrations};
+    const RevertOptions exact{first.promote().id, options.keep_migrations, false, options.discards};
     Strings names{"revert " + exact.id};
     for (const TableName& table : first.tables()) names.push_back("table " + table.text());
     const auto lease = take_lease(workspace, names);
@@ -362,7 +387,7 @@ Reversion plan_revert(const Workspace& workspace, const RevertOptions& options) 
   const bool has_begun = reverter.promote().is_reverting;
   Reversion plan;
   if (options.with_refreshes && !has_begun) {
-    plan = plan_with_refreshes(workspace, reverter);
+    plan = plan_with_refreshes(workspace, reverter, options.discards);
   } else {
     if (!has_begun) reverter.refuse_losses();
     Transaction uncommitted(workspace.warehouse);
@@ -385,7 +410,8 @@ Reversion revert(const Workspace& workspace, const RevertOptions& options) {
   ids.push_back(plan.promote.id);
   Reversion all{.promote = plan.promote, .refreshes = plan.refreshes};
   for (const std::string& id : ids) {
-    const Reversion done = revert_one(workspace, {id, options.keep_migrations});
+    const Reversion done =
+        revert_one(workspace, {id, options.keep_migrations, false, options.discards});
     for (const auto& [table, head] : done.restored) all.restored[table] = head;
     all.kept.append_range(done.kept);
     all.shortfalls.append_range(done.shortfalls);

@@ -8,6 +8,7 @@ struct RevertOptions {
   std::string id;  // Or the start of one. Empty: the latest promote that is not reverted.
   bool keep_migrations = false;
   bool with_refreshes = false;  // First revert the later promotes in its way that changed no SQL.
+  Strings discards;             // The tables that may lose rows which they remember.
 };
 
 struct Reversion {

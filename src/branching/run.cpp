@@ -10,6 +10,7 @@
 #include "branching/lifecycle.h"
 #include "branching/lost_models.h"
 #include "branching/rehearse.h"
+#include "branching/step_orders.h"
 #include "branching/unseen_work.h"
 #include "build/binding.h"
 #include "publish/probe.h"
@@ -35,9 +36,12 @@ Target target_of_run(const Workspace& workspace, CatalogView& catalog, const Cha
   return target;
 }
 
-BranchRecord record_for_run(const Workspace& workspace, const Target& target) {
+BranchRecord record_for_run(const Workspace& workspace, const Target& target,
+                            const Selection& selection) {
   BranchRecord record = for_planning(workspace, target.record);
   if (target.rehearsal) record.rehearsal = *target.rehearsal;
+  for (const auto& [table, order] : orders_in(workspace.project(), selection))
+    record.orders[table].add(order);
   return record;
 }
 
@@ -185,7 +189,8 @@ void build_and_publish(const Workspace& workspace, const RunPlan& plan, const Le
       outcome.promotion = promote(workspace, record,
                                   {.changeset = plan.target.binding.changeset,
                                    .just_built = true,
-                                   .is_nightly = plan.selection.keep_sql});
+                                   .is_nightly = plan.selection.keep_sql,
+                                   .discards = plan.selection.full_refresh});
       outcome.checks = outcome.promotion->checks;
     }
   } catch (const Refusal& refusal) {
@@ -276,7 +281,7 @@ RunPlan::RunPlan(const Workspace& workspace, ChangeSet given_changeset, Selectio
       selection(std::move(given_selection)),
       catalog(workspace.look()),
       target(target_of_run(workspace, catalog, changeset, selection)),
-      view(catalog, record_for_run(workspace, target)) {
+      view(catalog, record_for_run(workspace, target, selection)) {
   selection.keep_sql = is_nightly(changeset, selection);
   scope = plan_scope(workspace, view, selection);
 }

@@ -4,6 +4,8 @@
 
 #include "base/spelling.h"
 #include "branching/lost_models.h"
+#include "branching/step_orders.h"
+#include "build/binding.h"
 #include "project/selector.h"
 
 namespace reble {
@@ -26,12 +28,14 @@ class Planner {
     // Only a name says that replaced SQL is meant to come back; a pattern does not.
     for (const Model* model : selected_.by_name)
       scope_.named[model->table] = base_fingerprint(view_, model->table);
+    scope_.orders = orders_in(project_, selection_);
     for (const Model* model : project_.models()) place(*model);
     std::set<TableName> built = scope_.tables();
     scope_.pinned = project_.outside_inputs(built);
     std::erase_if(scope_.pinned,
                   [&](const TableName& table) { return view_.record().scope.contains(table); });
     for (const Model* model : scope_.models) check_inputs_exist(*model, built);
+    if (!selection_.keep_going) refuse_plans();
     return scope_;
   }
 
@@ -69,6 +73,7 @@ class Planner {
   }
 
   [[nodiscard]] bool starts_change(const Model& model, const Reason& staleness) const {
+    if (scope_.orders.contains(model.table)) return true;
     if (!selection_.models.empty()) return selected_.models.contains(&model);
     if (selection_.refresh) return staleness.is_due_for_refresh();
     return selection_.force || staleness.is_edit() ||
@@ -90,6 +95,15 @@ class Planner {
     if (on_branch && selected_.models.contains(&model) && !view_.has_built(model.table))
       return Reason{Cause::Named};
     return std::nullopt;
+  }
+
+  // Before any write. The builder refuses the same, for a run that goes on past a failure.
+  void refuse_plans() const {
+    for (const Model* model : scope_.models) {
+      const BuildPlan plan =
+          decide(*model, observe(workspace_, view_, *model), scope_.demand_of(*model));
+      if (plan.refusal) throw refusal_of(*model, *plan.refusal);
+    }
   }
 
   void check_inputs_exist(const Model& model, const std::set<TableName>& built) const {

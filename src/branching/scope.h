@@ -15,6 +15,8 @@ struct Selection {
   Strings excluded;
   bool keep_going = false;
   bool without_migrations = false;
+  Strings full_refresh;
+  std::optional<TimeRange> restate;
 };
 
 // What a run takes on. Each list has parents first.
@@ -25,6 +27,7 @@ struct Scope : BuildOrder {
   ModelList stale_by_depth;                // Or by --exclude.
   ModelList left_out;                      // By `keep_sql`.
   std::map<TableName, std::string> named;  // As in BranchRecord.
+  std::map<TableName, StepOrder> orders;   // Those that this run adds to the branch's.
   std::set<TableName> pinned;              // Read, and not built by this branch.
 
   [[nodiscard]] std::set<TableName> tables() const;

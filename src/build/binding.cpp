@@ -3,6 +3,7 @@
 #include <format>
 
 #include "build/engine_choice.h"
+#include "build/memory/columns.h"
 #include "build/output_table.h"
 
 namespace reble {
@@ -11,6 +12,14 @@ Error in_model(const Model& model, const Error& error) {
   return std::string_view(error.what()).starts_with(model.query.origin)
              ? error
              : error.at(model.query.origin);
+}
+
+Error refusal_of(const Model& model, const Reason& reason) {
+  return {
+      Exit::BadModel, std::format("{}: {}", model.query.origin, reason.words()),
+      reason.cause == Cause::WouldForget
+          ? std::format("keep the kind; or, to start over: reble run --full-refresh {}", model.name)
+          : "add '-- engine: duckdb' to it"};
 }
 
 TableState read_input(const BranchView& view, const TableName& table) {
@@ -36,20 +45,27 @@ std::vector<BindFailure> bind_models(const BuildSite& site, const BranchView& vi
       continue;
     }
     try {
-      const auto session = open_session(site.engine, engine_to_build(site.engine.options(), *model),
-                                        site.warehouse.storage);
+      const EngineKind engine = has_memory(model->kind)
+                                    ? EngineKind::DuckDb
+                                    : engine_to_build(site.engine.options(), *model);
+      const auto session = open_session(site.engine, engine, site.warehouse.storage);
+      InputColumns inputs;
       for (const auto& [spelling, table] : model->inputs) {
         const auto output = outputs.find(table);
-        session->bind_empty(spelling, output != outputs.end()
-                                          ? output->second.value_or(Fields())
-                                          : read_input(view, table).schema().fields);
+        inputs[spelling] = output != outputs.end() ? output->second.value_or(Fields())
+                                                   : read_input(view, table).schema().fields;
+        session->bind_empty(spelling, inputs[spelling]);
       }
       if (model->query.columns_vary) {
         site.report.warn(std::format(
             "{} was not checked, since a PIVOT takes its columns from the rows", model->name));
         continue;
       }
-      const Fields columns = session->stage(model->query).columns;
+      const Fields columns =
+          has_memory(model->kind)
+              ? step_columns(site.engine, *session, *model, inputs, remembered_state(view, *model))
+                    .stored
+              : session->stage(model->query).columns;
       check_output(site, view, *model, columns);
       outputs[model->table] = columns;
     } catch (const Error& error) {

@@ -33,6 +33,9 @@ Provenance provenance_for(const BuildSite& site, const BranchView& view, const M
                            promoted->version.source_hash == model.version.source_hash;
   if (!is_recorded && model.query.as_written().size() <= kMaxRecordedSql)
     provenance.sql = model.query.as_written();
+  if (const auto order = view.record().orders.find(model.table);
+      order != view.record().orders.end())
+    provenance.order = order->second;
   for (const Input& input : model.inputs)
     provenance.inputs[input.table.text()] =
         input_version(read_input(view, input.table), model.facts);
@@ -55,6 +58,7 @@ Attempt attempt(const BuildJob& job) {
   switch (job.plan.way) {
     case Way::Restamp: return restamp(job);
     case Way::Patch: return patch(job);
+    case Way::Step: return step(job);
     case Way::Rebuild: return rebuild(job);
     case Way::Reuse: break;
   }
@@ -66,16 +70,6 @@ Json fields_of(const Model& model) {
 }
 
 }  // namespace
-
-std::optional<TableState> BuildJob::as_read(const Input& input, const Provenance& build) const {
-  const TableState now = view.read(input.table);
-  const auto read = build.inputs.find(input.table.text());
-  const InputVersion present = input_version(now, model.facts);
-  if (!now.table || read == build.inputs.end() || read->second.uuid != present.uuid ||
-      read->second.columns != present.columns)
-    return std::nullopt;
-  return state_with_rows(now, read->second.rows);
-}
 
 std::string ModelResult::explanation() const {
   Strings parts;
@@ -92,6 +86,7 @@ void ModelBuilder::carry_out(const Model& model, Demand demand, ModelResult& res
   const Situation situation = observe(site_, view_, model);
   const BuildPlan& plan = result.plan = decide(model, situation, demand);
   if (plan.way == Way::Reuse) return;
+  if (plan.refusal) throw refusal_of(model, *plan.refusal);
   std::unique_lock turn(turns_, std::defer_lock);
   if (abilities_of(plan.engine).takes_turns) {
     turn.lock();
@@ -104,14 +99,24 @@ void ModelBuilder::carry_out(const Model& model, Demand demand, ModelResult& res
     }
     const Provenance provenance = provenance_for(site_, view_, model, plan.engine, run_);
     Attempt written = attempt({site_, view_, model, plan, provenance, same_rows_});
-    if (written) {
-      commit_write(site_.warehouse, view_, written->write, provenance, run_);
-      result.rows = written->write.rows_written();
-      result.findings = std::move(written->findings);
-      return;
+    if (!written) {
+      demand.ruled_out[plan.way] = written.error();
+      result.plan = decide(model, situation, demand);
+      continue;
     }
-    demand.ruled_out[plan.way] = written.error();
-    result.plan = decide(model, situation, demand);
+    commit_write(site_.warehouse, view_, written->write, provenance, run_);
+    result.rows += written->write.rows_written();
+    for (Reason& finding : written->findings) {
+      if (!std::ranges::contains(result.findings, finding))
+        result.findings.push_back(std::move(finding));
+    }
+    const std::optional<MemoryRecord>& memory = written->write.memory;
+    if (!memory || memory->pending.empty()) return;
+    site_.report.event(
+        "model.progress",
+        {{"model", model.name},
+         {"intervals_done", memory->intervals - interval_count(model.time->unit, memory->pending)},
+         {"intervals", memory->intervals}});
   }
 }
 

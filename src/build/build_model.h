@@ -14,7 +14,10 @@ struct ModelResult {
   std::optional<Error> error;
   const Model* failed_ancestor = nullptr;
 
-  [[nodiscard]] const char* mode() const { return plan.way == Way::Patch ? "incremental" : "full"; }
+  [[nodiscard]] const char* mode() const {
+    if (plan.way == Way::Step) return "step";
+    return plan.way == Way::Patch ? "incremental" : "full";
+  }
   [[nodiscard]] const char* status() const {
     if (error) return "error";
     return ran ? "ran" : "skipped";

@@ -30,9 +30,16 @@ Reason passage_of_time(const Model& model, const Situation& situation, const Pro
     if (!build.files.contains(name)) return {Cause::FileUnrecorded, name};
     if (version != build.files.at(name)) return {Cause::FileMissing, name};
   }
+  if (model.time && build.memory && build.memory->has_later_rows &&
+      interval_start(model.time->unit, situation.now_ms) > build.memory->covered.until_ms)
+    return {Cause::LaterRows};
   if (model.ignores_clock) return {};
   if (model.facts.clock == ClockUse::Instant) return {Cause::TimeOfDay};
   return {build.day == situation.day ? Cause::UpToDate : Cause::NewDay};
+}
+
+bool is_unfinished(const Provenance& build) {
+  return build.memory && !build.memory->pending.empty();
 }
 
 Reason staleness(const Model& model, const Situation& situation) {
@@ -40,9 +47,13 @@ Reason staleness(const Model& model, const Situation& situation) {
   const TableFacts& table = situation.current();
   if (Reason sql = judge_sql(model, table); sql.is_stale()) return sql;
   const Provenance& build = *table.build;
+  if (!situation.order.empty() && (!situation.draft || build.order != situation.order))
+    return {situation.order.afresh ? Cause::Afresh : Cause::Restated};
+  if (is_unfinished(build)) return {Cause::Unfinished};
   if (Finding input = changed_input(model, situation, build)) return *input;
   // A table handed on by a branch made from this one was built on this one, not on its base.
-  if (situation.draft && build.branch == situation.branch && build.base != situation.base_token)
+  if (situation.draft_has_lost_footing ||
+      (situation.draft && build.branch == situation.branch && build.base != situation.base_token))
     return {Cause::BaseMoved, situation.base_ref};
   return passage_of_time(model, situation, build);
 }
@@ -71,9 +82,12 @@ Finding why_no_start(const Model& model, const TableFacts& table) {
 
 std::vector<Start> starts_to_restamp(const Model& model, const Situation& situation) {
   std::vector<Start> starts;
-  if (!why_no_start(model, situation.base)) starts.push_back(Start::Base);
+  if (!why_no_start(model, situation.base) && situation.order.empty())
+    starts.push_back(Start::Base);
   if (situation.draft && !why_no_start(model, *situation.draft) &&
-      situation.draft->build->base == situation.base_token)
+      situation.draft->build->base == situation.base_token &&
+      situation.draft->build->order == situation.order && !is_unfinished(*situation.draft->build) &&
+      !situation.draft_has_lost_footing)
     starts.push_back(Start::Draft);
   return starts;
 }
@@ -81,12 +95,46 @@ std::vector<Start> starts_to_restamp(const Model& model, const Situation& situat
 Finding why_no_patch(const Model& model, const Situation& situation, const Demand& demand,
                      const Reason& reason) {
   if (demand.insists && demand.insists->cause == Cause::Forced) return demand.insists;
+  if (situation.order.afresh) return Reason{Cause::Afresh};
   if (!reason.is_stale()) return reason;
   if (Finding why = why_no_shortcut(model, situation)) return why;
   if (Finding why = why_no_start(model, situation.base)) return why;
   if (model.query.columns_vary) return Reason{Cause::Construct, "it has a PIVOT"};
   const auto tried = demand.ruled_out.find(Way::Patch);
   return tried == demand.ruled_out.end() ? Finding() : tried->second;
+}
+
+Finding why_refused(const Model& model, const Situation& situation, EngineKind engine) {
+  if (const auto& memory = situation.base.memory; memory && !situation.order.afresh) {
+    const auto keeps_all_rows = [](std::optional<ModelKind> kind) {
+      return kind == ModelKind::Append || kind == ModelKind::Merge;
+    };
+    const auto kind = kind_named(memory->kind);
+    if (kind != model.kind && !(keeps_all_rows(kind) && keeps_all_rows(model.kind)))
+      return Reason{Cause::WouldForget, memory->kind};
+  }
+  if (has_memory(model.kind) && !abilities_of(engine).is_embedded)
+    return Reason{Cause::NoStepsOnEngine, abilities_of(engine).title};
+  return std::nullopt;
+}
+
+// A step on what the last one read would be that step twice. So whatever the reason to build, even
+// --force, the rows of an earlier build are kept if it read the same.
+BuildPlan with_step(BuildPlan plan, const Model& model, const Situation& situation,
+                    const Demand& demand) {
+  const auto is_outdated = [&](Start start) {
+    const Provenance& build = *(start == Start::Base ? situation.base : *situation.draft).build;
+    const Reason time = passage_of_time(model, situation, build);
+    return !changed_files(situation.files, build).empty() || time.cause == Cause::NewDay ||
+           (demand.minds_time && time.is_time());
+  };
+  if (!demand.ruled_out.contains(Way::Restamp)) plan.starts = starts_to_restamp(model, situation);
+  std::erase_if(plan.starts, is_outdated);
+  plan.way = plan.starts.empty() ? Way::Step : Way::Restamp;
+  if (plan.way == Way::Step && !situation.order.afresh && !why_no_shortcut(model, situation) &&
+      !why_no_start(model, situation.base))
+    plan.starts = {Start::Base};
+  return plan;
 }
 
 }  // namespace
@@ -119,6 +167,8 @@ BuildPlan decide(const Model& model, const Situation& situation, const Demand& d
     if (is_forced || !is_due) plan.reason = demand.insists.value_or(Reason());
     if (plan.reason.cause == Cause::UpToDate) return plan;
   }
+  plan.refusal = why_refused(model, situation, plan.engine);
+  if (has_memory(model.kind)) return with_step(std::move(plan), model, situation, demand);
   const EngineAbilities& engine = abilities_of(plan.engine);
   if (plan.reason.is_from_upstream() && !demand.insists && engine.is_embedded &&
       !demand.ruled_out.contains(Way::Restamp) && !why_no_shortcut(model, situation)) {
@@ -132,7 +182,9 @@ BuildPlan decide(const Model& model, const Situation& situation, const Demand& d
     plan.why_in_full = {Cause::OnOtherEngine, engine.title};
   } else if (situation.base.has_rows) {
     plan.why_in_full = why_no_patch(model, situation, demand, plan.reason);
-    if (!plan.why_in_full) return {Way::Patch, plan.reason, plan.engine, {Start::Base}};
+    if (plan.why_in_full) return plan;
+    plan.way = Way::Patch;
+    plan.starts = {Start::Base};
   }
   return plan;
 }

@@ -9,9 +9,10 @@ namespace reble {
 
 // One state of a model's table.
 struct TableFacts {
-  bool has_rows = false;            // It is more than a placeholder.
-  std::optional<Provenance> build;  // Empty unless we wrote those rows.
-  bool has_shape_of_build = false;  // Nobody has changed its columns or layout since.
+  bool has_rows = false;               // It is more than a placeholder.
+  std::optional<Provenance> build;     // Empty unless we wrote those rows.
+  bool has_shape_of_build = false;     // Nobody has changed its columns or layout since.
+  std::optional<MemoryRecord> memory;  // Of the last build, whoever has written since.
 
   // Where another tool wrote the rows, what else tells which SQL they came from.
   std::optional<ModelVersion> last_promoted;
@@ -26,10 +27,13 @@ struct Situation {
   std::string base_token;
   TableFacts base;                  // What a build would be committed on.
   std::optional<TableFacts> draft;  // What the branch has built.
+  bool draft_has_lost_footing = false;
+  StepOrder order;
 
   std::map<TableName, InputVersion> inputs;
   Properties files;
   std::set<std::string> files_in_checkout;
+  int64_t now_ms = 0;
   std::string day;  // On the engine of the last build.
 
   EngineKind usual_engine = EngineKind::DuckDb;
@@ -43,6 +47,7 @@ enum class Way : uint8_t {
   Reuse,    // Nothing is written.
   Restamp,  // An earlier build's rows are committed as those of today's inputs.
   Patch,    // Only the files that the inputs' changes reach are written again.
+  Step,     // A table with memory takes in what its query gives now.
   Rebuild,
 };
 
@@ -63,6 +68,7 @@ struct BuildPlan {
   EngineKind engine = EngineKind::DuckDb;
   std::vector<Start> starts;          // The earlier builds that a shortcut may take, best first.
   std::optional<Reason> why_in_full;  // For a model that asks to be patched.
+  std::optional<Reason> refusal;      // Why the plan may not be carried out.
 };
 
 // Pure: it needs no engine and no catalog.

@@ -2,7 +2,7 @@
 
 #include <format>
 
-#include "engine/data_writer.h"
+#include "diff/row_patch.h"
 
 namespace reble {
 namespace {
@@ -34,6 +34,18 @@ void check_output(const BuildSite& site, const BranchView& view, const Model& mo
 PreparedTable prepare_output(const BuildJob& job, const Fields& columns) {
   return prepare_table(job.site.warehouse, wish_for(job.site, job.view, job.model, columns),
                        placeholder_summary(job.provenance));
+}
+
+void check_written_key(EngineSession& session, Storage& storage, const TableWrite& write,
+                       const Strings& key) {
+  Scan written{.state = {write.target.table, std::nullopt, write.target.schema_id}};
+  for (const DataFile& file : write.added) written.tasks.push_back({file});
+  try {
+    check_key_is_unique(session, written, key);
+  } catch (const Error&) {
+    for (const DataFile& file : write.added) storage.remove(file.path);
+    throw;
+  }
 }
 
 WriteTarget target_in(const PreparedTable& prepared) {

@@ -11,6 +11,10 @@ void check_output(const BuildSite& site, const BranchView& view, const Model& mo
 // The same, and readies the table for files with these columns.
 PreparedTable prepare_output(const BuildJob& job, const Fields& columns);
 
+// For the files that the session has just written. If the key repeats, it deletes them and throws.
+void check_written_key(EngineSession& session, Storage& storage, const TableWrite& write,
+                       const Strings& key);
+
 // It points into the prepared table.
 WriteTarget target_in(const PreparedTable& prepared);
 

@@ -15,6 +15,9 @@ std::string Reason::words() const {
     case Edited: return "edited";
     case UnknownSql: return "another tool built its table, from SQL that is not known";
     case OtherWriter: return "another tool wrote its rows";
+    case Afresh: return "--full-refresh";
+    case Restated: return "--restate";
+    case Unfinished: return "its backfill has not finished";
     case InputGone: return subject + " is gone";
     case InputReplaced: return subject + " is another table now";
     case InputColumns: return subject + " has changed its columns";
@@ -28,6 +31,7 @@ std::string Reason::words() const {
     case FileUnrecorded: return std::format("its build did not record what {} held", subject);
     case FileMissing: return subject + " cannot be found";
     case TimeOfDay: return "it reads the time of day";
+    case LaterRows: return "an interval has begun for which it already had rows";
     case NewDay: return "it reads the date, and this is a new day";
     case Forced: return "--force";
     case Named: return "named by --models";
@@ -42,6 +46,18 @@ std::string Reason::words() const {
     case OnlyChangedFiles: return "only the files that changed were read";
     case OnlyGroups:
       return std::format("only {} of ({}) computed again", counted(count, "value"), subject);
+    case RowsAdded: return counted(count, "row") + " added";
+    case RowsReplaced: return counted(count, "row") + " replaced";
+    case RowsClosed: return counted(count, "row") + " closed";
+    case OnlyUnseenRows:
+      return "its inputs are those of the last step, so it adds no row that it has";
+    case IntervalsComputed: return counted(count, subject) + " computed";
+    case Resumed: return "it went on from an earlier backfill";
+    case WouldForget:
+      return std::format(
+          "its table has the kind {}, and another kind would lose the rows that it remembers",
+          subject);
+    case NoStepsOnEngine: return "a model with memory cannot be built on " + subject;
     case InputsDiffer: return "what it reads has changed";
     case Untracked: return "it uses " + subject;
     case HasRefreshAlways: return "it has refresh: always";

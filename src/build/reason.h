@@ -16,6 +16,11 @@ enum class Cause : uint8_t {
 
   OtherWriter,
 
+  // The branch has been told to do something, and has not finished.
+  Afresh,
+  Restated,
+  Unfinished,
+
   // Something upstream has changed.
   InputGone,
   InputReplaced,
@@ -32,6 +37,7 @@ enum class Cause : uint8_t {
   FileUnrecorded,
   FileMissing,
   TimeOfDay,
+  LaterRows,
   NewDay,
 
   // Why a model is built though it is up to date, or is not built though it is stale.
@@ -48,6 +54,18 @@ enum class Cause : uint8_t {
   OnlyNewFiles,
   OnlyChangedFiles,
   OnlyGroups,  // `count` values of it, a list of columns.
+
+  // What a step did, to `count` rows or intervals.
+  RowsAdded,
+  RowsReplaced,
+  RowsClosed,
+  OnlyUnseenRows,
+  IntervalsComputed,  // It is their unit.
+  Resumed,
+
+  // Why a model may not be built at all.
+  WouldForget,  // It is the kind that the table was built as.
+  NoStepsOnEngine,
 
   // What rules a shortcut out.
   InputsDiffer,

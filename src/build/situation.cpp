@@ -1,6 +1,7 @@
 #include "build/situation.h"
 
 #include "build/engine_choice.h"
+#include "publish/restate.h"
 
 namespace reble {
 namespace {
@@ -49,15 +50,25 @@ Situation observe(const BuildSite& site, const BranchView& view, const Model& mo
       .branch = view.record().name,
       .base_ref = view.record().base_ref,
       .base_token = view.anchor_token(model.table),
+      .now_ms = site.warehouse.clock(),
       .usual_engine = usual_engine(options),
       .has_default_collation = options.settings_that_shape_rows().contains("default_collation")};
-  if (view.has_built(model.table)) {
-    situation.base = facts_of(model, view.parent_of_build(model.table));
-    situation.draft = facts_of(model, view.read(model.table));
-  } else {
-    situation.base = facts_with_origin(model, view.read(model.table), site.git());
+  if (const auto order = view.record().orders.find(model.table);
+      order != view.record().orders.end())
+    situation.order = order->second;
+  const TableState current = view.read(model.table);
+  const bool has_draft = view.has_built(model.table);
+  const TableState base = has_draft ? view.parent_of_build(model.table) : current;
+  situation.base = has_draft ? facts_of(model, base) : facts_with_origin(model, base, site.git());
+  situation.base.memory = situation.base.build
+                              ? situation.base.build->memory
+                              : last_build(base, situation.base_ref).value_or(Provenance()).memory;
+  if (has_draft) {
+    situation.draft = facts_of(model, current);
+    situation.draft_has_lost_footing = has_lost_footing(current, base);
   }
-  const std::optional<Provenance>& build = situation.current().build;
+  const std::optional<Provenance>& build =
+      situation.current().build ? situation.current().build : situation.base.build;
   if (!build) return situation;
   for (const Input& input : model.inputs)
     situation.inputs[input.table] = input_version(view.read(input.table), model.facts);

@@ -10,11 +10,15 @@ namespace {
 
 Snapshot add_snapshot_for(Transaction& transaction, Storage& storage, const TablePtr& table,
                           const TableWrite& write, SnapshotId base_head, Properties summary) {
-  if (write.start && write.added.empty() && write.removed.empty()) {
+  const bool changes_nothing = write.added.empty() && write.removed.empty();
+  // A draft is no parent, since it would enter main's history.
+  if (write.start &&
+      (changes_nothing || rows_version(*write.start) != rows_version({table, base_head}))) {
     const TableState rows{table, write.start->snapshot_id, write.start->schema_id};
     if (rows.snapshot() == nullptr)
       throw Error("its earlier build expired during the run", "run again");
-    return restate(transaction, storage, rows, base_head, std::move(summary));
+    return restate(transaction, storage, rows, base_head, std::move(summary), write.added,
+                   write.removed);
   }
   return transaction.add_snapshot(
       *table, {.parent_id = write.start ? write.start->snapshot_id : base_head,
@@ -39,6 +43,7 @@ void commit_write(const Warehouse& warehouse, const BranchView& view, const Tabl
                   Provenance provenance, const RunIdentity& run) {
   const Table& known = *write.target.table;
   const BranchRecord& record = view.record();
+  provenance.memory = write.memory;
   provenance.spec_id = write.target.spec_id;
   provenance.sort_order_id = write.target.sort_order_id;
   commit_or_remove(warehouse, write.added, [&](Transaction& transaction) {

@@ -23,6 +23,7 @@ struct TableWrite {
   std::optional<TableState> start;  // The rows that it changes. None: it replaces them all.
   std::vector<DataFile> added;      // Data files and delete files.
   std::set<std::string> removed;    // Likewise, of those that `start` has.
+  std::optional<MemoryRecord> memory;
 
   [[nodiscard]] int64_t rows_written() const;
 };

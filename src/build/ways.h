@@ -20,9 +20,15 @@ struct BuildJob {
   [[nodiscard]] TableState state_at(Start start) const {
     return start == Start::Base ? view.parent_of_build(model.table) : view.read(model.table);
   }
+  // Without the files that these facts' filters rule out. Returns their size in bytes.
+  int64_t bind_inputs(EngineSession& session, const QueryFacts& facts) const;
   // An input as an earlier build read it. Empty if that has expired, or its columns were others.
   [[nodiscard]] std::optional<TableState> as_read(const Input& input,
                                                   const Provenance& build) const;
+  // In the columns that the model reads of two states of one input.
+  [[nodiscard]] bool has_same_rows(const TableState& then, const TableState& now) const;
+  // Says what is the same, if all that the model reads of its inputs is as that build read it.
+  [[nodiscard]] std::optional<std::vector<Reason>> compare_inputs(const Provenance& build) const;
 };
 
 struct Written {
@@ -36,6 +42,8 @@ using Attempt = std::expected<Written, Reason>;
 Attempt restamp(const BuildJob& job);
 // Throws Error for a key that repeats.
 Attempt patch(const BuildJob& job);
+// One batch of a backfill leaves the rest pending in its memory record.
+Attempt step(const BuildJob& job);
 Attempt rebuild(const BuildJob& job);
 
 }  // namespace reble

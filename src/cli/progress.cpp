@@ -37,6 +37,9 @@ void Progress::on_event(std::string_view event, const Json& fields) {
   finish();
   if (event == "run.begin") total_ = fields.at("edited").size() + fields.at("downstream").size();
   if (event == "model.start") running_.push_back(shown(fields.at("model")));
+  if (event == "model.progress")
+    std::cerr << std::format("{}: {} of {} intervals\n", shown(fields.at("model")),
+                             shown(fields.at("intervals_done")), shown(fields.at("intervals")));
   if (event == "table.begin") total_ = fields.at("tables");
   if (event == "copy.progress") {
     running_ = {"rows"};

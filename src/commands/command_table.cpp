@@ -42,20 +42,21 @@ std::vector<Command> loop_commands() {
        .summary = "Build edited models and their descendants on a branch",
        .job = job::kChange,
        .example = "reble run --models orders",
-       .manual = "Models are .sql files with one SELECT each. This builds the new and edited ones, "
-                 "and what reads them, on the change-set's data "
-                 "branch, which production's readers never see. Inputs are pinned by the first run "
-                 "and stay pinned. A repeated run builds only what is "
-                 "out of date, so after a failure mend the file and run again. A descendant is "
-                 "skipped if nothing that it reads has changed. Under the "
-                 "change-set 'main' it builds and then publishes to production at once; "
-                 "so does a refresh under the change-set 'local' given explicitly, which leaves "
-                 "edited models out. "
-                 "On a branch it also rehearses the pending schema revisions, and reports the data "
-                 "checks in checks[]. "
-                 "Returns results[] with each model's status (ran, skipped or error), reason, "
-                 "mode (full or incremental), rows_written and error, or only a status starting "
-                 "'empty scope' when there is nothing to do. Next: diff.",
+       .manual =
+           "Models are .sql files with one SELECT each. This builds the new and edited ones, "
+           "and what reads them, on the change-set's data "
+           "branch, which production's readers never see. Inputs are pinned by the first run "
+           "and stay pinned. A repeated run builds only what is "
+           "out of date, so after a failure mend the file and run again. A descendant is "
+           "skipped if nothing that it reads has changed. Under the "
+           "change-set 'main' it builds and then publishes to production at once; "
+           "so does a refresh under the change-set 'local' given explicitly, which leaves "
+           "edited models out. "
+           "On a branch it also rehearses the pending schema revisions, and reports the data "
+           "checks in checks[]. "
+           "Returns results[] with each model's status (ran, skipped or error), reason, "
+           "mode (full, incremental or step), rows_written and error, or only a status starting "
+           "'empty scope' when there is nothing to do. Next: diff.",
        .parameters = selecting(
            {{"force", "--force", Flag,
              "Rebuild in full, with no skips, even models that are up to date; all of them unless "
@@ -63,6 +64,13 @@ std::vector<Command> loop_commands() {
             {"dry_run", "--dry-run", Flag,
              "Show the scope and check each query's tables and columns. Reads no rows and writes "
              "nothing."},
+            {"full_refresh", "--full-refresh", List,
+             "Start these models with memory over, from an empty table. Promote then needs them "
+             "named too."},
+            {"restate", "--restate", Text,
+             "Compute this range of the by_time models again, as FROM..TO with both ends included, "
+             "such as 2026-03-01..2026-03-07. --models narrows it to some models and their "
+             "descendants."},
             {"keep_going", "--keep-going", Flag,
              "After a failure, still build what does not depend on it."},
             lease_wait(),

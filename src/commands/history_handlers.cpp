@@ -112,7 +112,7 @@ void log(Context& context, const Arguments& arguments, Reply& reply) {
 void revert(Context& context, const Arguments& arguments, Reply& reply) {
   const Workspace workspace = context.workspace_for(arguments);
   RevertOptions options{arguments.text("promote"), arguments.flag("keep_migrations"),
-                        arguments.flag("with_refreshes")};
+                        arguments.flag("with_refreshes"), arguments.list("discard")};
   // One that is refused takes no lease, and so writes nothing.
   Reversion result = plan_revert(workspace, options);
   options.id = result.promote.id;

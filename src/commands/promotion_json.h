@@ -39,6 +39,8 @@ inline Json to_json(const Promotion& promotion, Catalog& catalog) {
                {"checks", to_json(promotion.checks)},
                {"expectations_met", promotion.expectations_met},
                {"promote", promotion.id.empty() ? Json() : Json(promotion.id)}};
+  for (const auto& [table, rows] : promotion.discarded)
+    data["discarded"].push_back({{"table", table.text()}, {"rows", rows}});
   add_migrations(promotion.migrations, data);
   return data;
 }

@@ -98,6 +98,8 @@ Command promote_command() {
                 "max-rows=5%. May be repeated."},
                tolerance(),
                ignore_columns(),
+               {"discard", "--discard,--full-refresh", List,
+                "The models whose remembered rows may be discarded, as after run --full-refresh."},
                {"dry_run", "--dry-run", Flag, "Say what would happen, and change nothing."},
                {"abort", "--abort", Flag,
                 "Take back what a promote that was cut off has published. The branch stays open."},
@@ -155,15 +157,17 @@ std::vector<Command> review_commands() {
            "again. A refresh of main is a promote too, so look at log first. Exit code 4, with "
            "main untouched, means that later work depends on it, or that the earlier snapshots "
            "have expired. Returns promote, results by table, rolled_back and refreshes.",
-       .parameters = {{"promote", "", Text,
-                       "Its id, from log. Default: the latest that is not yet reverted."},
-                      {"keep_migrations", "--keep-migrations", Flag, "Revert the models alone."},
-                      {"with_refreshes", "--with-refreshes", Flag,
-                       "First revert the later refreshes that rest on it."},
-                      {"dry_run", "--dry-run", Flag,
-                       "Say what would be undone, and change nothing."},
-                      lease_wait(),
-                      yes("Do not ask.")},
+       .parameters =
+           {{"promote", "", Text,
+             "Its id, from log. Default: the latest that is not yet reverted."},
+            {"keep_migrations", "--keep-migrations", Flag, "Revert the models alone."},
+            {"with_refreshes", "--with-refreshes", Flag,
+             "First revert the later refreshes that rest on it."},
+            {"discard", "--discard", List,
+             "The models that may lose remembered rows which their inputs no longer have."},
+            {"dry_run", "--dry-run", Flag, "Say what would be undone, and change nothing."},
+            lease_wait(),
+            yes("Do not ask.")},
        .effect = Command::Effect::Destructive,
        .handler = handlers::revert}};
 }

@@ -29,6 +29,13 @@ Selection selection_from(const Arguments& arguments) {
   selection.excluded = arguments.list("exclude");
   selection.keep_going = arguments.flag("keep_going");
   selection.without_migrations = arguments.flag("no_migrations");
+  selection.full_refresh = arguments.list("full_refresh");
+  try {
+    if (const std::string range = arguments.text("restate"); !range.empty())
+      selection.restate = parse_time_range(range);
+  } catch (const Error& error) {
+    throw Error(Exit::Usage, std::format("--restate: {}", error.what()), error.hint());
+  }
   if (selection.refresh && !selection.models.empty())
     throw Error(Exit::Usage, "--refresh picks its own models, so it cannot go with --models");
   if (selection.force && arguments.flag("dry_run"))

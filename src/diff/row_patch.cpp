@@ -37,6 +37,8 @@ std::string same_values(const std::vector<size_t>& columns) {
   return for_each_column(columns, "t.c# IS NOT DISTINCT FROM o.c#", " AND ");
 }
 
+}  // namespace
+
 void refuse_repeats(EngineSession& session, const std::string& rows, const Fields& columns,
                     const std::vector<size_t>& key) {
   const auto found =
@@ -47,10 +49,8 @@ void refuse_repeats(EngineSession& session, const std::string& rows, const Field
   for (const auto& [column, value] : std::views::zip(key, found[0]))
     values.push_back(std::format("{} = {}", columns[column].name, dump_json(value)));
   throw RepeatedKey("duplicate key: more than one row has " + join(values),
-                    "an incremental model's key must be unique; correct '-- key:' or the query");
+                    "the model's key must be unique; correct '-- key:' or the query");
 }
-
-}  // namespace
 
 void check_key_is_unique(EngineSession& session, const Scan& scan, const Strings& key) {
   const Fields& columns = scan.state.schema().fields;

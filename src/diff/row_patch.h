@@ -12,7 +12,10 @@ class RepeatedKey : public Error {
   using Error::Error;
 };
 
-// Throws RepeatedKey, with an example, if two of the rows that the session last wrote have one key.
+// Throws RepeatedKey, with an example, if two of the rows agree in the columns at these positions.
+void refuse_repeats(EngineSession& session, const std::string& rows, const Fields& columns,
+                    const std::vector<size_t>& key);
+// The same if two of the rows that the session last wrote have one key.
 void check_key_is_unique(EngineSession& session, const Scan& scan, const Strings& key);
 
 struct FilePatch {

@@ -9,7 +9,8 @@ namespace reble {
 namespace {
 
 // In the order of ModelKind. Fingerprints hold these words.
-constexpr std::array kKindNames{"table", "view", "incremental"};
+constexpr std::array kKindNames{"table",  "view",  "incremental", "history",
+                                "append", "merge", "by_time"};
 
 }  // namespace
 
@@ -26,10 +27,24 @@ std::optional<ModelKind> kind_named(std::string_view name) {
 
 std::string Declaration::shape() const {
   // The key of any other kind only steers the diff.
-  return std::format("kind={};key={};partition_by={};sort_by={}", name_of(kind),
-                     kind == ModelKind::Incremental ? lower(join(key)) : "",
-                     partition_by.transform(canonical_text).value_or("-"),
-                     sort_by.transform(canonical_text).value_or("-"));
+  const bool is_keyed =
+      kind == ModelKind::Incremental || kind == ModelKind::History || kind == ModelKind::Merge;
+  std::string text = std::format("kind={};key={};partition_by={};sort_by={}", name_of(kind),
+                                 is_keyed ? lower(join(key)) : "",
+                                 partition_by.transform(canonical_text).value_or("-"),
+                                 sort_by.transform(canonical_text).value_or("-"));
+  if (kind == ModelKind::History)
+    text += lower(std::format(";updated_at={};track={}", updated_at, join(tracked)));
+  if (time)
+    text += std::format(";time={}({});start={};lookback={}", name_of(time->unit),
+                        lower(time->column), time->start_ms, time->lookback);
+  return text;
+}
+
+Strings Declaration::row_key() const {
+  Strings columns = key;
+  if (kind == ModelKind::History) columns.emplace_back(kValidFrom);
+  return columns;
 }
 
 int Model::line_naming(std::string_view table_name) const {

@@ -7,6 +7,7 @@
 #include "iceberg/layout_terms.h"
 #include "iceberg/table.h"
 #include "project/check.h"
+#include "project/intervals.h"
 #include "query/query_facts.h"
 
 namespace reble {
@@ -15,6 +16,26 @@ enum class ModelKind : uint8_t {
   Table,
   View,         // Stored as a table all the same.
   Incremental,  // Likewise, and brought up to date from its inputs' changes where that is exact.
+  // These have memory: their rows cannot be computed again, so a build takes a step from the last.
+  History,
+  Append,
+  Merge,
+  ByTime,
+};
+
+inline bool has_memory(ModelKind kind) { return kind >= ModelKind::History; }
+
+// The columns that a history adds to its query's.
+inline constexpr const char* kValidFrom = "valid_from";
+inline constexpr const char* kValidTo = "valid_to";
+
+// How a model of the kind by_time cuts time into intervals.
+struct TimeAxis {
+  std::string column;
+  TimeUnit unit = TimeUnit::Day;
+  int64_t start_ms = 0;
+  int64_t lookback = 0;  // How many finished intervals each step computes again.
+  int64_t batch = 1;     // How many intervals one query takes.
 };
 
 const char* name_of(ModelKind kind);
@@ -33,6 +54,21 @@ struct Declaration {
   std::optional<LayoutTerms> partition_by;
   std::optional<LayoutTerms> sort_by;
   std::vector<Check> checks;
+
+  // These shape no row, so they are not in the fingerprint.
+  std::string description;
+  Properties column_descriptions;
+  Strings tags;
+  std::optional<double> diff_tolerance;
+  Strings diff_ignored;
+
+  // What tells a history that a row has changed. With neither, any column does.
+  std::string updated_at;
+  Strings tracked;
+  std::optional<TimeAxis> time;
+
+  // The columns that tell its table's rows apart; none if nothing is known to.
+  [[nodiscard]] Strings row_key() const;
 
   // The entries that shape the table, as text for the fingerprint.
   [[nodiscard]] std::string shape() const;
@@ -63,6 +99,7 @@ struct Model : Declaration {
 
   // Set when the model joins a Project.
   std::vector<Input> inputs;
+  std::vector<Strings> own_spellings;  // Where it reads its own table, which is no input.
   std::vector<const Model*> parents;
   std::vector<const Model*> children;
 

@@ -23,7 +23,8 @@ std::string engine_name(const Strings& parts) {
   throw Error(Exit::BadModel,
               std::format("{}:{}: the models form a cycle: {}", path[0]->query.origin,
                           path[0]->line_naming(path[1]->name), join(names_of(path), " -> ")),
-              "a model cannot read itself or its descendants");
+              "a model cannot read itself or its descendants; only the kinds append and merge may "
+              "read their own table");
 }
 
 }  // namespace
@@ -65,6 +66,12 @@ Project::Project(std::vector<Model> models, TableNames names)
       model.inputs = resolve_inputs(model.facts, names_);
     } catch (const Error& error) {
       throw error.at(model.query.origin);
+    }
+    if (model.kind == ModelKind::Append || model.kind == ModelKind::Merge) {
+      std::erase_if(model.inputs, [&](const Input& input) {
+        if (input.table == model.table) model.own_spellings.push_back(input.spelling);
+        return input.table == model.table;
+      });
     }
     for (const Input& input : model.inputs) {
       const auto parent = by_table_.find(input.table);

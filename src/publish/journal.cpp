@@ -7,6 +7,7 @@
 #include "publish/promote_log.h"
 #include "publish/provenance.h"
 #include "publish/refs.h"
+#include "publish/restate.h"
 #include "publish/take_back.h"
 
 namespace reble {
@@ -23,7 +24,9 @@ std::string find_obstacle(const BranchView& view, const JournalEntry& entry) {
   if (!table || table->metadata.uuid != entry.uuid ||
       table->metadata.snapshot(entry.snapshot_id) == nullptr)
     return std::format("the build of {} is gone", entry.table.text());
-  if (base_token(view.base(entry.table)) == entry.base_token) return {};
+  if (base_token(view.base(entry.table)) == entry.base_token &&
+      !has_lost_footing({table, entry.snapshot_id, entry.schema_id}, view.base(entry.table)))
+    return {};
   return std::format("drift: {} changed on {} during the promote", entry.table.text(),
                      view.record().base_ref);
 }
@@ -141,6 +144,7 @@ void close_promoted(Transaction& transaction, PinTags& pins, const Warehouse& wa
       parent.anchors.try_emplace(entry.table,
                                  anchor_at(BranchView(view, parent).base(entry.table)));
     }
+    for (const auto& [table, order] : record.orders) parent.orders[table].add(order);
     if (!record.rehearsal.revisions.empty()) parent.rehearsal = record.rehearsal;
     state.put(parent);
   } else if (record.journal.is_open()) {

@@ -20,6 +20,8 @@ constexpr const char* kMirrorKey = "reble.provenance";
 constexpr const char* kSupersededKey = "reble.superseded";
 constexpr const char* kSqlKey = "reble.sql";
 constexpr const char* kLastEditKey = "reble.last-edit";
+constexpr const char* kOrderKey = "reble.order";
+constexpr const char* kMemoryKey = "reble.memory";
 constexpr const char* kFilesKey = "reble.files";
 constexpr const char* kSupersededFilesKey = "reble.superseded-files";
 constexpr size_t kMaxSuperseded = 200;
@@ -71,6 +73,10 @@ std::optional<Provenance> from_summary(const Properties& summary, const std::str
   try {
     nlohmann::json::parse(summary.at("reble.inputs")).get_to(provenance.inputs);
     nlohmann::json::parse(property(summary, kFilesKey, "{}")).get_to(provenance.files);
+    if (summary.contains(kOrderKey))
+      nlohmann::json::parse(summary.at(kOrderKey)).get_to(provenance.order);
+    if (summary.contains(kMemoryKey))
+      nlohmann::json::parse(summary.at(kMemoryKey)).get_to(provenance.memory.emplace());
   } catch (const Json::exception&) {
     return std::nullopt;  // Unknown inputs make the model stale, which is safe.
   }
@@ -147,6 +153,8 @@ Properties Provenance::to_summary() const {
                                              {kSqlKey, sql}}) {
     if (!value.empty()) summary[key] = value;
   }
+  if (!order.empty()) summary[kOrderKey] = nlohmann::json(order).dump();
+  if (memory) summary[kMemoryKey] = nlohmann::json(*memory).dump();
   return summary;
 }
 
@@ -159,7 +167,7 @@ bool is_ours(const Snapshot& snapshot) { return snapshot.summary.contains(kForma
 Properties placeholder_summary(const Provenance& provenance) {
   Properties summary = provenance.to_summary();
   for (const char* key : {"reble.inputs", "reble.base", "reble.spec_id", "reble.sort_order_id",
-                          "reble.day", kFilesKey, kSqlKey})
+                          "reble.day", kFilesKey, kSqlKey, kOrderKey})
     summary.erase(key);
   summary["reble.seed"] = "true";
   return summary;
@@ -231,6 +239,13 @@ std::optional<Provenance> provenance_of(const TableState& state) {
 
 std::optional<Provenance> last_promoted(const TableMetadata& table, const std::string& base) {
   return from_summary(mirrored_summary(table, base), "the table at " + table.location);
+}
+
+std::optional<Provenance> last_build(const TableState& state, const std::string& base) {
+  if (rows_version(state) == 0) return std::nullopt;
+  return provenance_of(state)
+      .or_else([&] { return last_promoted(state.table->metadata, base); })
+      .or_else([&] { return last_promoted(state.table->metadata); });
 }
 
 std::optional<LastEdit> last_edit(const TableMetadata& table, const std::string& base) {

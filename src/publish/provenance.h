@@ -5,6 +5,7 @@
 
 #include "iceberg/table.h"
 #include "project/model.h"
+#include "publish/memory_record.h"
 
 namespace reble {
 
@@ -41,6 +42,8 @@ struct Provenance {
   std::string promote;  // The id that the branch's promote has, or will have.
   std::string engine;   // Empty for DuckDB.
   std::string sql;      // Left out where the table has this text already; see recorded_sql.
+  StepOrder order;
+  std::optional<MemoryRecord> memory;
 
   [[nodiscard]] Properties to_summary() const;
 };
@@ -70,6 +73,9 @@ std::optional<Provenance> provenance_of(const TableState& state);
 // What was last promoted to main, even if its snapshot has expired or was written over.
 std::optional<Provenance> last_promoted(const TableMetadata& table,
                                         const std::string& base = kMain);
+
+// Of the last build that the state's rows go back to, even if another tool has written since.
+std::optional<Provenance> last_build(const TableState& state, const std::string& base);
 
 // The promote that last changed a table's SQL, which later refreshes would otherwise hide.
 struct LastEdit {

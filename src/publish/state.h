@@ -3,6 +3,7 @@
 #include <map>
 #include <set>
 
+#include "publish/memory_record.h"
 #include "publish/rehearsal.h"
 #include "publish/state_table.h"
 
@@ -103,6 +104,7 @@ struct BranchRecord {
   bool transient = false;  // A run for the base made it, and means to publish it at once.
   Journal journal;
   Rehearsal rehearsal;
+  std::map<TableName, StepOrder> orders;
 
   // Whether the table's ref is this branch's own, or one of its pins.
   [[nodiscard]] bool claims(const TableName& table, const std::string& ref) const {

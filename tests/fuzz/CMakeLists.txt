@@ -14,7 +14,9 @@ endforeach()
 
 if(REBLE_FUZZ)
   # These need nothing else of their layers, which would take minutes to instrument.
-  target_sources(fuzz_text PRIVATE ${PROJECT_SOURCE_DIR}/src/project/sql_files/header.cpp ${PROJECT_SOURCE_DIR}/src/project/model.cpp
+  target_sources(fuzz_text PRIVATE ${PROJECT_SOURCE_DIR}/src/project/sql_files/header.cpp 
+    ${PROJECT_SOURCE_DIR}/src/project/sql_files/memory_entries.cpp
+    ${PROJECT_SOURCE_DIR}/src/project/intervals.cpp ${PROJECT_SOURCE_DIR}/src/project/model.cpp
     ${PROJECT_SOURCE_DIR}/src/engine/duckdb/tokens.cpp)
   file(GLOB ddl_sources CONFIGURE_DEPENDS ${PROJECT_SOURCE_DIR}/src/migrations/ddl/*.cpp)
   target_sources(fuzz_ddl PRIVATE ${ddl_sources})

@@ -1,4 +1,3 @@
-#include <cstdlib>
 #include <format>
 #include <numeric>
 #include <random>
@@ -211,22 +210,16 @@ class Story {
   std::string log_;
 };
 
-unsigned from_environment(const char* name, unsigned fallback) {
-  const char* given = std::getenv(name);  // NOLINT(concurrency-mt-unsafe): nothing sets any
-  return given == nullptr ? fallback : parse_number<unsigned>(given).value_or(fallback);
-}
-
 TEST(Simulation, NoRowIsLostAndMainEndsAsABuildFromScratch) {
   TestWarehouse lake;
   lake.append("sales", "select 100 as amount");
   Checkout(lake, files_of({1, 0})).run("main");
   const SavedWarehouse start(lake);
-  const unsigned first = from_environment("REBLE_FIRST_HISTORY", 0);
-  for (unsigned seed = first;
-       seed < first + from_environment("REBLE_HISTORIES", 300) && !HasFailure(); ++seed) {
+  for (const unsigned seed : history_seeds(300)) {
     SCOPED_TRACE(std::format("history {}", seed));
     start.restore();
     Story(lake, seed).play();
+    if (HasFailure()) break;
   }
 }
 

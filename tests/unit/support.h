@@ -80,6 +80,8 @@ TableName table_name(std::string_view text);
 // `catalog`. The methods stand for another tool, and so bypass that wrapper and its overrides.
 class TestWarehouse {
  public:
+  static constexpr int64_t kStartMs = 1'750'000'000'000;
+
   TestWarehouse();
 
   [[nodiscard]] Warehouse warehouse() { return {catalog, storage, clock}; }
@@ -108,7 +110,7 @@ class TestWarehouse {
   std::vector<int64_t> history(std::string_view name);
 
   TempFolder folder;
-  std::atomic<int64_t> now_ms = 1'750'000'000'000;
+  std::atomic<int64_t> now_ms = kStartMs;
   Clock clock = [this] { return now_ms.load(); };
   LocalStorage storage;
   SqlCatalog real_catalog;

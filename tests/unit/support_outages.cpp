@@ -168,6 +168,16 @@ Strings missing_files(TestWarehouse& lake) {
   return missing;
 }
 
+std::vector<unsigned> history_seeds(unsigned usual) {
+  const auto setting = [](const char* name, unsigned fallback) {
+    const char* given = std::getenv(name);  // NOLINT(concurrency-mt-unsafe): nothing sets any
+    return given == nullptr ? fallback : parse_number<unsigned>(given).value_or(fallback);
+  };
+  const unsigned first = setting("REBLE_FIRST_HISTORY", 0);
+  return std::views::iota(first, first + setting("REBLE_HISTORIES", usual)) |
+         std::ranges::to<std::vector>();
+}
+
 bool succeeds(const std::function<void()>& command) {
   try {
     command();

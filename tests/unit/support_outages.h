@@ -61,6 +61,9 @@ class SavedWarehouse {
 // Reads every manifest of every snapshot, and returns the files that they name and that are gone.
 Strings missing_files(TestWarehouse& lake);
 
+// As many as usual from 0, unless REBLE_HISTORIES or REBLE_FIRST_HISTORY says otherwise.
+std::vector<unsigned> history_seeds(unsigned usual);
+
 // Runs the command, and returns whether it succeeded.
 bool succeeds(const std::function<void()>& command);
 

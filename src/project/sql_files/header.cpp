@@ -10,13 +10,6 @@
 namespace reble {
 namespace {
 
-// The last line of each name.
-std::map<std::string, HeaderLine> last_of_each(const std::vector<HeaderLine>& lines) {
-  std::map<std::string, HeaderLine> entries;
-  for (const HeaderLine& line : lines) entries[setting_name(line.name)] = line;
-  return entries;
-}
-
 // "table (rebuilt nightly)" is "table".
 std::string_view without_remark(std::string_view value) {
   return value.ends_with(')') ? trim(value.substr(0, value.find('('))) : value;
@@ -39,6 +32,26 @@ std::string_view without_comment(std::string_view value) {
 
 std::string unquoted(std::string_view name) { return std::string(trim(name, "\"'`")); }
 
+ModelKind read_kind(const HeaderEntries& entries) {
+  if (!entries.has("kind")) return ModelKind::Table;
+  const std::string word = lower(entries.word("kind"));
+  if (const auto kind = kind_named(join(split_list(word, " -"), "_"))) return *kind;
+  Strings known = kind_names();
+  const std::string last = known.back();
+  known.pop_back();
+  throw entries.refuse("kind", std::format("unknown kind '{}'", word),
+                       std::format("use {} or {}", join(known), last));
+}
+
+std::optional<LayoutTerms> read_terms(const HeaderEntries& entries, const std::string& name) {
+  if (!entries.has(name)) return std::nullopt;
+  try {
+    return parse_layout_terms(entries.lines().at(name).value, name == "sort_by");
+  } catch (const Error& error) {
+    throw entries.refuse(name, std::format("{}: {}", name, error.what()), error.hint());
+  }
+}
+
 }  // namespace
 
 std::vector<HeaderLine> header_lines(std::string_view sql) {
@@ -52,69 +65,62 @@ std::vector<HeaderLine> header_lines(std::string_view sql) {
 }
 
 std::string setting_name(std::string_view name) {
-  const std::string plain = replace_all(name, "-by", "_by");
+  const std::string plain = join(split_list(name, "-"), "_");
   const bool is_participle = plain == "partitioned_by" || plain == "sorted_by";
   return is_participle ? replace_all(plain, "ed_by", "_by") : plain;
 }
 
+HeaderEntries::HeaderEntries(const std::vector<HeaderLine>& lines, std::string file)
+    : file_(std::move(file)) {
+  for (const HeaderLine& line : lines) lines_[setting_name(line.name)] = line;
+}
+
+std::string HeaderEntries::word(const std::string& name) const {
+  return has(name) ? unquoted(without_remark(lines_.at(name).value)) : "";
+}
+
+Strings HeaderEntries::list(const std::string& name) const {
+  if (!has(name)) return {};
+  const std::string& value = lines_.at(name).value;
+  Strings items = split_list(trim(without_remark(value), "[]"), ",;");
+  if (items.empty()) items = split_list(value, "(),;");  // "(a, b)" is a list, not a remark.
+  for (std::string& item : items) item = unquoted(item);
+  return items;
+}
+
+Error HeaderEntries::refuse(const std::string& name, const std::string& message,
+                            std::string hint) const {
+  return {Exit::BadModel,
+          std::format("{}:{}: {}", file_, has(name) ? lines_.at(name).number : 1, message),
+          std::move(hint)};
+}
+
 Declaration parse_header(std::string_view sql, const std::string& file) {
   const std::vector<HeaderLine> lines = header_lines(sql);
-  const auto entries = last_of_each(lines);
-  const auto value = [&](const std::string& name) {
-    const auto entry = entries.find(name);
-    return entry == entries.end() ? std::string_view() : without_remark(entry->second.value);
-  };
-  const auto refuse = [&](const std::string& name, const std::string& message, std::string hint) {
-    const int line = entries.contains(name) ? entries.at(name).number : 1;
-    return Error(Exit::BadModel, std::format("{}:{}: {}", file, line, message), std::move(hint));
-  };
-
-  Declaration header{.name = entries.contains("model")
-                                 ? unquoted(value("model"))
-                                 : std::filesystem::path(file).stem().string()};
+  const HeaderEntries entries(lines, file);
+  Declaration header{.name = entries.has("model") ? entries.word("model")
+                                                  : std::filesystem::path(file).stem().string(),
+                     .kind = read_kind(entries),
+                     .key = entries.list("key")};
   if (header.name.empty() || header.name.size() > 255 ||
       header.name.find_first_of("./") != std::string::npos ||
       lower(header.name).starts_with("_reble")) {
-    throw refuse("model", std::format("'{}' cannot be a model's name", header.name),
-                 "use a table name without '.' or '/' that does not start with _reble");
+    throw entries.refuse("model", std::format("'{}' cannot be a model's name", header.name),
+                         "use a table name without '.' or '/' that does not start with _reble");
   }
-  if (entries.contains("kind")) {
-    const auto kind = kind_named(unquoted(value("kind")));
-    if (!kind) {
-      Strings known = kind_names();
-      const std::string last = known.back();
-      known.pop_back();
-      throw refuse("kind", std::format("unknown kind '{}'", lower(unquoted(value("kind")))),
-                   std::format("use {} or {}", join(known), last));
-    }
-    header.kind = *kind;
-  }
-  for (const std::string& column : split_list(trim(value("key"), "[]"), ",;"))
-    header.key.push_back(unquoted(column));
-  if (header.key.empty() && entries.contains("key")) {  // "(a, b)" is a list, not a remark.
-    for (const std::string& column : split_list(entries.at("key").value, "(),;"))
-      header.key.push_back(unquoted(column));
-  }
-  if (header.kind == ModelKind::Incremental && header.key.empty()) {
-    throw refuse("kind", "an incremental model needs a key", "add a line such as: -- key: id");
-  }
-  const auto terms = [&](const std::string& name) -> std::optional<LayoutTerms> {
-    if (!entries.contains(name)) return std::nullopt;
-    try {
-      return parse_layout_terms(entries.at(name).value, name == "sort_by");
-    } catch (const Error& error) {
-      throw refuse(name, std::format("{}: {}", name, error.what()), error.hint());
-    }
-  };
-  header.partition_by = terms("partition_by");
-  header.sort_by = terms("sort_by");
-  header.refresh_always = same_name(unquoted(value("refresh")), "always");
-  header.ignores_clock = same_name(unquoted(value("clock")), "ignore");
-  header.engine = engine_named(unquoted(value("engine")));
-  if (entries.contains("engine") && !header.engine)
-    throw refuse("engine", std::format("unknown engine '{}'", value("engine")),
-                 "use " + join(engine_names(), " or "));
+  if (header.kind == ModelKind::Incremental && header.key.empty())
+    throw entries.refuse("kind", "an incremental model needs a key",
+                         "add a line such as: -- key: id");
+  header.partition_by = read_terms(entries, "partition_by");
+  header.sort_by = read_terms(entries, "sort_by");
+  header.refresh_always = same_name(entries.word("refresh"), "always");
+  header.ignores_clock = same_name(entries.word("clock"), "ignore");
+  header.engine = engine_named(entries.word("engine"));
+  if (entries.has("engine") && !header.engine)
+    throw entries.refuse("engine", std::format("unknown engine '{}'", entries.word("engine")),
+                         "use " + join(engine_names(), " or "));
   header.checks = checks_in_header(lines, file);
+  read_memory_entries(entries, header);
   return header;
 }
 

@@ -1,5 +1,8 @@
 #pragma once
 
+#include <map>
+
+#include "base/error.h"
 #include "project/model.h"
 
 // The leading "-- name: value" lines of a file. What reads them throws Error with Exit::BadModel,
@@ -19,6 +22,28 @@ struct HeaderLine {
 std::vector<HeaderLine> header_lines(std::string_view sql);
 // The name under which an entry that is no check is looked up: "sorted-by" is "sort_by".
 std::string setting_name(std::string_view name);
+
+// The last line of each name, for the code that reads one group of entries.
+class HeaderEntries {
+ public:
+  HeaderEntries(const std::vector<HeaderLine>& lines, std::string file);
+
+  [[nodiscard]] bool has(const std::string& name) const { return lines_.contains(name); }
+  [[nodiscard]] const std::map<std::string, HeaderLine>& lines() const { return lines_; }
+  // Without quotes, and without a remark in brackets. Empty if there is no such entry.
+  [[nodiscard]] std::string word(const std::string& name) const;
+  [[nodiscard]] Strings list(const std::string& name) const;
+  // At that entry's line.
+  [[nodiscard]] Error refuse(const std::string& name, const std::string& message,
+                             std::string hint) const;
+
+ private:
+  std::map<std::string, HeaderLine> lines_;
+  std::string file_;
+};
+
+// The entries of the kinds with memory. For any other kind they are comments.
+void read_memory_entries(const HeaderEntries& entries, Declaration& model);
 
 // A line's name as a check is read: "warn not-null" is the words "not" and "null", and a warning.
 struct CheckName {

@@ -1,0 +1,47 @@
+#include "build/ways.h"
+
+namespace reble {
+
+int64_t BuildJob::bind_inputs(EngineSession& session, const QueryFacts& facts) const {
+  int64_t bytes = 0;
+  for (const auto& [spelling, table] : model.inputs)
+    bytes += session.bind_table(spelling, view.read(table), facts.filter_for(spelling));
+  return bytes;
+}
+
+std::optional<TableState> BuildJob::as_read(const Input& input, const Provenance& build) const {
+  const TableState now = view.read(input.table);
+  const auto read = build.inputs.find(input.table.text());
+  const InputVersion present = input_version(now, model.facts);
+  if (!now.table || read == build.inputs.end() || read->second.uuid != present.uuid ||
+      read->second.columns != present.columns)
+    return std::nullopt;
+  return state_with_rows(now, read->second.rows);
+}
+
+bool BuildJob::has_same_rows(const TableState& then, const TableState& now) const {
+  try {
+    return then.snapshot_id == now.snapshot_id ||
+           same_rows.check(then, now, columns_read(now, model.facts), model.facts.minds_order);
+  } catch (const Error& error) {
+    // The files that were read then may be gone, and a build does not need them.
+    if (error.code() == Exit::Interrupted) throw;
+    return false;
+  }
+}
+
+std::optional<std::vector<Reason>> BuildJob::compare_inputs(const Provenance& build) const {
+  std::set<Reason> findings;
+  for (const Input& input : model.inputs) {
+    const TableState now = view.read(input.table);
+    const auto then = as_read(input, build);
+    if (!then || !has_same_rows(*then, now)) return std::nullopt;
+    if (then->snapshot_id == now.snapshot_id) continue;
+    const bool reads_all = columns_read(now, model.facts).size() == now.schema().fields.size();
+    findings.insert({reads_all ? Cause::SameRows : Cause::SameColumns, input.table.name});
+  }
+  if (findings.empty()) findings.insert({Cause::SameInputs});
+  return std::vector(findings.begin(), findings.end());
+}
+
+}  // namespace reble

@@ -1,0 +1,139 @@
+#include "build/memory/step.h"
+
+#include <format>
+
+#include "diff/comparable.h"
+#include "engine/duckdb/sql_text.h"
+
+namespace reble {
+namespace {
+
+StepColumns columns_of_step(const BuildJob& job, DuckDbSession& session,
+                            const std::optional<TableState>& remembered) {
+  InputColumns inputs;
+  for (const auto& [spelling, table] : job.model.inputs) {
+    inputs[spelling] = job.view.read(table).schema().fields;
+    session.bind_empty(spelling, inputs[spelling]);
+  }
+  return step_columns(job.site.engine, session, job.model, inputs, remembered);
+}
+
+}  // namespace
+
+Stepper::Stepper(const BuildJob& given_job)
+    : job(given_job),
+      session(job.site.engine, job.site.warehouse.storage),
+      start(remembered_state(job.view, job.model)),
+      earlier_columns(start ? start->schema().fields : Fields()),
+      last(start ? last_build(*start, job.view.record().base_ref) : std::nullopt),
+      wanted(columns_of_step(job, session, start)),
+      prepared(prepare_output(job, wanted.stored)),
+      target(target_in(prepared)),
+      // Time moves on from step to step, whatever the machines' clocks say.
+      memory{name_of(job.model.kind),
+             std::max(job.site.warehouse.clock(), last ? last->memory->at_ms + 1 : 0)} {
+  if (!start) return;
+  start = TableState{prepared.table, start->snapshot_id, prepared.schema_id};
+  bool keeps_columns = start->snapshot() != nullptr;
+  for_each_field(earlier_columns,
+                 [&](const Field& old) { keeps_columns &= !path_to(columns(), old.id).empty(); });
+  if (!keeps_columns)
+    throw Error(std::format("table {} was changed by another writer", job.model.table.text()),
+                "reble promote takes the step again on the table as it is now");
+}
+
+size_t Stepper::position_of(const std::string& column) const {
+  return find_named(columns(), column) - columns().data();
+}
+
+std::vector<size_t> Stepper::positions_of(const Strings& names) const {
+  std::vector<size_t> positions;
+  for (const std::string& name : names) positions.push_back(position_of(name));
+  return positions;
+}
+
+std::vector<size_t> Stepper::given_positions() const {
+  return std::views::iota(size_t{0}, wanted.given.size()) | std::ranges::to<std::vector>();
+}
+
+std::string Stepper::all(const std::string& prefix) const {
+  return sql::numbered(prefix + "c", columns().size());
+}
+
+std::string Stepper::query_rows() {
+  const Model& model = job.model;
+  job.bind_inputs(session, model.facts);
+  for (const Strings& spelling : model.own_spellings) {
+    if (start) session.bind_table(spelling, *start, model.facts.filter_for(spelling));
+  }
+  return shaped(session.stage(model.query));
+}
+
+std::string Stepper::shaped(const Relation& rows) const {
+  // A collation that the query gives a column would make other texts equal.
+  const bool may_collate = lower(job.model.query.sql).contains("collate");
+  Strings values;
+  for (const Field& column : columns()) {
+    const size_t at = values.size();
+    std::string value =
+        sql::cast(at < rows.columns.size() ? std::format("q.c{}", at) : "NULL", column.type);
+    if (may_collate && column.type.kind == Kind::String)
+      value = std::format("decode(encode({}))", value);
+    values.push_back(std::format("{} AS c{}", value, at));
+  }
+  return std::format("SELECT {} FROM {}", join(values), rows.from);
+}
+
+Relation Stepper::relation(const std::string& select) const {
+  return {std::format("({}) AS q({})", select, all()), columns()};
+}
+
+void Stepper::keep(const std::string& name, const std::string& select) {
+  session.keep(name, select, columns().size());
+  session.compare_exactly();
+}
+
+// Only with "=" does the engine pass over the parts of files that hold none of the keys.
+std::string Stepper::same_key(const std::string& kept, const std::vector<size_t>& key) {
+  Strings conditions;
+  for (const size_t column : key) {
+    const bool has_null =
+        !session.rows(std::format("SELECT 1 FROM {} WHERE c{} IS NULL LIMIT 1", kept, column))
+             .empty();
+    conditions.push_back(
+        std::format("t.c{0} {1} s.c{0}", column,
+                    has_null || columns()[column].type.nested() ? "IS NOT DISTINCT FROM" : "="));
+  }
+  return join(conditions, " AND ");
+}
+
+std::string Stepper::differs(const std::vector<size_t>& positions) const {
+  Strings conditions{"false"};
+  for (const size_t column : positions) {
+    const Type& type = columns()[column].type;
+    const auto form = [&](char side) {
+      return comparable(session.flavour(), std::format("{}.c{}", side, column), type, type);
+    };
+    conditions.push_back(std::format("({} IS DISTINCT FROM {})", form('s'), form('t')));
+  }
+  return std::format("({})", join(conditions, " OR "));
+}
+
+Written Stepper::add(const std::string& select, const Strings& key) {
+  const TableWrite write{prepared, start, session.write(relation(select), target), {}, memory};
+  if (!key.empty()) check_written_key(session, session.storage(), write, key);
+  return {write, {{Cause::RowsAdded, "", write.rows_written()}}};
+}
+
+Attempt step(const BuildJob& job) {
+  Stepper stepper(job);
+  switch (job.model.kind) {
+    case ModelKind::History: return step_history(stepper);
+    case ModelKind::Append: return step_append(stepper);
+    case ModelKind::Merge: return step_merge(stepper);
+    case ModelKind::ByTime: return step_by_time(stepper);
+    default: std::unreachable();
+  }
+}
+
+}  // namespace reble
