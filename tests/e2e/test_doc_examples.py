@@ -190,6 +190,19 @@ def migrations(project: Project) -> None:
     assert "0001 applied" in run_lines(ops, block, {"iceberg-ops --catalog": write_bodies})
 
 
+def memory(project: Project) -> None:
+    page = "docs/guides/memory.md"
+    project.reble("init", "--example")
+    project.write("models/customer_history.sql", block_with(page, "kind: history").text)
+    project.write("models/daily_orders.sql", block_with(page, "kind: by_time").text)
+    project.publish()
+
+    project.edit("daily_orders", "count(*)", "count(*) + 1")
+    assert "daily_orders: +0 -0 ~3" in run_lines(project, block_with(page, "--restate"))
+    run_lines(project, block_with(page, "--full-refresh"))
+    assert len(project.reble("log").data["promotes"]) == 3
+
+
 WALKS = {
     "README.md": readme,
     "docs/guides/branches.md": branches,
@@ -197,6 +210,7 @@ WALKS = {
     "docs/guides/copy.md": copy,
     "docs/guides/history.md": history,
     "docs/guides/loading.md": loading,
+    "docs/guides/memory.md": memory,
     "docs/guides/migrations.md": migrations,
     "docs/guides/upkeep.md": upkeep,
 }
@@ -240,7 +254,8 @@ def test_a_model_or_check_works_on_the_example_project(bare, block):
     if check_file:
         assert [(c["file"], c["status"]) for c in reply.data["checks"]] == [(file, "passed")]
     else:
-        assert reply.results["from_the_docs"]["rows_written"] > 0
+        named = re.search(r"-- model: (\S+)", block.text)
+        assert reply.results[named[1] if named else "from_the_docs"]["rows_written"] > 0
 
 
 def warnings_of(reply: Reply) -> list[str]:
