@@ -16,7 +16,7 @@ struct ModelResult {
 
   [[nodiscard]] const char* mode() const {
     if (plan.way == Way::Step) return "step";
-    return plan.way == Way::Patch ? "incremental" : "full";
+    return plan.way == Way::Patch && !error ? "incremental" : "full";
   }
   [[nodiscard]] const char* status() const {
     if (error) return "error";

@@ -67,9 +67,14 @@ Situation observe(const BuildSite& site, const BranchView& view, const Model& mo
     situation.draft = facts_of(model, current);
     situation.draft_has_lost_footing = has_lost_footing(current, base);
   }
-  const std::optional<Provenance>& build =
-      situation.current().build ? situation.current().build : situation.base.build;
-  if (!build) return situation;
+  // The rest is slow to find out, and matters only beside a build of the present SQL.
+  const auto is_comparable = [&](const TableFacts& table) {
+    return table.build && table.build->version.same_as(model.version);
+  };
+  const TableFacts& compared =
+      is_comparable(situation.current()) ? situation.current() : situation.base;
+  if (!is_comparable(compared)) return situation;
+  const std::optional<Provenance>& build = compared.build;
   for (const Input& input : model.inputs)
     situation.inputs[input.table] = input_version(view.read(input.table), model.facts);
   situation.files = versions_of_files(site, model);

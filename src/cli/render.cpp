@@ -145,6 +145,10 @@ class Renderer {
     if (data_.contains("dry_run")) {
       for (const auto& [name, value] : data_.at("preflight").items())
         line("{}: {}", name, value.is_array() ? shown_list(value[1]) : shown(value));
+      for (const Json& plan : data_.at("plans"))
+        line("  {}: {}{}", shown(plan.at("model")),
+             plan.at("way").is_null() ? "" : shown(plan.at("way")) + " - ",
+             shown(plan.at("reason")));
       if (reply_.errors.empty()) line("dry run: nothing was written");
       return;
     }

@@ -65,6 +65,26 @@ Json preflight(const Workspace& workspace, const std::string& branch, const Scop
           {"engine", engines_of(workspace, scope)}};
 }
 
+// The first way that each model would try. That of a descendant depends on what its parents give.
+Json plans_of(const Workspace& workspace, const RunPlan& run) {
+  static constexpr std::array kWays{"reuse", "restamp", "patch", "step", "rebuild"};
+  Json plans = Json::array();
+  std::set<const Model*> changing;
+  for (const Model* model : run.scope.models) {
+    const BuildPlan plan =
+        decide(*model, observe(workspace, run.view, *model), run.scope.demand_of(*model));
+    const auto parent = std::ranges::find_if(
+        model->parents, [&](const Model* one) { return changing.contains(one); });
+    const bool waits = parent != model->parents.end() && plan.way == Way::Reuse;
+    if (waits || plan.way != Way::Reuse) changing.insert(model);
+    plans.push_back({{"model", model->name},
+                     {"way", waits ? Json() : Json(kWays.at(static_cast<size_t>(plan.way)))},
+                     {"reason", waits ? "it depends on what " + (*parent)->name + " gives"
+                                      : plan.reason.words()}});
+  }
+  return plans;
+}
+
 Json to_json(const ModelResult& result) {
   const Model& model = *result.model;
   return {{"model", model.name},
@@ -164,6 +184,7 @@ void run(Context& context, const Arguments& arguments, Reply& reply) {
   if (arguments.flag("dry_run")) {
     reply.data = {{"dry_run", true},
                   {"preflight", preflight(workspace, plan.target.record.name, plan.scope)}};
+    reply.data["plans"] = plans_of(workspace, plan);
     add_migrations(plan.view.record().rehearsal, reply.data);
     for (const BindFailure& failure : bind_models(workspace, plan.view, plan.scope.models))
       reply.errors.push_back(explained(workspace, plan.view, *failure.model, failure.error));

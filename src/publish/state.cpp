@@ -122,7 +122,7 @@ const BranchRecord& State::still_same(const BranchRecord& known) const {
   const BranchRecord& record = still_open(known);
   if (record == known) return record;
   throw Error(Exit::Blocked, std::format("another command has changed the branch {}", known.name),
-              "nothing was published; look at reble status, then promote again");
+              "look at reble status, then promote again");
 }
 
 bool State::was_promoted(const Binding& changeset, const std::string& branch) const {

@@ -67,3 +67,15 @@ def test_one_warning_names_all_the_models_that_one_cause_rebuilt(project):
     assert project.reble(*NIGHTLY)["warnings"] == [
         "a, b are incremental, and were rebuilt in full: raw was rewritten"
     ]
+
+
+def test_a_dry_run_says_how_each_model_would_be_built(project):
+    project.model("first", "select 1 as n")
+    project.model("second", "from first")
+    project.publish()
+    project.edit("first", "1", "2")
+
+    assert project.reble("run", "--dry-run").data["plans"] == [
+        {"model": "first", "way": "rebuild", "reason": "edited"},
+        {"model": "second", "way": None, "reason": "it depends on what first gives"},
+    ]
