@@ -476,6 +476,10 @@ class ShapeWriter : public ShapeText {
     list("group_sets", select.grouping_sets, [&](const std::vector<size_t>& set) {
       list({}, set, [&](size_t position) { number({}, static_cast<int64_t>(position)); });
     });
+    // The lists above leave out what is empty, and each empty set adds a row for the grand total.
+    if (const auto totals = std::ranges::count(select.grouping_sets, std::vector<size_t>());
+        totals > 0 && select.grouping_sets.size() > 1)
+      number("grand_totals", totals);
     choice("aggregate_handling", select.groups_by_all, {"STANDARD_HANDLING", "FORCE_AGGREGATES"});
     child("having", select.having);
     sample(select.sample);

@@ -29,7 +29,7 @@ TEST(Fingerprint, IgnoresLayoutCommentsAndTheCaseOfNames) {
 
 TEST(Fingerprint, IgnoresTheFilesFolder) {
   const Model moved = read("from t", "models/marts/m.sql");
-  EXPECT_EQ(moved.name(), "m");
+  EXPECT_EQ(moved.name, "m");
   EXPECT_EQ(moved.version.fingerprint, fingerprint("from t"));
 }
 

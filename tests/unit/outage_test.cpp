@@ -255,8 +255,8 @@ TEST_P(Journalled, AMachineWithoutTheModelsFinishesIt) {
   checkout.files.clear();
   const Promotion promotion = checkout.promote("fix");
   EXPECT_THAT(promotion.tables,
-              ElementsAre(testing::Field(&Promotion::Entry::status, "promoted (resumed)"),
-                          testing::Field(&Promotion::Entry::status, "promoted")));
+              ElementsAre(testing::Field(&Promotion::Entry::status, Promotion::Status::Resumed),
+                          testing::Field(&Promotion::Entry::status, Promotion::Status::Promoted)));
   EXPECT_THAT(lake.rows("total"), ElementsAre("60"));
   EXPECT_THAT(lake.refs("sales"), ElementsAre("main"));
 }
@@ -297,7 +297,8 @@ TEST_P(Journalled, AbortKeepsATableThatWasWrittenToSince) {
   kill_promote_halfway();
   lake.append("priced", "select 9, 90");
   const Promotion aborted = abort_promote(checkout.workspace(), checkout.branch("fix"));
-  EXPECT_THAT(aborted.tables, ElementsAre(testing::Field(&Promotion::Entry::status, "kept")));
+  EXPECT_THAT(aborted.tables,
+              ElementsAre(testing::Field(&Promotion::Entry::status, Promotion::Status::Kept)));
   EXPECT_THAT(lake.rows("priced"), ElementsAre("1, 20", "2, 40", "9, 90"));
 }
 

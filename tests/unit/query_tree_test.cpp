@@ -31,6 +31,14 @@ TEST(StoredFingerprints, KeepTheirValues) {
     EXPECT_EQ(analyse(parsed(sql)).shape.substr(0, hash.size()), hash) << sql;
 }
 
+TEST(StoredFingerprints, TellAGrandTotalFromNone) {
+  const auto shape = [](const std::string& groups) {
+    return analyse(parsed("select a, count(*) from t group by " + groups)).shape;
+  };
+  EXPECT_NE(shape("a"), shape("rollup (a)"));
+  EXPECT_NE(shape("grouping sets ((a), (b))"), shape("grouping sets ((a), (b), ())"));
+}
+
 TEST(PrintedSql, ParsesAsTheSameTreeForEveryKindOfNode) {
   for (const StoredShape& shape : stored_shapes()) {
     const SyntaxTree tree = parsed(shape.sql);

@@ -70,9 +70,9 @@ cd586837445dad92 show all tables
 8acf6eca821d2f25 select A, sum(B) from T where C group by A, 2 having count(*) > 1 qualify rank() over (order by A) = 1
 e1d84c99c9d8095e select a, sum(b) from t group by all
 403cda92240d2900 select count(*) from t group by ()
-80414469d4200aa0 select a, b, grouping(a, b) from t group by rollup (a, b)
+8f2f7b2ec7ada10f select a, b, grouping(a, b) from t group by rollup (a, b)
 c45a25d79f86f6c1 select a from t group by c, cube (a, b)
-273e91f9d91ca371 select a from t group by grouping sets ((a), (b, c), ())
+10f130227d56886f select a from t group by grouping sets ((a), (b, c), ())
 e02e54d18b847241 from a union from b
 9c91a0e43f526549 from a union all from b union all from c union all from d union all from e union all from f union all from g order by 1 limit 2
 4ae030bfa2fa51c9 from a union all by name from b union by name (from c limit 1) except all from d intersect from e except from f

@@ -70,7 +70,7 @@ TEST_F(TableWrites, LeaveNoFileBehindOnceTheBranchIsGone) {
       },
       testing::Throws<Error>());
   EXPECT_THAT(lake.refs("numbers"), ElementsAre("main"));
-  EXPECT_THAT(lake.folder.files(), Not(Contains(HasSubstr(fs::path(more.path).filename()))));
+  EXPECT_THAT(lake.folder.files(), Not(Contains(HasSubstr(fs::path(more.path).parent_path().filename()))));
 }
 
 }  // namespace
