@@ -8,6 +8,7 @@
 #include "branching/unseen_work.h"
 #include "publish/provenance.h"
 #include "publish/refs.h"
+#include "publish/restate.h"
 
 namespace reble {
 namespace {
@@ -56,7 +57,9 @@ PromotePlan judge_branch(const Workspace& workspace, const BranchView& view) {
   plan.needs_rebuild |= plan.rehearsal != record.rehearsal;
   for (const Drift& anchor : plan.anchors)
     plan.needs_rebuild |=
-        anchor.moved && (!anchor.file.empty() || view.anchor_is_lost(anchor.table));
+        anchor.moved && (!anchor.file.empty() || view.anchor_is_lost(anchor.table) ||
+                         (view.has_built(anchor.table) &&
+                          has_lost_footing(view.stored(anchor.table), view.base(anchor.table))));
 
   Strings problems;
   for (const TableName& table : removed_models(project, record)) {
