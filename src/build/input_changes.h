@@ -11,9 +11,13 @@ class InputChanges {
  public:
   using Part = std::vector<Scan> TableDelta::*;
 
+  // What to do about an input whose files were written again, mostly with the same rows.
+  enum class Rewrites : uint8_t { AsTheyAre, PairedOff };
+
   // Or why the query cannot be run on the changes alone. `output` are the query's columns.
   static std::expected<InputChanges, Reason> since(DuckDbSession& session, const BuildJob& job,
-                                                   const Provenance& build, const Fields& output);
+                                                   const Provenance& build, const Fields& output,
+                                                   Rewrites rewrites = Rewrites::AsTheyAre);
 
   [[nodiscard]] bool empty() const { return changed_.empty(); }
   [[nodiscard]] bool has_lost_rows() const;
@@ -25,10 +29,12 @@ class InputChanges {
   struct Changed {
     const Input* input;
     TableDelta delta;
+    std::string remainder;  // If set, the name under which the rows that differ are kept.
   };
 
   InputChanges(DuckDbSession& session, const BuildJob& job) : session_(session), job_(job) {}
-  std::optional<Reason> find(const Provenance& build);
+  std::optional<Reason> find(const Provenance& build, Rewrites rewrites);
+  std::string pair_off(const TableDelta& delta);
   std::optional<Reason> analyse_and_bind(const Fields& output);
 
   DuckDbSession& session_;

@@ -81,6 +81,25 @@ TEST_F(Memory, AHistoryFromItsInputsChangesIsTheSameAsFromAllRows) {
   EXPECT_THAT([&] { refresh(); }, fails(Exit::Failure, "more than one row has id = 1"));
 }
 
+TEST_F(Memory, AHistoryFindsTheFewRowsThatDifferInARewrittenSource) {
+  const auto numbers = [&](int from, int changed) {
+    lake.advance_days(1);
+    lake.overwrite(
+        "raw.src",
+        std::format(
+            "select range as id, if(range = {}, 'x', md5(range::text)) as name from range({}, {})",
+            changed, from, from + 80'000));
+    refresh();
+  };
+  model = "-- kind: history\n-- key: id\nselect id, name[:1] as name from raw.src";
+  numbers(0, -1);
+  numbers(1, 2);
+  EXPECT_EQ(reasons["m"],
+            "src has changed; only the files that changed were read; 2 rows added; 2 rows closed");
+  EXPECT_THAT(select(kSpans),
+              testing::IsSupersetOf({"0 c 16 17", "2 c 16 17", "2 x 17", "80000 1 17"}));
+}
+
 TEST_F(Memory, AKeyThatRepeatsIsRefusedWhereverItHides) {
   for (const char* kind : {"history", "merge"}) {
     checkout.files = {{kind, std::format("-- kind: {}\n-- key: id\nfrom src", kind)}};

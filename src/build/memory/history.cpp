@@ -140,7 +140,8 @@ class Historian {
   bool keep_changes() {
     if (step_.job.plan.starts.empty()) return false;
     try {
-      auto changes = InputChanges::since(step_.session, step_.job, *step_.last, step_.wanted.given);
+      auto changes = InputChanges::since(step_.session, step_.job, *step_.last, step_.wanted.given,
+                                         InputChanges::Rewrites::PairedOff);
       if (!changes || !changes->shape().group_columns.empty()) return false;
       for (const auto& [name, part] : {std::pair{"__reble_in", &TableDelta::gained},
                                        std::pair{"__reble_out", &TableDelta::lost}})
