@@ -32,6 +32,9 @@ class BranchCommands(Project):
         full_refresh: Names | None = None,
         restate: str | None = None,
         keep_going: bool = False,
+        expect: Sequence[str] | str | None = None,
+        tolerance: float | None = None,
+        ignore_columns: Names | None = None,
         no_migrations: bool = False,
         lease_wait: int | None = None,
     ) -> Envelope:
@@ -51,6 +54,9 @@ class BranchCommands(Project):
             full_refresh=as_names(full_refresh),
             restate=restate,
             keep_going=keep_going,
+            expect=as_names(expect),
+            tolerance=tolerance,
+            ignore_columns=as_names(ignore_columns),
             no_migrations=no_migrations,
             lease_wait=lease_wait,
         )
@@ -126,7 +132,11 @@ class BranchCommands(Project):
         return self.command("lineage", target=target)
 
     def status(self, change_set: str | None = None, branch: str | None = None) -> Envelope:
-        """Show un-run edits. Raises DriftError if main has moved under the branch."""
+        """Show un-run edits and the health of main.
+
+        Raises DriftError if main has moved under the branch, and on main PromoteBlocked if an
+        input is past its largest age.
+        """
         return self.command("status", change_set=change_set, branch=branch)
 
     def promote(

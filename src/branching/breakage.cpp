@@ -138,8 +138,8 @@ std::vector<BrokenModel> find_broken_models(const Workspace& workspace, const Pr
   return Breakage(workspace, BranchView(catalog, migrated), changed_by).find({});
 }
 
-std::optional<Error> broken_by_promote(const Workspace& workspace, const BranchView& view,
-                                       const std::set<TableName>& published) {
+std::vector<BrokenModel> models_broken_by(const Workspace& workspace, const BranchView& view,
+                                          const std::set<TableName>& published) {
   Causes changed_by;
   for (const TableName& table : published) {
     const TableState base = view.base(table);
@@ -147,12 +147,20 @@ std::optional<Error> broken_by_promote(const Workspace& workspace, const BranchV
         (rows_version(base) != 0 && base.schema_id != view.read(table).schema_id))
       changed_by[table] = {short_name(workspace, table)};
   }
-  if (changed_by.empty()) return std::nullopt;
+  if (changed_by.empty()) return {};
+  std::vector<BrokenModel> broken = Breakage(workspace, view, changed_by).find(published);
+  // Nothing is published of a model that was never built.
+  std::erase_if(broken, [&](const BrokenModel& model) {
+    return rows_version(view.base(workspace.project().names().resolve({model.name}))) == 0;
+  });
+  return broken;
+}
+
+std::optional<Error> broken_by_promote(const Workspace& workspace, const BranchView& view,
+                                       const std::set<TableName>& published) {
   Strings lines;
   Strings unseen;
-  for (const BrokenModel& model : Breakage(workspace, view, changed_by).find(published)) {
-    // Nothing is published of a model that was never built.
-    if (rows_version(view.base(workspace.project().names().resolve({model.name}))) == 0) continue;
+  for (const BrokenModel& model : models_broken_by(workspace, view, published)) {
     lines.push_back(std::format(
         "the new columns of {} would break the published model {}{}: {}", join(model.causes),
         model.name, model.file.empty() ? ", which this checkout lacks" : "", model.reason));

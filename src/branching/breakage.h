@@ -17,6 +17,10 @@ struct BrokenModel {
 // Those that bind to main's tables, and would not once the revisions are applied.
 std::vector<BrokenModel> find_broken_models(const Workspace& workspace, const Preview& preview);
 
+// The other published models that would break with the tables that the view has changed.
+std::vector<BrokenModel> models_broken_by(const Workspace& workspace, const BranchView& view,
+                                          const std::set<TableName>& published);
+
 // The error for publishing the tables that the view has changed, if that breaks any other model.
 std::optional<Error> broken_by_promote(const Workspace& workspace, const BranchView& view,
                                        const std::set<TableName>& published);

@@ -41,6 +41,7 @@ class CheckQuery {
   }
 
   void count_rows(const BranchView& view, CheckResult& result) const {
+    result.tables.insert_range(inputs_ | std::views::transform(&Input::table));
     const auto session = bind(view);
     const Relation rows = session->stage(query_);
     result.failing_rows = session->rows("SELECT count(*) FROM " + rows.from)[0][0];

@@ -9,7 +9,8 @@ struct CheckResult {
   Check check;
   int64_t failing_rows = 0;
   Json samples = Json::array();
-  std::string problem;  // Why it could not be run.
+  std::string problem;         // Why it could not be run.
+  std::set<TableName> tables;  // Those that its query for bad rows read, if that was run.
 
   [[nodiscard]] bool passed() const { return failing_rows == 0 && problem.empty(); }
   [[nodiscard]] bool blocks() const { return !passed() && !check.is_warning; }

@@ -5,6 +5,7 @@
 #include "branching/breakage.h"
 #include "branching/forgetting.h"
 #include "branching/lifecycle.h"
+#include "branching/run_expectations.h"
 #include "publish/provenance.h"
 
 namespace reble {
@@ -105,7 +106,15 @@ void pass_gate(const Workspace& workspace, const BranchView& view, const Promote
   if (const auto failure = failure_of(promotion.checks, "mend the model, its input or the check"))
     throw Refusal(*failure, promotion);
 
-  if (options.expectations.empty() && (!plan.needs_rebuild || options.just_built)) return;
+  if (options.just_built) {
+    // The run has judged its own builds.
+    if (plan.needs_rebuild)
+      promotion.faults =
+          judge_expectations(workspace, view, plan.models, options.expectations, options.leniency);
+    if (!promotion.faults.empty()) throw Refusal(not_as_expected(promotion.faults), promotion);
+    return;
+  }
+  if (options.expectations.empty() && !plan.needs_rebuild) return;
   diff_afresh(workspace, view, plan, options.leniency, promotion);
   const Strings breaches = find_breaches(workspace, view, options, promotion);
   if (breaches.empty()) {

@@ -31,10 +31,12 @@ void rebuild_on_new_pins(const Workspace& workspace, const BranchView& view,
        execute(workspace, view, order, run, workspace.settings.parallel_models)) {
     if (!result.error) continue;
     if (result.error->code() == Exit::Interrupted) throw Error(*result.error);
-    throw Unpublished({Exit::Blocked,
-                       std::format("the rebuild on the new {} failed: {}", view.record().base_ref,
-                                   result.error->what()),
-                       "mend the model, then run and promote again"});
+    const Error error(Exit::Blocked,
+                      std::format("the rebuild on the new {} failed: {}", view.record().base_ref,
+                                  result.error->what()),
+                      "mend the model, then run and promote again");
+    if (!view.record().transient) throw Unpublished(error);
+    throw Refusal(error, {.faults = {failed_build(*result.model, *result.error)}});
   }
 }
 

@@ -2,6 +2,7 @@
 
 #include "branching/checks.h"
 #include "branching/expectation.h"
+#include "branching/fault.h"
 
 namespace reble {
 
@@ -38,6 +39,7 @@ struct Promotion {
   std::string id;        // For revert. Empty if it is not in the log.
   Rehearsal migrations;  // Those that it applied.
   bool creates_tables = false;
+  Faults faults;  // Of a refusal: the models whose rebuild failed, or went beyond an expectation.
 };
 
 // A failure that is known to have left the base as it was, and says so.

@@ -9,7 +9,9 @@
 #include "branching/claim.h"
 #include "branching/lifecycle.h"
 #include "branching/lost_models.h"
+#include "branching/publish_run.h"
 #include "branching/rehearse.h"
+#include "branching/run_expectations.h"
 #include "branching/step_orders.h"
 #include "branching/unseen_work.h"
 #include "build/binding.h"
@@ -114,6 +116,8 @@ void build(const Workspace& workspace, const RunPlan& plan, const BranchView& vi
         !outcome.errors.empty() && result.error && result.error->code() == Exit::Interrupted;
     if (result.error && !repeats)
       outcome.errors.push_back(explained(workspace, view, *result.model, *result.error));
+    if (result.error && result.error->code() != Exit::Interrupted && plan.target.is_base)
+      outcome.faults.push_back(failed_build(*result.model, *result.error));
   }
 }
 
@@ -185,26 +189,27 @@ void build_and_publish(const Workspace& workspace, const RunPlan& plan, const Le
   try {
     CatalogView catalog = workspace.look_at(record);
     build(workspace, plan, BranchView(catalog, record), plan.scope, &lease, outcome);
-    if (outcome.errors.empty()) {
-      outcome.promotion = promote(workspace, record,
-                                  {.changeset = plan.target.binding.changeset,
-                                   .just_built = true,
-                                   .is_nightly = plan.selection.keep_sql,
-                                   .discards = plan.selection.full_refresh});
-      outcome.checks = outcome.promotion->checks;
-    }
-  } catch (const Refusal& refusal) {
-    outcome.checks = refusal.evidence().checks;
-    outcome.errors.push_back(refusal);
-    is_said = true;
+    publish_run(workspace, plan, record, outcome);
   } catch (const Unpublished& error) {
     outcome.errors.push_back(error);
     is_said = true;
   } catch (const Error& error) {
     outcome.errors.push_back(error);
   }
+  if (plan.selection.keep_going && !outcome.faults.empty())
+    outcome.errors.push_back(about_held_back(outcome.faults));
   if (!outcome.promotion && abandon(workspace, record.name) && !is_said)
     say_nothing_was_published(outcome.errors.back());
+}
+
+void report_expectations(const Workspace& workspace, const RunPlan& plan, const BranchView& view,
+                         RunOutcome& outcome) {
+  outcome.breaches =
+      judge_expectations(workspace, view, workspace.project().models_of(view.record().scope),
+                         plan.selection.expectations, plan.selection.leniency);
+  for (const Fault& breach : outcome.breaches)
+    workspace.report.warn(
+        std::format("not as expected: {}: {}", breach.model->name, breach.reason));
 }
 
 void build_on_branch(const Workspace& workspace, const RunPlan& plan, const Lease& lease,
@@ -219,6 +224,7 @@ void build_on_branch(const Workspace& workspace, const RunPlan& plan, const Leas
   if (const auto broken = broken_by_promote(workspace, view, changed_tables(view)))
     warn_of_refusal(workspace, *broken);
   report_checks(workspace, view, changed_tables(view), outcome);
+  report_expectations(workspace, plan, view, outcome);
 }
 
 struct Claim {
@@ -265,6 +271,7 @@ RunOutcome carry_out(const Workspace& workspace, const RunPlan& plan, const Leas
     }
     if (!plan.scope.models.empty()) build(workspace, plan, plan.view, plan.scope, nullptr, outcome);
     if (!plan.selection.keep_sql) report_checks(workspace, plan.view, {}, outcome);
+    report_expectations(workspace, plan, plan.view, outcome);
   } else if (plan.target.is_base) {
     build_and_publish(workspace, plan, *lease, outcome);
   } else {
@@ -306,6 +313,16 @@ Error explained(const Workspace& workspace, const BranchView& view, const Model&
       error.code(), error.what(),
       std::format("this checkout is behind {}, which has {}; update it (git pull) and run again",
                   view.record().base_ref, join(lacking, " and "))};
+}
+
+std::string refreshed_base(const BranchSettings& settings, const ChangeSet& changeset,
+                           const Selection& selection) {
+  if (!selection.refresh) return {};
+  if (changeset.branch == kMain || changeset.branch == settings.default_base)
+    return changeset.branch;
+  const bool publishes = is_nightly(changeset, selection) ||
+                         (changeset.branch.empty() && names_base(changeset, settings));
+  return publishes ? settings.default_base : "";
 }
 
 RunOutcome run(const Workspace& workspace, const RunPlan& planned) {

@@ -34,11 +34,17 @@ struct RunOutcome {
   std::optional<Promotion> promotion;
   CheckResults checks;
   std::vector<Error> errors;
+  Faults breaches;  // Of expectations.
+  Faults faults;  // On the base: the models that stood in the way, or that --keep-going held back.
 };
 
 // A model's failure, with a hint to pull where the checkout is behind the base.
 Error explained(const Workspace& workspace, const BranchView& view, const Model& model,
                 const Error& error);
+
+// The base that this run would refresh. Empty if it is no refresh, or one on a branch.
+std::string refreshed_base(const BranchSettings& settings, const ChangeSet& changeset,
+                           const Selection& selection);
 
 RunOutcome run(const Workspace& workspace, const RunPlan& planned);
 

@@ -115,6 +115,9 @@ class Planner {
           is_model &&
           check_staleness(workspace_, view_, *project_.find(table)).cause == Cause::NeverBuilt;
       if (input.table && !unbuilt) continue;
+      // It then fails by itself, and the other models are still published.
+      if (!is_model && selection_.keep_going && view_.record().name == view_.record().base_ref)
+        continue;
       throw Error(
           std::format(
               "{}:{}: {} {}", model.query.origin, model.line_naming(spelling.back()), table.text(),

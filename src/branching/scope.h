@@ -1,6 +1,7 @@
 #pragma once
 
 #include "branching/drift.h"
+#include "branching/expectation.h"
 #include "branching/workspace.h"
 #include "build/executor.h"
 
@@ -17,6 +18,8 @@ struct Selection {
   bool without_migrations = false;
   Strings full_refresh;
   std::optional<TimeRange> restate;
+  std::vector<Expectation> expectations;
+  Leniency leniency;
 };
 
 // What a run takes on. Each list has parents first.

@@ -156,10 +156,15 @@ class Renderer {
       line("left stale by {}: {}", arguments_.list("exclude").empty() ? "--depth" : "--exclude",
            shown_list(stale));
     text_ += render_checks(data_, false, reply_.errors.empty(), style_);
-    const auto built = std::ranges::count(data_.at("results"), Json("ran"),
-                                          [](const Json& result) { return result.at("status"); });
+    const Json& held_back = member(data_, "held_back");
+    const auto built = std::ranges::count_if(data_.at("results"), [&](const Json& result) {
+      return result.at("status") == "ran" && std::ranges::none_of(held_back, [&](const Json& held) {
+               return held.at("model") == result.at("model");
+             });
+    });
     if (data_.contains("published")) {
-      line("published {} to {}", counted(built, "model"), branch());
+      line("published {} to {}{}", counted(built, "model"), branch(),
+           held_back.empty() ? "" : std::format(", and held back {}", held_back.size()));
     } else if (reply_.errors.empty() && built > 0) {
       line("built {} on the branch {}", counted(built, "model"), branch());
       next("diff");
@@ -197,6 +202,7 @@ class Renderer {
       line("new or edited: {}", shown_list(data_.at("edited")));
       const Json& pending = data_.at("pending_revisions");
       if (!pending.empty()) line("pending revisions: {}", shown_list(pending));
+      text_ += render_health(data_.at("health"), style_);
       if (!data_.at("edited").empty() || !pending.empty()) next("run");
       return;
     }
@@ -216,7 +222,11 @@ class Renderer {
     next(state.at("un_run_changes").empty() ? "diff" : "run");
   }
 
-  void check() { text_ = render_checks(data_, true, false, style_); }
+  void check() {
+    text_ =
+        render_checks(data_, true, false, style_) + render_ages(member(data_, "freshness"), style_);
+  }
+
   void log() { text_ = render_log(data_, arguments_.flag("sql"), style_); }
   void revert() { text_ = render_revert(data_, style_); }
 

@@ -72,14 +72,19 @@ std::vector<Command> loop_commands() {
              "such as 2026-03-01..2026-03-07. --models narrows it to some models and their "
              "descendants."},
             {"keep_going", "--keep-going", Flag,
-             "After a failure, still build what does not depend on it."},
+             "After a failure, still build what does not depend on it. On main, also publish the "
+             "models that pass their checks and expectations, and list the rest in held_back."},
+            expect("On main publish only if each table's change meets this, and on a branch "
+                   "report those that do not"),
+            tolerance(),
+            ignore_columns(),
             lease_wait(),
             engine(kBuildEngine)}),
        .effect = Effect::Destructive,  // It can publish to main.
        .handler = handlers::run,
        .has_events = true},
       {.name = "status",
-       .summary = "Show un-run edits, and whether main has moved under the branch",
+       .summary = "Show un-run edits, drift under the branch, and the health of main",
        .job = job::kChange,
        .example = "reble status --change-set refunds",
        .manual = "Reads metadata only. Returns data.scope, data.un_run_changes (run these before a "
@@ -87,7 +92,9 @@ std::vector<Command> loop_commands() {
                  "on main since the branch pinned it, data.drifted with exit code 3. Drift needs "
                  "no repair: promote rebuilds on the new data. "
                  "data.branch is null before the first run. tables_without_model lists the "
-                 "published tables whose model file is gone.",
+                 "published tables whose model file is gone. Without a branch, health has "
+                 "production's models that are behind their inputs, its last failed refresh and "
+                 "each input's age. Exit code 4 on main means an input past its largest age.",
        .parameters = on_a_branch({}),
        .handler = handlers::status},
       {.name = "estimate",

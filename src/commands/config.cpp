@@ -188,6 +188,7 @@ Config load_config(const fs::path& file, const std::string& profile, const Envir
       .contracts_folder =
           (config.root / tree.text("migrations.contracts_path", "contracts")).lexically_normal()};
   config.leases = read_leases(tree);
+  config.freshness = read_freshness(tree);
   if (!tree.get("maintenance.revert_days").is_null())
     config.revert_days = tree.number("maintenance.revert_days", 0);
   config.polaris = tree.flat("maintenance.polaris");

@@ -1,6 +1,7 @@
 #pragma once
 
 #include "base/files.h"
+#include "branching/freshness.h"
 #include "branching/workspace.h"
 #include "catalog/catalog_types.h"
 #include "commands/config_tree.h"
@@ -22,6 +23,7 @@ struct Config {
   MigrationSettings migrations;
   LeaseSettings leases;
   std::optional<double> revert_days;
+  std::vector<AgeLimit> freshness;
   Properties polaris;  // Where the policies come from, under the REST catalog's property names.
   fs::path metadata_cache;  // Empty: there is none.
   Json settings;            // The whole file, as the profile and the environment leave it.
@@ -32,6 +34,8 @@ struct Config {
 // Throws Error with Exit::Usage.
 Config load_config(const fs::path& file, const std::string& profile, const Environment& environment,
                    Report& report);
+
+std::vector<AgeLimit> read_freshness(ConfigTree& tree);
 
 // Those that REBLE_LEASES__* set, for callers without a reble.yml.
 LeaseSettings lease_settings_from(const Environment& environment);

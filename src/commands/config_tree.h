@@ -24,6 +24,8 @@ class ConfigTree {
   // A mapping, with nested keys joined by dots.
   Properties flat(const std::string& key);
 
+  // The file and line, or the variable, that set it.
+  [[nodiscard]] std::string origin(std::string key) const;
   [[nodiscard]] Error invalid(const std::string& key, const std::string& problem,
                               std::string hint = {}) const;
   void warn_of_unknown_keys(Report& report) const;
@@ -33,7 +35,6 @@ class ConfigTree {
   void apply_profile(const std::string& profile);
   void apply_environment(const Environment& environment);
   void find_unknown(const Json& node, const std::string& path, Report& report) const;
-  [[nodiscard]] std::string origin(std::string key) const;
 
   std::string file_;
   YamlDocument document_;

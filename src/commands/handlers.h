@@ -12,6 +12,9 @@ std::vector<Command> upkeep_commands();
 Command copy_command();
 Parameter lease_wait();
 Parameter engine(std::string help);
+Parameter expect(const std::string& effect);
+Parameter tolerance();
+Parameter ignore_columns();
 Parameter yes(std::string help);
 // With those that name a change-set or a branch.
 std::vector<Parameter> on_a_branch(std::vector<Parameter> parameters);

@@ -1,5 +1,6 @@
 #include "branching/gate.h"
 #include "commands/handlers.h"
+#include "commands/health_reply.h"
 #include "commands/promotion_json.h"
 #include "project/selector.h"
 
@@ -72,6 +73,7 @@ void promote(Context& context, const Arguments& arguments, Reply& reply) {
     throw Error(Exit::Usage, "--abort cannot be used with --dry-run, --ff-only or --expect");
   const Workspace workspace = context.workspace_for(arguments);
   CatalogView catalog = workspace.look();
+  refuse_unknown_models(workspace.project(), options.expectations);
   const Target target = find_target(context, catalog, arguments, reply);
   require_known(context, catalog, target);
   if (target.is_base) warn_of_own_branches(workspace, catalog.state());
@@ -114,6 +116,7 @@ void check(Context& context, const Arguments& arguments, Reply& reply) {
   reply.data = {{"checks", to_json(results)}};
   if (const auto failure = failure_of(results, "mend the model, its input or the check"))
     reply.errors.push_back(*failure);
+  add_freshness(context, catalog, target, tables, reply);
 }
 
 }  // namespace reble::handlers

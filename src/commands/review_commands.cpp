@@ -9,17 +9,6 @@ Parameter review_engine() {
   return engine("Default: Spark for the tables that were built there, else compute_policy.prefer.");
 }
 
-Parameter tolerance() {
-  return {
-      "tolerance", "--tolerance", Number,
-      "Floats count as equal if they differ by at most this; beyond 1, relative to their size."};
-}
-
-Parameter ignore_columns() {
-  return {"ignore_columns", "--ignore-columns", List,
-          "Do not compare these columns, each as COLUMN or MODEL.COLUMN."};
-}
-
 Command diff_command() {
   return {
       .name = "diff",
@@ -92,10 +81,7 @@ Command promote_command() {
           .parameters = on_a_branch(
               {{"ff_only", "--ff-only", Flag,
                 "Refuse on drift, so that only reviewed rows are published."},
-               {"expect", "--expect", Phrases,
-                "Refuse unless each table's diff, as it is at that moment, meets this: no-changes, "
-                "no-schema-changes, no-removed-rows, tables=A,B, columns=A,B, max-rows=100 or "
-                "max-rows=5%. May be repeated."},
+               expect("Refuse unless each table's diff, as it is at that moment, meets this"),
                tolerance(),
                ignore_columns(),
                {"discard", "--discard,--full-refresh", List,
@@ -112,6 +98,26 @@ Command promote_command() {
 
 }  // namespace
 
+Parameter tolerance() {
+  return {
+      "tolerance", "--tolerance", Number,
+      "Floats count as equal if they differ by at most this; beyond 1, relative to their size."};
+}
+
+Parameter ignore_columns() {
+  return {"ignore_columns", "--ignore-columns", List,
+          "Do not compare these columns, each as COLUMN or MODEL.COLUMN."};
+}
+
+Parameter expect(const std::string& effect) {
+  return {"expect", "--expect", Phrases,
+          effect +
+              ": no-changes, no-schema-changes, no-removed-rows, tables=A,B, columns=A,B, "
+              "max-rows=100 or max-rows=5% (that differ), min-rows=1, max-row-loss=20% or "
+              "max-row-growth=50%. With MODEL: in front, it is for that model alone. May be "
+              "repeated."};
+}
+
 std::vector<Command> review_commands() {
   return {
       diff_command(),
@@ -125,7 +131,8 @@ std::vector<Command> review_commands() {
                  "Builds and writes nothing. "
                  "Returns checks[] with model, check, status (passed, failed, warning or error), "
                  "failing_rows and samples. "
-                 "Exit code 4 means that one would stop a promote.",
+                 "Exit code 4 means that one would stop a promote, or on main that an input is "
+                 "past its largest age; freshness[] has those ages.",
        .parameters = on_a_branch({{"models", "--models", List,
                                    "Only the checks that read these models, written as for run."},
                                   review_engine()}),

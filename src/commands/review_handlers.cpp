@@ -9,6 +9,7 @@
 #include "branching/rehearse.h"
 #include "branching/unseen_work.h"
 #include "commands/handlers.h"
+#include "commands/health_reply.h"
 #include "commands/promotion_json.h"
 #include "publish/journal.h"
 
@@ -123,6 +124,7 @@ void status(Context& context, const Arguments& arguments, Reply& reply) {
                   {"tables_without_model", leftovers},
                   {"refusals", refusals},
                   {"pending_revisions", unrehearsed_revisions(workspace, target.record)}};
+    add_health(context, catalog, target, reply);
     return;
   }
   Json data = describe_branch(workspace, view);
@@ -149,6 +151,7 @@ void status(Context& context, const Arguments& arguments, Reply& reply) {
                 {"edited", edited},
                 {"tables_without_model", leftovers},
                 {"refusals", refusals}};
+  add_health(context, catalog, target, reply);
   if (moved.empty()) return;
   reply.errors.emplace_back(
       Exit::Drift,

@@ -1,5 +1,6 @@
 #include <format>
 
+#include "branching/refresh_account.h"
 #include "branching/run.h"
 #include "build/binding.h"
 #include "build/engine_choice.h"
@@ -30,6 +31,9 @@ Selection selection_from(const Arguments& arguments) {
   selection.keep_going = arguments.flag("keep_going");
   selection.without_migrations = arguments.flag("no_migrations");
   selection.full_refresh = arguments.list("full_refresh");
+  for (const std::string& text : arguments.list("expect"))
+    selection.expectations.push_back(Expectation::parse(text));
+  selection.leniency = leniency_from(arguments);
   try {
     if (const std::string range = arguments.text("restate"); !range.empty())
       selection.restate = parse_time_range(range);
@@ -171,13 +175,24 @@ void warn_of_newer_inputs(const Workspace& workspace, const RunPlan& plan) {
       plan.target.record.name, join(short_names(workspace, newer)), plan.target.record.base_ref));
 }
 
-}  // namespace
+void add_faults(const Selection& selection, const RunOutcome& outcome, Json& data) {
+  if (!selection.expectations.empty()) {
+    Json& breaches = data["breaches"] = Json::array();
+    for (const Fault& breach : outcome.breaches)
+      breaches.push_back({{"model", breach.model->name}, {"reason", breach.reason}});
+  }
+  if (!selection.keep_going) return;
+  for (const Fault& fault : outcome.faults)
+    data["held_back"].push_back(
+        {{"model", fault.model->name}, {"cause", fault.cause_name()}, {"reason", fault.reason}});
+}
 
-void run(Context& context, const Arguments& arguments, Reply& reply) {
+// `refreshed` is the base whose refresh this is, if any.
+void plan_and_run(Context& context, const Arguments& arguments, const Selection& selection,
+                  const ChangeSet& changeset, const std::string& refreshed, Reply& reply) {
   const Stopwatch stopwatch;
-  const Selection selection = selection_from(arguments);
-  const ChangeSet changeset = context.change_set(arguments);
   const Workspace workspace = with_models(context, arguments);
+  refuse_unknown_models(workspace.project(), selection.expectations);
   const RunPlan plan(workspace, changeset, selection);
   reply.branch = context.describe(changeset, plan.target.record.name);
 
@@ -196,6 +211,7 @@ void run(Context& context, const Arguments& arguments, Reply& reply) {
     return;
   }
   const RunOutcome outcome = reble::run(workspace, plan);
+  if (!refreshed.empty()) account_for_refresh(workspace, refreshed, outcome);
   const Scope& scope = outcome.scope;
   reply.branch["data"] = outcome.branch;
   reply.errors = outcome.errors;
@@ -207,6 +223,7 @@ void run(Context& context, const Arguments& arguments, Reply& reply) {
                                scope.left_out.empty() ? why : "nothing could be refreshed")}};
     if (!outcome.checks.empty()) reply.data["checks"] = reble::to_json(outcome.checks);
     add_migrations(outcome.rehearsal, reply.data);
+    add_faults(selection, outcome, reply.data);
     return;
   }
   Json results = Json::array();
@@ -223,10 +240,27 @@ void run(Context& context, const Arguments& arguments, Reply& reply) {
                 {"checks", reble::to_json(outcome.checks)},
                 {"duration_ms", stopwatch.elapsed_ms()}};
   add_migrations(outcome.rehearsal, reply.data);
+  add_faults(selection, outcome, reply.data);
   if (outcome.promotion)
     reply.data["published"] = reble::to_json(*outcome.promotion, workspace.warehouse.catalog);
   save_manifest(context, reply.data);
   reply.data["preflight"] = preflight(workspace, outcome.branch, scope);
+}
+
+}  // namespace
+
+void run(Context& context, const Arguments& arguments, Reply& reply) {
+  const Selection selection = selection_from(arguments);
+  const ChangeSet changeset = context.change_set(arguments);
+  const Workspace& workspace = context.workspace();
+  const std::string refreshed =
+      arguments.flag("dry_run") ? "" : refreshed_base(workspace.settings, changeset, selection);
+  try {
+    plan_and_run(context, arguments, selection, changeset, refreshed, reply);
+  } catch (const Error& error) {
+    if (!refreshed.empty()) account_for_refresh(workspace, refreshed, error);
+    throw;
+  }
 }
 
 void estimate(Context& context, const Arguments& arguments, Reply& reply) {

@@ -6,6 +6,7 @@
 #include "publish/fast_forward.h"
 #include "publish/promote_log.h"
 #include "publish/provenance.h"
+#include "publish/refresh_failure.h"
 #include "publish/refs.h"
 #include "publish/restate.h"
 #include "publish/take_back.h"
@@ -149,6 +150,7 @@ void close_promoted(Transaction& transaction, PinTags& pins, const Warehouse& wa
     state.put(parent);
   } else if (record.journal.is_open()) {
     log_promote(transaction, warehouse, state, record);
+    note_published(state.table(), record.base_ref, record.journal.tables());
   }
   state.close(record, true);
   state.save(transaction);

@@ -30,6 +30,14 @@ bool Lease::is_taken(const StateTable& state, const Strings& names) {
   });
 }
 
+bool Lease::is_held(const StateTable& state, const Strings& names, int64_t now_ms) {
+  return std::ranges::any_of(state.under(kPrefix), [&](const auto& entry) {
+    const Json record = state.json(std::string(kPrefix) + entry.first);
+    return !shared_name(record, names).empty() && !has_ended(record.at("process")) &&
+           record.at("expires_ms").get<int64_t>() >= now_ms;
+  });
+}
+
 Lease::Lease(const Warehouse& warehouse, std::string space, Strings names, const std::string& user,
              const LeaseSettings& settings, Report& report)
     : warehouse_(warehouse),

@@ -25,6 +25,8 @@ class Lease {
 
   // Whether anyone has, or had and never gave back, one of the names.
   static bool is_taken(const StateTable& state, const Strings& names);
+  // Whether one of them has a holder that may still be at work.
+  static bool is_held(const StateTable& state, const Strings& names, int64_t now_ms);
   [[nodiscard]] bool had_to_wait() const { return had_to_wait_; }
   // Throws Error if it was lost. A transaction that asserts this state asserts the lease too.
   void check(const StateTable& state) const;

@@ -5,6 +5,7 @@
 #include "base/error.h"
 #include "base/ids.h"
 #include "iceberg/scan.h"
+#include "publish/arrivals.h"
 
 namespace reble {
 
@@ -181,6 +182,8 @@ Properties compaction_summary(const TableState& state) {
                            : Properties();
   summary.erase(kSqlKey);
   summary[kSameRowsKey] = std::to_string(rows_version(state));
+  if (const auto arrival = last_arrival(state); arrival && arrival->is_exact)
+    summary[kArrivalKey] = std::to_string(arrival->at_ms);
   return summary;
 }
 

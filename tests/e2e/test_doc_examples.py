@@ -142,6 +142,17 @@ def copy(project: Project) -> None:
     assert list((project.lake / "staging").rglob("*.parquet"))
 
 
+def nightly(project: Project) -> None:
+    publish_example(project)
+    row = "select * replace (99999 as order_id) from raw_orders where status = 'paid' limit 1"
+    project.cli("query", row, "--output", "more.csv")
+    project.cli("load", "raw_orders", "more.csv")
+
+    output = run_lines(project, block_with("docs/guides/nightly.md", "--keep-going"))
+
+    assert "published" in output and "behind on main: none" in output
+
+
 def upkeep(project: Project) -> None:
     project.configure()
     for number in range(3):
@@ -212,6 +223,7 @@ WALKS = {
     "docs/guides/loading.md": loading,
     "docs/guides/memory.md": memory,
     "docs/guides/migrations.md": migrations,
+    "docs/guides/nightly.md": nightly,
     "docs/guides/upkeep.md": upkeep,
 }
 

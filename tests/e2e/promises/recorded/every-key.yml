@@ -33,9 +33,11 @@ maintenance:
   revert_days: 3
   polaris: {uri: "http://127.0.0.1:9", warehouse: lake}
 checks: {path: rules}
+freshness: {raw_orders: {warn: 12h, error: 26h, column: ordered_on}}
 migrations: {path: revisions, contracts_path: shapes, meta_namespace: meta}
 leases: {wait_seconds: 5, ttl_seconds: 30}
 state: {store: local}
 profiles:
   ci:
     warehouse: {namespace: trial}
+    freshness: {raw_orders: null}
