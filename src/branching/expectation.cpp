@@ -3,6 +3,9 @@
 #include <cmath>
 #include <format>
 
+#include "diff/remainder.h"
+#include "project/selector.h"
+
 namespace reble {
 namespace {
 
@@ -35,9 +38,29 @@ std::string beyond_columns(const Workspace& workspace, const BranchView& view,
       leniency);
 }
 
-}  // namespace
+// From the manifests. These limits guard the table's readers, so newer input counts too.
+std::string beyond_count(const Workspace& workspace, const BranchView& view,
+                         const Expectation& expectation, const TableName& table) {
+  const auto rows_of = [&](const TableState& state) -> int64_t {
+    if (state.snapshot() == nullptr) return 0;
+    Storage& storage = workspace.warehouse.storage;
+    return counted_scan(workspace.engine, storage, plan_scan(storage, state)).rows;
+  };
+  const int64_t before = rows_of(view.anchored(table));
+  const int64_t after = rows_of(view.read(table));
+  const auto change = static_cast<double>(
+      expectation.kind == Expectation::Kind::MaxLoss ? before - after : after - before);
+  const auto whole = static_cast<double>(expectation.is_share ? before : 100);
+  // A first build grows from nothing.
+  const bool holds = expectation.kind == Expectation::Kind::MinRows
+                         ? static_cast<double>(after) >= expectation.limit
+                         : before == 0 || change * 100 <= expectation.limit * whole;
+  return holds ? ""
+               : std::format("it goes from {} to {}", with_commas(before), counted(after, "row"));
+}
 
-Expectation Expectation::parse(const std::string& text) {
+std::optional<Expectation> parse_for_all_models(const std::string& text) {
+  using Kind = Expectation::Kind;
   const size_t sign = text.find_first_of("=:");
   const std::string name = replace_all(lower(trim(text.substr(0, sign))), "_", "-");
   const std::string value(
@@ -45,20 +68,56 @@ Expectation Expectation::parse(const std::string& text) {
   const std::map<std::string, Kind> plain{{"no-changes", Kind::NoChanges},
                                           {"no-schema-changes", Kind::NoSchemaChanges},
                                           {"no-removed-rows", Kind::NoRemovedRows}};
-  if (sign == std::string::npos && plain.contains(name)) return {plain.at(name), text};
+  if (sign == std::string::npos && plain.contains(name)) return Expectation{plain.at(name), text};
   if (const Strings names = split_list(value, ",;");
       !names.empty() && (name == "tables" || name == "columns"))
-    return {name == "tables" ? Kind::Tables : Kind::Columns, text, names};
-  if (name == "max-rows" && value.ends_with('%')) {
-    if (const auto share = parse_number<double>(trim(value, "% "));
-        share >= 0 && std::isfinite(*share))
-      return {Kind::MaxPercent, text, {}, *share};
-  } else if (const auto rows = parse_number<uint64_t>(value); rows && name == "max-rows") {
-    return {Kind::MaxRows, text, {}, static_cast<double>(*rows)};
+    return Expectation{name == "tables" ? Kind::Tables : Kind::Columns, text, names};
+  const bool is_share = value.ends_with('%');
+  const std::map<std::string, Kind> limits{
+      {"max-rows", is_share ? Kind::MaxPercent : Kind::MaxRows},
+      {"min-rows", Kind::MinRows},
+      {"max-row-loss", Kind::MaxLoss},
+      {"max-row-growth", Kind::MaxGrowth}};
+  const std::optional<double> limit = is_share
+                                          ? parse_number<double>(trim(value, "% "))
+                                          : std::optional<double>(parse_number<uint64_t>(value));
+  if (!limits.contains(name) || !(limit >= 0) || !std::isfinite(*limit) ||
+      (is_share && name == "min-rows"))
+    return std::nullopt;
+  return Expectation{limits.at(name), text, {}, *limit, is_share};
+}
+
+}  // namespace
+
+Expectation Expectation::parse(const std::string& text) {
+  if (const auto plain = parse_for_all_models(text)) return *plain;
+  // A selector may have a colon of its own.
+  for (size_t colon = 0; (colon = text.find(':', colon + 1)) != std::string::npos;) {
+    auto narrowed = parse_for_all_models(text.substr(colon + 1));
+    if (!narrowed) continue;
+    narrowed->text = text;
+    narrowed->models = split_list(text.substr(0, colon));
+    if (!narrowed->models.empty()) return *narrowed;
   }
   throw Error(Exit::Usage, std::format("--expect does not take '{}'", text),
               "it takes no-changes, no-schema-changes, no-removed-rows, tables=A,B, columns=A,B, "
-              "max-rows=100 and max-rows=5%");
+              "max-rows=100, max-rows=5%, min-rows=1, max-row-loss=20% and max-row-growth=50%; "
+              "for one model, as in orders:min-rows=1");
+}
+
+bool Expectation::applies_to(const Project& project, const TableName& table) const {
+  return models.empty() || select_models(project, models).models.contains(project.find(table));
+}
+
+void refuse_unknown_models(const Project& project, const std::vector<Expectation>& expectations) {
+  for (const Expectation& expectation : expectations) {
+    try {
+      select_models(project, expectation.models);
+    } catch (const Error& error) {
+      throw Error(Exit::Usage, std::format("--expect {}: {}", expectation.text, error.what()),
+                  error.hint());
+    }
+  }
 }
 
 bool has_changes(const TableDiff& diff, const Leniency& leniency) {
@@ -69,6 +128,8 @@ std::string find_breach(const Workspace& workspace, const BranchView& view,
                         const Expectation& expectation, const TableDiff& diff,
                         const Leniency& leniency) {
   using enum Expectation::Kind;
+  if (!expectation.applies_to(workspace.project(), diff.table)) return {};
+  if (expectation.only_counts_rows()) return beyond_count(workspace, view, expectation, diff.table);
   const auto is_table = [&](const std::string& name) {
     return same_name(name, diff.table.name) || same_name(name, diff.table.text());
   };
@@ -89,6 +150,9 @@ std::string find_breach(const Workspace& workspace, const BranchView& view,
     case MaxPercent:
       return unless(rows * 100 <= expectation.limit * static_cast<double>(diff.rows_before()),
                     share);
+    case MinRows:
+    case MaxLoss:
+    case MaxGrowth: break;
   }
   std::unreachable();
 }

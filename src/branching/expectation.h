@@ -13,17 +13,29 @@ struct Expectation {
     Tables,
     Columns,
     MaxRows,
-    MaxPercent
+    MaxPercent,
+    // These are about the number of rows alone.
+    MinRows,
+    MaxLoss,
+    MaxGrowth,
   };
 
   Kind kind = Kind::NoChanges;
   std::string text;  // As it was given.
   Strings names;
   double limit = 0;
+  bool is_share = false;  // A loss or growth is in per cent of the earlier rows.
+  Strings models;         // Selectors. Empty: it is for all of them.
+
+  [[nodiscard]] bool only_counts_rows() const { return kind >= Kind::MinRows; }
+  [[nodiscard]] bool applies_to(const Project& project, const TableName& table) const;
 
   // Throws Error with Exit::Usage.
   static Expectation parse(const std::string& text);
 };
+
+// Throws Error with Exit::Usage for one that is for a model which the project lacks.
+void refuse_unknown_models(const Project& project, const std::vector<Expectation>& expectations);
 
 // How the table's diff goes beyond it; empty if it does not.
 std::string find_breach(const Workspace& workspace, const BranchView& view,

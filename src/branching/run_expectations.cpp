@@ -2,40 +2,12 @@
 
 #include <format>
 
-#include "diff/remainder.h"
-
 namespace reble {
-namespace {
-
-// As if every row were replaced, which takes the manifests and no comparison.
-TableDiff row_counts(const Workspace& workspace, const BranchView& view, const TableName& table) {
-  const auto rows_of = [&](const TableState& state) -> int64_t {
-    if (state.snapshot() == nullptr) return 0;
-    Storage& storage = workspace.warehouse.storage;
-    return counted_scan(workspace.engine, storage, plan_scan(storage, state)).rows;
-  };
-  TableDiff counts{.table = table};
-  counts.removed = rows_of(view.base(table));
-  counts.added = counts.rows_after = rows_of(view.read(table));
-  return counts;
-}
-
-TableDiff diff_to_judge(const Workspace& workspace, const BranchView& view, const TableName& table,
-                        const std::vector<Expectation>& expectations, const Leniency& leniency) {
-  BranchDiffOptions options{.sample_limit = 0, .leniency = leniency};
-  if (view.record().transient) {
-    if (std::ranges::all_of(expectations, &Expectation::only_counts_rows))
-      return row_counts(workspace, view, table);
-    options.against = view.record().base_ref;
-  }
-  return diff_branch_table(workspace, view, table, options);
-}
-
-}  // namespace
 
 Faults judge_expectations(const Workspace& workspace, const BranchView& view,
                           const ModelList& models, const std::vector<Expectation>& expectations,
                           const Leniency& leniency) {
+  const BranchDiffOptions options{.sample_limit = 0, .leniency = leniency};
   Faults faults;
   for (const Model* model : models) {
     std::vector<Expectation> due = expectations;
@@ -49,7 +21,9 @@ Faults judge_expectations(const Workspace& workspace, const BranchView& view,
             {model, Fault::Cause::Expectation, std::format("{}: {}", expectation.text, breach)});
     };
     try {
-      const TableDiff diff = diff_to_judge(workspace, view, model->table, due, leniency);
+      const TableDiff diff = std::ranges::all_of(due, &Expectation::only_counts_rows)
+                                 ? TableDiff{.table = model->table}
+                                 : diff_branch_table(workspace, view, model->table, options);
       for (const Expectation& expectation : due)
         add(expectation, find_breach(workspace, view, expectation, diff, leniency));
     } catch (const Error& error) {
