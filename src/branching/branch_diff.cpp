@@ -57,7 +57,41 @@ TableState other_side(const Workspace& workspace, const BranchView& view, const 
   return TableState::at_ref(table, against);
 }
 
+Leniency leniency_for(const Workspace& workspace, const TableName& table,
+                      const BranchDiffOptions& options) {
+  Leniency leniency =
+      options.is_exact ? Leniency{.tolerance = 0} : workspace.settings.diff_leniency;
+  if (!options.is_exact) leniency.add(own_leniency(workspace, table));
+  leniency.add(options.leniency);
+  return leniency;
+}
+
+// From the base's table to what its SQL gives on the pins.
+Json newer_input(const Workspace& workspace, const TableState& stored, const TableState& baseline,
+                 DiffOptions options) {
+  if (std::ranges::any_of(options.key, [&](const std::string& column) {
+        return find_named(baseline.schema().fields, column) == nullptr;
+      }))
+    options.key.clear();
+  options.sample_limit = 0;
+  options.export_file.clear();
+  return counts_of(
+      diff_table(workspace.engine, workspace.warehouse.storage, stored, baseline, options));
+}
+
 }  // namespace
+
+Leniency own_leniency(const Workspace& workspace, const TableName& table) {
+  Leniency leniency;
+  if (const Model* model = workspace.project().find(table))
+    leniency = {model->diff_tolerance, model->diff_ignored};
+  const auto& configured = workspace.settings.diff_leniency_of;
+  for (const std::string& name : {table.name, table.text()}) {
+    if (const auto own = configured.find(lower(name)); own != configured.end())
+      leniency.add(own->second);
+  }
+  return leniency;
+}
 
 std::vector<TableName> built_tables(const Project& project, const BranchView& view) {
   std::vector<TableName> tables;
@@ -77,7 +111,16 @@ TableDiff diff_branch_table(const Workspace& workspace, const BranchView& view,
         std::format("table {} has no diff key, and diff.on_missing_key is error", table.text()),
         "add '-- key: COLUMN' to the model, or an entry under diff.keys in reble.yml");
   }
-  TableState before = other_side(workspace, view, table, options.against);
+  const TableState stored = other_side(workspace, view, table, options.against);
+  auto [before, basis, note] =
+      options.baseline != nullptr && options.against == "base" && !options.schema_only
+          ? options.baseline->of(table)
+          : BaselineTable{stored};
+  if (basis == Basis::StaleTable)
+    workspace.report.warn(
+        std::format("the diff of {0} includes newer input: {1}'s table is behind the pins, and its "
+                    "SQL cannot be run on them, since {2}",
+                    short_name(workspace, table), view.record().base_ref, note));
   // A placeholder's columns are those of some first draft, which main never really had.
   if (before.snapshot() != nullptr && before.snapshot()->summary.contains(kCreatedTableKey))
     before = {};
@@ -86,13 +129,18 @@ TableDiff diff_branch_table(const Workspace& workspace, const BranchView& view,
   const EngineKind engine = options.export_file.empty()
                                 ? engine_to_read(workspace, view, {&table, 1})
                                 : EngineKind::DuckDb;
-  TableDiff diff = diff_table(workspace.engine, storage, before, after,
-                              {.key = key,
+  const Leniency leniency = leniency_for(workspace, table, options);
+  const DiffOptions comparison{.key = key,
                                .schema_only = options.schema_only,
                                .sample_limit = options.sample_limit,
-                               .leniency = options.leniency,
+                               .leniency = leniency,
+                               .sets_last_digits_apart = !leniency.tolerance,
                                .export_file = options.export_file,
-                               .engine = engine});
+                               .engine = engine};
+  TableDiff diff = diff_table(workspace.engine, storage, before, after, comparison);
+  diff.basis = basis;
+  diff.basis_note = note;
+  if (basis == Basis::Sql) diff.newer_input = newer_input(workspace, stored, before, comparison);
   if (options.with_distributions && !options.schema_only && engine == EngineKind::DuckDb)
     diff.distributions = distributions(workspace.engine, storage, before, after, diff);
   return diff;

@@ -1,21 +1,26 @@
 #pragma once
 
-#include "branching/workspace.h"
-#include "diff/table_diff.h"
+#include "branching/baseline.h"
 
 namespace reble {
 
 struct BranchDiffOptions {
   std::string against = "base";  // Where the branch began, or the name of any ref.
+  Baseline* baseline =
+      nullptr;  // For "base". Without one, the tables are taken as they were stored.
   bool schema_only = false;
   std::optional<int64_t> sample_limit;
-  Leniency leniency;
+  Leniency leniency;      // On top of the project's.
+  bool is_exact = false;  // Leaves out the project's, and counts last digits as changes.
   fs::path export_file;
   bool with_distributions = false;
 };
 
 // The tables that the branch has built, parents first.
 std::vector<TableName> built_tables(const Project& project, const BranchView& view);
+
+// What reble.yml and the model's header say of this table in particular.
+Leniency own_leniency(const Workspace& workspace, const TableName& table);
 
 TableDiff diff_branch_table(const Workspace& workspace, const BranchView& view,
                             const TableName& table, const BranchDiffOptions& options);

@@ -9,33 +9,34 @@
 namespace reble {
 namespace {
 
-Strings reshaped_columns(const TableDiff& diff, const Leniency& leniency) {
+Strings reshaped_columns(const TableDiff& diff) {
   Strings columns = diff.schema.columns();
+  const Leniency leniency{.ignored_columns = diff.ignored};
   std::erase_if(columns,
                 [&](const std::string& column) { return leniency.ignores(diff.table, column); });
   return columns;
 }
 
 // Empty if there are none.
-std::string describe_differences(const TableDiff& diff, const Leniency& leniency) {
+std::string describe_differences(const TableDiff& diff) {
   Strings parts;
   if (diff.added > 0) parts.push_back(counted(diff.added, "row") + " added");
   if (diff.removed > 0) parts.push_back(counted(diff.removed, "row") + " removed");
   for (const auto& [column, rows] : diff.columns_changed.items())
     parts.push_back(std::format("{} changed in {}", column, counted(rows, "row")));
-  if (const Strings columns = reshaped_columns(diff, leniency); !columns.empty())
+  if (const Strings columns = reshaped_columns(diff); !columns.empty())
     parts.push_back("schema changes to " + join(columns));
   return join(parts);
 }
 
 // Without a key the diff cannot say which columns changed, so it is taken again without these.
 std::string beyond_columns(const Workspace& workspace, const BranchView& view,
-                           const TableDiff& diff, const Strings& allowed, Leniency leniency) {
-  if (!has_changes(diff, leniency)) return {};
-  leniency.ignored_columns.append_range(allowed);
-  return describe_differences(
-      diff_branch_table(workspace, view, diff.table, {.sample_limit = 0, .leniency = leniency}),
-      leniency);
+                           const TableDiff& diff, const Strings& allowed,
+                           BranchDiffOptions options) {
+  if (!has_changes(diff)) return {};
+  options.leniency.ignored_columns.append_range(allowed);
+  options.sample_limit = 0;
+  return describe_differences(diff_branch_table(workspace, view, diff.table, options));
 }
 
 // From the manifests. These limits guard the table's readers, so newer input counts too.
@@ -120,32 +121,34 @@ void refuse_unknown_models(const Project& project, const std::vector<Expectation
   }
 }
 
-bool has_changes(const TableDiff& diff, const Leniency& leniency) {
-  return !describe_differences(diff, leniency).empty();
-}
+bool has_changes(const TableDiff& diff) { return !describe_differences(diff).empty(); }
 
 std::string find_breach(const Workspace& workspace, const BranchView& view,
                         const Expectation& expectation, const TableDiff& diff,
-                        const Leniency& leniency) {
+                        const BranchDiffOptions& options) {
   using enum Expectation::Kind;
   if (!expectation.applies_to(workspace.project(), diff.table)) return {};
   if (expectation.only_counts_rows()) return beyond_count(workspace, view, expectation, diff.table);
   const auto is_table = [&](const std::string& name) {
     return same_name(name, diff.table.name) || same_name(name, diff.table.text());
   };
+  if (expectation.kind == Tables && std::ranges::any_of(expectation.names, is_table)) return {};
+  // An edit that drops just the newer rows would pass for none.
+  if (diff.basis == Basis::StaleTable && expectation.kind != NoSchemaChanges)
+    return "the edit cannot be told from newer input; to judge the two together, add --against "
+           "main to promote";
   const auto rows = static_cast<double>(diff.differing_rows());
   const auto unless = [](bool holds, const std::string& breach) { return holds ? "" : breach; };
   const std::string share = std::format("{} of {} differ", with_commas(diff.differing_rows()),
                                         counted(diff.rows_before(), "row"));
   switch (expectation.kind) {
-    case NoChanges: return describe_differences(diff, leniency);
-    case NoSchemaChanges:
-      return describe_differences({.table = diff.table, .schema = diff.schema}, leniency);
-    case NoRemovedRows: return unless(diff.removed == 0, counted(diff.removed, "row") + " removed");
     case Tables:
-      return unless(std::ranges::any_of(expectation.names, is_table),
-                    describe_differences(diff, leniency));
-    case Columns: return beyond_columns(workspace, view, diff, expectation.names, leniency);
+    case NoChanges: return describe_differences(diff);
+    case NoSchemaChanges:
+      return describe_differences(
+          {.table = diff.table, .schema = diff.schema, .ignored = diff.ignored});
+    case NoRemovedRows: return unless(diff.removed == 0, counted(diff.removed, "row") + " removed");
+    case Columns: return beyond_columns(workspace, view, diff, expectation.names, options);
     case MaxRows: return unless(rows <= expectation.limit, share);
     case MaxPercent:
       return unless(rows * 100 <= expectation.limit * static_cast<double>(diff.rows_before()),

@@ -37,12 +37,12 @@ struct Expectation {
 // Throws Error with Exit::Usage for one that is for a model which the project lacks.
 void refuse_unknown_models(const Project& project, const std::vector<Expectation>& expectations);
 
-// How the table's diff goes beyond it; empty if it does not.
+// How the table's diff, which was taken with these options, goes beyond it; empty if it does not.
 std::string find_breach(const Workspace& workspace, const BranchView& view,
                         const Expectation& expectation, const TableDiff& diff,
-                        const Leniency& leniency);
+                        const BranchDiffOptions& options);
 
-// Whether any row or column differs that is not ignored.
-bool has_changes(const TableDiff& diff, const Leniency& leniency);
+// Whether any row or column differs that is not ignored, by more than last digits.
+bool has_changes(const TableDiff& diff);
 
 }  // namespace reble

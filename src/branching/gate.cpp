@@ -12,15 +12,14 @@ namespace reble {
 namespace {
 
 void diff_afresh(const Workspace& workspace, const BranchView& view, const PromotePlan& plan,
-                 const Leniency& leniency, Promotion& promotion) {
+                 BranchDiffOptions options, Promotion& promotion) {
   // Without a rebuild, diff has shown these rows already.
-  const int64_t samples =
+  options.sample_limit =
       std::min<int64_t>(workspace.settings.max_rows_dumped, plan.needs_rebuild ? INT64_MAX : 5);
   for (const Model* model : plan.models) {
     if (!view.has_built(model->table)) continue;
     try {
-      promotion.diffs.push_back(diff_branch_table(workspace, view, model->table,
-                                                  {.sample_limit = samples, .leniency = leniency}));
+      promotion.diffs.push_back(diff_branch_table(workspace, view, model->table, options));
     } catch (const Error& error) {
       if (error.code() != Exit::Failure) throw;
       promotion.failed_diffs[model->table] = error.what();
@@ -30,12 +29,12 @@ void diff_afresh(const Workspace& workspace, const BranchView& view, const Promo
 }
 
 Strings find_breaches(const Workspace& workspace, const BranchView& view,
-                      const PromoteOptions& options, const Promotion& promotion) {
+                      const PromoteOptions& options, const BranchDiffOptions& comparison,
+                      const Promotion& promotion) {
   Strings breaches;
   for (const Expectation& expectation : options.expectations) {
     for (const TableDiff& diff : promotion.diffs) {
-      if (const std::string breach =
-              find_breach(workspace, view, expectation, diff, options.leniency);
+      if (const std::string breach = find_breach(workspace, view, expectation, diff, comparison);
           !breach.empty())
         breaches.push_back(std::format("{}: {}: {}", expectation.text, diff.table.text(), breach));
     }
@@ -115,8 +114,12 @@ void pass_gate(const Workspace& workspace, const BranchView& view, const Promote
     return;
   }
   if (options.expectations.empty() && !plan.needs_rebuild) return;
-  diff_afresh(workspace, view, plan, options.leniency, promotion);
-  const Strings breaches = find_breaches(workspace, view, options, promotion);
+  Baseline baseline(workspace, view);
+  const BranchDiffOptions comparison{.baseline = options.judges_newer_input ? nullptr : &baseline,
+                                     .leniency = options.leniency,
+                                     .is_exact = options.is_exact};
+  diff_afresh(workspace, view, plan, comparison, promotion);
+  const Strings breaches = find_breaches(workspace, view, options, comparison, promotion);
   if (breaches.empty()) {
     promotion.expectations_met =
         Strings(std::from_range, options.expectations | std::views::transform(&Expectation::text));

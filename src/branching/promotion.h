@@ -15,6 +15,8 @@ struct PromoteOptions {
   Strings discards;         // The models whose remembered rows may go.
   std::vector<Expectation> expectations;
   Leniency leniency;
+  bool is_exact = false;
+  bool judges_newer_input = false;  // The diffs are from the base's tables, however far behind.
 };
 
 struct Promotion {

@@ -7,7 +7,9 @@ namespace reble {
 Faults judge_expectations(const Workspace& workspace, const BranchView& view,
                           const ModelList& models, const std::vector<Expectation>& expectations,
                           const Leniency& leniency) {
-  const BranchDiffOptions options{.sample_limit = 0, .leniency = leniency};
+  if (expectations.empty()) return {};
+  Baseline baseline(workspace, view);
+  const BranchDiffOptions options{.baseline = &baseline, .sample_limit = 0, .leniency = leniency};
   Faults faults;
   for (const Model* model : models) {
     std::vector<Expectation> due = expectations;
@@ -25,7 +27,7 @@ Faults judge_expectations(const Workspace& workspace, const BranchView& view,
                                  ? TableDiff{.table = model->table}
                                  : diff_branch_table(workspace, view, model->table, options);
       for (const Expectation& expectation : due)
-        add(expectation, find_breach(workspace, view, expectation, diff, leniency));
+        add(expectation, find_breach(workspace, view, expectation, diff, options));
     } catch (const Error& error) {
       if (error.code() != Exit::Failure && error.code() != Exit::MissingKey) throw;
       workspace.report.warn(std::format("no diff of {}: {}", model->name, error.what()));

@@ -6,6 +6,7 @@
 
 #include "build/site.h"
 #include "build/table_write.h"
+#include "diff/leniency.h"
 #include "migrations/migrator.h"
 
 namespace reble {
@@ -18,6 +19,8 @@ struct BranchSettings {
   double ttl_days = 14;
   std::vector<std::pair<std::string, std::string>> name_replacements{{"/", "__"}, {" ", "_"}};
   std::map<std::string, Strings> diff_keys;  // By model or qualified name, in lower case.
+  Leniency diff_leniency;
+  std::map<std::string, Leniency> diff_leniency_of;  // Likewise.
   bool require_diff_key = false;
   int64_t max_rows_dumped = 1000;
   size_t parallel_models = 1;

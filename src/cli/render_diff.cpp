@@ -68,11 +68,16 @@ std::string render_table_diff(const Json& diff, size_t rows, bool schema_only, c
                                  style.green(std::format("+{}", count("added"))),
                                  style.red(std::format("-{}", count("removed"))),
                                  style.yellow(std::format("~{}", count("changed"))),
-                                 count("rows_after") - count("added") - count("changed"), schema);
+                                 count("rows_after") - count("added") - count("changed") -
+                                     diff.at("last_digits").at("rows").get<int64_t>(),
+                                 schema);
   Strings changed;
   for (const auto& [column, number] : diff.at("columns_changed").items())
     changed.push_back(std::format("{} in {}", printable(column), counted(number, "row")));
   if (!changed.empty()) text += std::format("  changed: {}\n", join(changed));
+  for (const std::string& remark :
+       remarks_on(diff, rows > 0, [](const std::string& name) { return printable(name); }))
+    text += std::format("  {}\n", remark);
   if (!diff.at("warning").is_null())
     text += style.dim("  note: " + shown(diff.at("warning"))) + "\n";
   return text + sample_table(diff, rows, style);

@@ -70,6 +70,9 @@ class Arguments {
   [[nodiscard]] double number(std::string_view name) const {
     return optional_member<double>(values_, name).value_or(0);
   }
+  [[nodiscard]] std::optional<double> given_number(std::string_view name) const {
+    return optional_member<double>(values_, name);
+  }
   [[nodiscard]] Strings list(std::string_view name) const {
     return optional_member<Strings>(values_, name).value_or(Strings());
   }

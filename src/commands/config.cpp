@@ -4,6 +4,7 @@
 
 #include "base/threads.h"
 #include "catalog/property_names.h"
+#include "commands/diff_config.h"
 
 namespace reble {
 namespace {
@@ -134,6 +135,7 @@ BranchSettings read_branching(ConfigTree& tree) {
       std::clamp(tree.number("engines.duckdb.parallel_models", cores), 1.0, 256.0));
   settings.declared_inputs = read_names(tree, "lineage.inputs", "table names");
   read_diff_keys(tree, settings);
+  read_diff_leniency(tree, settings);
   read_name_replacements(tree, settings);
   return settings;
 }

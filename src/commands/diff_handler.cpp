@@ -160,6 +160,7 @@ BranchDiffOptions diff_options(const Workspace& workspace, const Arguments& argu
   BranchDiffOptions options{.against = arguments.text("against", "base"),
                             .schema_only = arguments.flag("schema_only"),
                             .leniency = leniency_from(arguments),
+                            .is_exact = arguments.flag("exact"),
                             .with_distributions = format == "html"};
   const std::map<std::string, int64_t> usual_rows{
       {"", workspace.settings.max_rows_dumped}, {"markdown", 0}, {"html", kRowsInPage}};
@@ -173,12 +174,15 @@ void warn_of_unknown_columns(const Workspace& workspace, const BranchView& view,
   for (const std::string& given : ignored) {
     const auto has_it = [&](const TableName& table) {
       const TableState state = view.read(table);
-      return std::ranges::any_of(state.schema().fields, [&](const Field& column) {
-        return Leniency{0, {given}}.ignores(table, column.name);
-      });
+      return state.table && std::ranges::any_of(state.schema().fields, [&](const Field& column) {
+               return Leniency{.ignored_columns = {given}}.ignores(table, column.name);
+             });
     };
     if (std::ranges::none_of(tables, has_it))
-      workspace.report.warn(std::format("no compared table has the ignored column {}", given));
+      workspace.report.warn(
+          tables.size() == 1 ? std::format("{} lacks the ignored column {}",
+                                           short_name(workspace, tables[0]), given)
+                             : std::format("no compared table has the ignored column {}", given));
   }
 }
 
@@ -205,6 +209,8 @@ void diff(Context& context, const Arguments& arguments, Reply& reply) {
                 "edit a model on a branch, then reble run");
   }
   Exports exports(context, arguments, tables.size());
+  Baseline baseline(workspace, view);
+  options.baseline = &baseline;
 
   reply.data = {{"tables", Json::array()}};
   ModelList stale = workspace.project().models_of(target.record.scope);
@@ -223,7 +229,7 @@ void diff(Context& context, const Arguments& arguments, Reply& reply) {
     const Stopwatch stopwatch;
     options.export_file = to_write(context, exports.file_for(table));
     const TableDiff result = diff_branch_table(workspace, view, table, options);
-    differs = differs || has_changes(result, options.leniency);
+    differs = differs || has_changes(result);
     Json& entry = reply.data["tables"].emplace_back(to_json(result));
     if (!result.distributions.is_null()) entry["distributions"] = result.distributions;
     if (!options.export_file.empty()) entry["export"] = options.export_file.string();
@@ -234,6 +240,9 @@ void diff(Context& context, const Arguments& arguments, Reply& reply) {
                                               {"duration_ms", stopwatch.elapsed_ms()}});
   }
   warn_of_unknown_columns(workspace, view, tables, options.leniency.ignored_columns);
+  for (const TableName& table : tables)
+    warn_of_unknown_columns(workspace, view, {table},
+                            own_leniency(workspace, table).ignored_columns);
   reply.data["has_changes"] = differs;
   save_diffs(
       context,

@@ -65,7 +65,9 @@ void warn_of_own_branches(const Workspace& workspace, const State& state) {
 void promote(Context& context, const Arguments& arguments, Reply& reply) {
   PromoteOptions options{.fast_forward_only = arguments.flag("ff_only"),
                          .discards = arguments.list("discard"),
-                         .leniency = leniency_from(arguments)};
+                         .leniency = leniency_from(arguments),
+                         .is_exact = arguments.flag("exact"),
+                         .judges_newer_input = arguments.text("against") == kMain};
   for (const std::string& text : arguments.list("expect"))
     options.expectations.push_back(Expectation::parse(text));
   if (arguments.flag("abort") &&

@@ -16,7 +16,7 @@ inline void add_migrations(const Rehearsal& rehearsal, Json& data) {
 }
 
 inline Leniency leniency_from(const Arguments& arguments) {
-  return {arguments.number("tolerance"), arguments.list("ignore_columns")};
+  return {arguments.given_number("tolerance"), arguments.list("ignore_columns")};
 }
 
 inline Json to_json(const Promotion& promotion, Catalog& catalog) {

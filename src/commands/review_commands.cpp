@@ -9,6 +9,12 @@ Parameter review_engine() {
   return engine("Default: Spark for the tables that were built there, else compute_policy.prefer.");
 }
 
+Parameter exact() {
+  return {"exact", "--exact", Flag,
+          "Count last digits of floats as changes, and leave out the project's tolerances and "
+          "ignored columns."};
+}
+
 Command diff_command() {
   return {
       .name = "diff",
@@ -17,6 +23,9 @@ Command diff_command() {
       .example = "reble diff orders --rows 20",
       .manual =
           "Compares each table built on the branch with what it was when the branch began. "
+          "Where that table is behind the branch's pins, an edited model and its descendants are "
+          "compared with what main's SQL gives on those pins, and newer_input counts the rest. "
+          "Rows that differ only in the last digits of floats are counted apart, in last_digits. "
           "Returns tables[] with exact added, removed and changed counts, schema_delta, "
           "columns_changed (rows for each column), samples, "
           "and changed_from, which has the old values of each changed sample; has_changes; and "
@@ -37,6 +46,7 @@ Command diff_command() {
            {"full", "--full", Flag, "Return every differing row."},
            tolerance(),
            ignore_columns(),
+           exact(),
            review_engine(),
            {"exit_code", "--exit-code", Flag, "Exit with 3 if anything differs."},
            {"format",
@@ -82,8 +92,16 @@ Command promote_command() {
               {{"ff_only", "--ff-only", Flag,
                 "Refuse on drift, so that only reviewed rows are published."},
                expect("Refuse unless each table's diff, as it is at that moment, meets this"),
+               {"against",
+                "--against",
+                Text,
+                "What the expectations judge: base (the edit alone, the default), or main (newer "
+                "input too).",
+                false,
+                {"base", "main"}},
                tolerance(),
                ignore_columns(),
+               exact(),
                {"discard", "--discard,--full-refresh", List,
                 "The models whose remembered rows may be discarded, as after run --full-refresh."},
                {"dry_run", "--dry-run", Flag, "Say what would happen, and change nothing."},
@@ -99,14 +117,14 @@ Command promote_command() {
 }  // namespace
 
 Parameter tolerance() {
-  return {
-      "tolerance", "--tolerance", Number,
-      "Floats count as equal if they differ by at most this; beyond 1, relative to their size."};
+  return {"tolerance", "--tolerance", Number,
+          "Floats count as equal if they differ by at most this; beyond 1, relative to their size. "
+          "Replaces the project's, and the rule for last digits."};
 }
 
 Parameter ignore_columns() {
   return {"ignore_columns", "--ignore-columns", List,
-          "Do not compare these columns, each as COLUMN or MODEL.COLUMN."};
+          "Do not compare these columns, each as COLUMN or MODEL.COLUMN. Adds to the project's."};
 }
 
 Parameter expect(const std::string& effect) {

@@ -43,7 +43,7 @@ class DeltaColumns {
 }  // namespace
 
 void export_delta(DuckDbSession& session, const Fields& before, const Fields& after,
-                  const Strings& key, const fs::path& file) {
+                  const Strings& key, const std::string& filter, const fs::path& file) {
   DeltaColumns delta(same_name(file.extension().string(), ".csv"));
   delta.add({.name = "_change", .type = {.kind = Kind::String}}, "if(in_new, 'before', 'removed')",
             "if(in_old, 'after', 'added')");
@@ -68,13 +68,14 @@ void export_delta(DuckDbSession& session, const Fields& before, const Fields& af
   order.emplace_back("pair, c0 DESC");
   const std::string names = sql::numbered("c", delta.columns.size());
   make_folder(file.parent_path());
-  export_rows(session,
-              {std::format("(SELECT {0} FROM (SELECT {1}, rowid FROM delta WHERE in_old UNION ALL "
-                           "SELECT {2}, rowid "
-                           "FROM delta WHERE in_new) AS t({0}, pair) ORDER BY {3})",
-                           names, join(delta.old_values), join(delta.new_values), join(order)),
-               delta.columns},
-              file, "");
+  export_rows(
+      session,
+      {std::format("(SELECT {0} FROM (SELECT {1}, rowid FROM delta WHERE in_old AND {4} "
+                   "UNION ALL SELECT {2}, rowid FROM delta WHERE in_new AND {4}) "
+                   "AS t({0}, pair) ORDER BY {3})",
+                   names, join(delta.old_values), join(delta.new_values), join(order), filter),
+       delta.columns},
+      file, "");
 }
 
 }  // namespace reble

@@ -6,9 +6,9 @@
 
 namespace reble {
 
-// Writes the session's table "delta", as diff_rows leaves it. The first column says whether a row
-// was added or removed, or is a changed one before or after.
+// Writes the rows of the session's table "delta" that pass the filter, as diff_rows leaves both.
+// The first column says whether a row was added or removed, or is a changed one before or after.
 void export_delta(DuckDbSession& session, const Fields& before, const Fields& after,
-                  const Strings& key, const std::filesystem::path& file);
+                  const Strings& key, const std::string& filter, const std::filesystem::path& file);
 
 }  // namespace reble

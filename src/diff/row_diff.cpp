@@ -3,8 +3,9 @@
 #include <format>
 #include <ranges>
 
-#include "diff/comparable.h"
+#include "diff/float_sql.h"
 #include "diff/long_values.h"
+#include "diff/sample_kinds.h"
 #include "diff/samples.h"
 #include "engine/duckdb/sql_text.h"
 
@@ -16,42 +17,15 @@ namespace {
 // Each takes DuckDB a fifth of a megabyte more. Beyond, only the samples are shortened.
 constexpr int64_t kMostShortenedColumns = 500;
 
-// A column that both sides have.
-struct Shared {
-  std::string name;
-  std::string old_column;
-  std::string new_column;
-  std::string old_form;
-  std::string new_form;
-  bool is_key = false;
-  double tolerance = 0;
-  bool may_be_long = false;
-  std::string differs;           // A condition.
-  std::string differs_in_delta;  // The same, where the values themselves may have been shortened.
-};
+// The terminal shows this many of each sort, so fewer need no choosing.
+constexpr int64_t kRowsAtAGlance = 5;
 
-std::string differs_sql(const SqlFlavour& flavour, const Shared& column) {
-  std::string distinct = std::format("({} IS DISTINCT FROM {})", column.old_form, column.new_form);
-  if (column.tolerance == 0) return distinct;
-  return std::format(
-      "({0} AND ({4} AND {5} AND abs({1}::DOUBLE - {2}::DOUBLE) <= "
-      "'{3}'::DOUBLE * greatest(1, abs({1}::DOUBLE), abs({2}::DOUBLE))) IS NOT TRUE)",
-      distinct, column.old_column, column.new_column, column.tolerance,
-      fill(flavour.is_finite, column.old_column), fill(flavour.is_finite, column.new_column));
-}
-
-// Stands in where SQL needs something to group by.
-Shared no_column() { return {.old_form = "CAST(0 AS INTEGER)", .new_form = "CAST(0 AS INTEGER)"}; }
-
-template <typename Range, typename Text>
-std::string listed(Range&& items, Text text, std::string_view separator = ", ") {
-  return join(items | std::views::transform(text), separator);
-}
+using Shared = SharedColumn;
 
 class RowDiffer {
  public:
   RowDiffer(EngineSession& session, const Fields& before, const Fields& after,
-            const Leniency& leniency, KeptValues kept, TableDiff& diff)
+            const DiffOptions& options, KeptValues kept, TableDiff& diff)
       : session_(session),
         before_(before),
         after_(after),
@@ -60,31 +34,14 @@ class RowDiffer {
                   std::ranges::count_if(after, may_be_long, &Field::type) <= kMostShortenedColumns),
         old_rows_(
             std::format("(SELECT * FROM before AS t({}))", sql::numbered("b", before.size()))),
-        new_rows_(std::format("(SELECT * FROM after AS t({}))", sql::numbered("a", after.size()))) {
-    const SqlFlavour& flavour = session.flavour();
-    for (const auto& [position, column] : std::views::enumerate(after)) {
-      const Field* old = find_named(before, column.name);
-      if (old == nullptr) continue;
-      if (leniency.ignores(diff.table, column.name)) {
-        ignores_any_ = true;
-        continue;
-      }
-      const std::string old_column = std::format("b{}", old - before.data());
-      const std::string new_column = std::format("a{}", position);
-      shared_.push_back({column.name, old_column, new_column,
-                         comparable(flavour, old_column, old->type, column.type),
-                         comparable(flavour, new_column, column.type, old->type),
-                         std::ranges::contains(diff.key, column.name)});
-      if (!shared_.back().is_key && column.type.floating() && old->type.floating())
-        shared_.back().tolerance = leniency.tolerance;
-      shared_.back().may_be_long = may_be_long(column.type) || may_be_long(old->type);
-      shared_.back().differs = differs_sql(flavour, shared_.back());
-      shared_.back().differs_in_delta = shared_.back().differs;
-      (shared_.back().is_key ? keys_ : values_).push_back(shared_.back());
-    }
+        new_rows_(std::format("(SELECT * FROM after AS t({}))", sql::numbered("a", after.size()))),
+        shared_(shared_columns(session.flavour(), before, after, diff, options)) {
+    for (const Shared& column : shared_) (column.is_key ? keys_ : values_).push_back(column);
+    if (std::ranges::any_of(values_, &Shared::has_tolerance))
+      diff_.tolerance = *options.leniency.tolerance;
   }
 
-  void run(std::optional<int64_t> sample_limit, bool key_is_known_to_repeat) {
+  std::string run(std::optional<int64_t> sample_limit, bool key_is_known_to_repeat) {
     const Json sizes = session_.rows(std::format(
         "SELECT (SELECT count(*) FROM {}), (SELECT count(*) FROM {})", old_rows_, new_rows_))[0];
     diff_.rows_after += sizes[1].get<int64_t>();
@@ -95,20 +52,30 @@ class RowDiffer {
           "the key ({}) is not unique, so equal rows are paired first", join(diff_.key)));
     }
     // With every column ignored, rows still pair off by their number.
-    if (shared_.empty() && ignores_any_) shared_.push_back(no_column());
+    if (shared_.empty() && ignores_shared_column()) shared_.push_back(no_column());
     if (!is_joined) {
-      if (!shared_.empty()) cancel_equal_rows();
+      if (!shared_.empty()) cancel_equal_and_near_rows();
       if (repeats) {
-        keep_matched(matched_sql(keys_, true));
+        keep_matched(with_near_pairs(matched_sql(keys_, true)));
       } else {
-        keep("delta", unmatched_sql());
+        keep("delta", with_near_pairs(unmatched_sql()));
       }
       count();
     }
-    if (sample_limit != 0) sample(sample_limit);
+    count_last_digits(sample_limit != 0);
+    if (sample_limit != 0) sample(sample_limit, repeats);
+    return diff_.last_digits.rows == 0
+               ? "true"
+               : std::format("(in_old IS NULL OR in_new IS NULL OR {})", is_changed());
   }
 
  private:
+  [[nodiscard]] bool ignores_shared_column() const {
+    return std::ranges::any_of(diff_.ignored, [&](const std::string& name) {
+      return find_named(before_, name) != nullptr && find_named(after_, name) != nullptr;
+    });
+  }
+
   void keep(const std::string& name, const std::string& select) {
     session_.keep(name, select, before_.size() + after_.size());
   }
@@ -188,8 +155,67 @@ class RowDiffer {
     return std::format("arg_{}_null({}, side)", sign < 0 ? "min" : "max", column);
   }
 
+  // Without a unique key, rows that differ only in last digits must be found by their values.
+  void cancel_equal_and_near_rows() {
+    const std::pair all_rows(old_rows_, new_rows_);
+    cancel_equal_rows(shortens_);
+    if (std::ranges::none_of(values_, sets_last_digits_apart)) return;
+    for (int grid = 0; grid < kFloatGrids; ++grid) {
+      SharedColumns near = shared_;
+      for (Shared& column : near | std::views::filter(sets_last_digits_apart)) {
+        column.old_form =
+            float_range_sql(session_.flavour(), column.old_column, *column.last_digits, grid);
+        column.new_form =
+            float_range_sql(session_.flavour(), column.new_column, *column.last_digits, grid);
+      }
+      // The hashes only spare the join, in the usual case that no row has a near one.
+      if (session_
+              .rows(std::format("SELECT 1 FROM {} WHERE hash({}) IN (SELECT hash({}) FROM {}) "
+                                "LIMIT 1",
+                                old_rows_, listed(near, &Shared::old_form),
+                                listed(near, &Shared::new_form), new_rows_))
+              .empty())
+        continue;
+      if (std::exchange(is_shortened_, false)) {
+        std::tie(old_rows_, new_rows_) = all_rows;
+        cancel_equal_rows(false);
+      }
+      pair_near_rows(near, std::format("near_{}", grid));
+    }
+  }
+
+  static bool sets_last_digits_apart(const Shared& column) {
+    return column.last_digits.has_value();
+  }
+
+  // Takes those pairs out of both sides.
+  void pair_near_rows(const SharedColumns& near, const std::string& name) {
+    const SharedColumns floats(std::from_range,
+                               values_ | std::views::filter(sets_last_digits_apart));
+    keep(name,
+         std::format("SELECT {}, coalesce(in_old AND in_new AND NOT {}, false) AS is_near "
+                     "FROM ({})",
+                     both_sides(), any_column(floats, &Shared::differs), join_sql(near, true)));
+    near_pairs_ += std::format(" UNION ALL SELECT {} FROM {} WHERE is_near", both_sides(), name);
+    old_rows_ = std::format("(SELECT {} FROM {} WHERE in_old AND NOT is_near)",
+                            sql::numbered("b", before_.size()), name);
+    new_rows_ = std::format("(SELECT {} FROM {} WHERE in_new AND NOT is_near)",
+                            sql::numbered("a", after_.size()), name);
+  }
+
+  [[nodiscard]] std::string both_sides() const {
+    return std::format("{}, {}, in_old, in_new", sql::numbered("b", before_.size()),
+                       sql::numbered("a", after_.size()));
+  }
+
+  [[nodiscard]] std::string with_near_pairs(const std::string& rows) const {
+    return near_pairs_.empty()
+               ? rows
+               : std::format("SELECT {} FROM ({}){}", both_sides(), rows, near_pairs_);
+  }
+
   // Leaves on each side only the rows that the other has fewer of.
-  void cancel_equal_rows() {
+  void cancel_equal_rows(bool may_shorten) {
     Strings old_forms;
     Strings new_forms;
     std::map<std::string, std::string> grouped;  // Columns that are their own comparable form.
@@ -231,9 +257,8 @@ class RowDiffer {
         join(kept), join(old_forms), old_rows_, join(new_forms), new_rows_,
         sql::numbered("f", shared_.size()));
     const bool is_compared_again =
-        !keys_.empty() ||
-        std::ranges::any_of(values_, [](const Shared& value) { return value.tolerance > 0; });
-    if (shortens_ && !is_compared_again) {
+        !keys_.empty() || std::ranges::any_of(values_, &Shared::has_tolerance);
+    if (may_shorten && !is_compared_again) {
       keep_shortened("surplus", shortened, cutter, surplus);
     } else {
       keep("surplus", surplus);
@@ -243,8 +268,8 @@ class RowDiffer {
   }
 
   std::string unmatched_sql() {
-    std::vector<Shared> exact = values_;
-    if (std::erase_if(exact, [](const Shared& value) { return value.tolerance > 0; }) > 0) {
+    SharedColumns exact = values_;
+    if (std::erase_if(exact, [](const Shared& value) { return value.has_tolerance; }) > 0) {
       // Rows that agree in all but floats are paired, to see whether those are close.
       if (exact.empty()) exact.push_back(no_column());
       keep("pairs", matched_sql(exact, true));
@@ -259,20 +284,19 @@ class RowDiffer {
   }
 
   // Engines differ on where NULL goes.
-  static std::string in_order(const std::vector<Shared>& columns, std::string Shared::* form) {
+  static std::string in_order(const SharedColumns& columns, std::string Shared::* form) {
     return listed(columns, [&](const Shared& column) { return column.*form + " NULLS LAST"; });
   }
 
-  [[nodiscard]] std::string matched_sql(const std::vector<Shared>& keys, bool repeats) const {
+  [[nodiscard]] std::string matched_sql(const SharedColumns& keys, bool repeats) const {
     return std::format("{} WHERE {}", join_sql(keys, repeats), difference_sql());
   }
 
   [[nodiscard]] std::string difference_sql() const {
-    return "in_old IS NULL OR in_new IS NULL" +
-           listed(values_, [](const Shared& value) { return " OR " + value.differs; }, "");
+    return "in_old IS NULL OR in_new IS NULL OR " + any_column(values_, &Shared::is_unequal);
   }
 
-  [[nodiscard]] std::string join_sql(const std::vector<Shared>& keys, bool repeats) const {
+  [[nodiscard]] std::string join_sql(const SharedColumns& keys, bool repeats) const {
     // Rows that share a key are paired off in order.
     const auto side = [&](const std::string& rows, std::string Shared::* form,
                           std::string_view tag) {
@@ -309,6 +333,44 @@ class RowDiffer {
     }
   }
 
+  [[nodiscard]] SharedColumns changed_columns() const {
+    SharedColumns changed = values_;
+    std::erase_if(changed,
+                  [&](const Shared& value) { return !diff_.columns_changed.contains(value.name); });
+    return changed;
+  }
+
+  [[nodiscard]] std::string is_changed() const {
+    return any_column(changed_columns(), &Shared::differs_in_delta);
+  }
+
+  // Takes the pairs that differ only in last digits out of the changed rows.
+  void count_last_digits(bool with_example) {
+    const SharedColumns floats(std::from_range,
+                               values_ | std::views::filter(sets_last_digits_apart));
+    if (floats.empty() || diff_.changed == 0 ||
+        std::ranges::contains(diff_.columns_changed, Json(diff_.changed)))
+      return;
+    const std::string rows = "delta WHERE in_old AND in_new AND NOT " + is_changed();
+    const auto per_column = [](const Shared& value) {
+      return std::format("count(CASE WHEN {} THEN 1 END)", value.is_unequal);
+    };
+    const Json counts = session_.rows(
+        std::format("SELECT {}, count(*) FROM {}", listed(floats, per_column), rows))[0];
+    LastDigits& found = diff_.last_digits;
+    found.rows = counts.back();
+    diff_.changed -= found.rows;
+    for (const auto& [position, column] : std::views::enumerate(floats)) {
+      if (counts[position] == 0) continue;
+      found.columns[column.name] = counts[position];
+      if (!with_example || !found.example.is_null()) continue;
+      const Json pair = session_.rows(
+          std::format("SELECT {}, {} FROM {} AND {} ORDER BY 1, 2 LIMIT 1", column.old_column,
+                      column.new_column, rows, column.is_unequal))[0];
+      found.example = {{"column", column.name}, {"before", pair[0]}, {"after", pair[1]}};
+    }
+  }
+
   // Inserting by name would search the members each time.
   static Json row_object(const Fields& columns, Json& row, size_t first) {
     Json::object_t members;
@@ -324,35 +386,48 @@ class RowDiffer {
     return aliases;
   }
 
-  void sample(std::optional<int64_t> limit) {
-    const auto fetch = [&](const Fields& columns, const char* filter, std::string Shared::* form,
-                           int64_t available) {
-      Sample taken =
-          take_sample(session_, {filter, in_order(keys_.empty() ? shared_ : keys_, form), columns},
-                      available, limit);
+  void sample(std::optional<int64_t> limit, bool key_is_shared) {
+    SharedColumns order = keys_.empty() ? shared_ : keys_;
+    if (key_is_shared) order.append_range(values_);
+    const auto has_choice = [&](int64_t available) {
+      return limit && available > std::min(*limit, kRowsAtAGlance);
+    };
+    const auto fetch = [&](SampleQuery query, std::string Shared::* form, int64_t available) {
+      query.order = Strings(std::from_range, order | std::views::transform(form));
+      Sample taken = take_sample(session_, query, available, limit);
       is_shortened_ |= taken.is_shortened;
       return std::move(taken.rows);
     };
+    const auto of_one_side = [&](const Fields& columns, const char* filter, int64_t available) {
+      const Strings names(std::from_range, columns | std::views::transform(&Field::name));
+      return SampleQuery{
+          .filter = filter,
+          .columns = columns,
+          .kind = has_choice(available) ? kind_of_nulls_sql(session_, names, filter) : ""};
+    };
     const Fields old_columns = aliased("b", before_);
     Fields columns = aliased("a", after_);
-    for (Json& row : fetch(columns, "in_old IS NULL", &Shared::new_form, diff_.added))
+    for (Json& row :
+         fetch(of_one_side(columns, "in_old IS NULL", diff_.added), &Shared::new_form, diff_.added))
       diff_.added_rows.push_back(row_object(after_, row, 0));
-    for (Json& row : fetch(old_columns, "in_new IS NULL", &Shared::old_form, diff_.removed))
+    for (Json& row : fetch(of_one_side(old_columns, "in_new IS NULL", diff_.removed),
+                           &Shared::old_form, diff_.removed))
       diff_.removed_rows.push_back(row_object(before_, row, 0));
     columns.append_range(old_columns);
     const size_t first_mark = columns.size();
-    Strings marked;
-    for (const Shared& value : values_) {
-      if (!diff_.columns_changed.contains(value.name)) continue;
+    const SharedColumns marked = changed_columns();
+    for (const Shared& value : marked)
       columns.push_back({.name = value.differs_in_delta, .type = {.kind = Kind::Boolean}});
-      marked.push_back(value.name);
-    }
-    for (Json& row : fetch(columns, "in_old AND in_new", &Shared::new_form, diff_.changed)) {
+    const SampleQuery changed{
+        .filter = "in_old AND in_new" + (diff_.last_digits.rows == 0 ? "" : " AND " + is_changed()),
+        .columns = columns,
+        .kind = has_choice(diff_.changed) ? kind_of_change_sql(marked) : ""};
+    for (Json& row : fetch(changed, &Shared::new_form, diff_.changed)) {
       diff_.changed_rows.push_back(row_object(after_, row, 0));
       diff_.changed_rows_before.push_back(row_object(before_, row, after_.size()));
       Json& differing = diff_.changed_columns.emplace_back(Json::array());
       for (size_t i = 0; i < marked.size(); ++i) {
-        if (row[first_mark + i] == true) differing.push_back(marked[i]);
+        if (row[first_mark + i] == true) differing.push_back(marked[i].name);
       }
     }
     if (is_shortened_)
@@ -368,18 +443,18 @@ class RowDiffer {
   bool is_shortened_ = false;
   std::string old_rows_;
   std::string new_rows_;
-  std::vector<Shared> shared_;
-  std::vector<Shared> keys_;
-  std::vector<Shared> values_;
-  bool ignores_any_ = false;
+  SharedColumns shared_;
+  SharedColumns keys_;
+  SharedColumns values_;
+  std::string near_pairs_;  // Further branches of a union.
 };
 
 }  // namespace
 
-void diff_rows(EngineSession& session, const Fields& before, const Fields& after,
-               const DiffOptions& options, bool key_is_known_to_repeat, TableDiff& diff,
-               KeptValues kept) {
-  RowDiffer(session, before, after, options.leniency, kept, diff)
+std::string diff_rows(EngineSession& session, const Fields& before, const Fields& after,
+                      const DiffOptions& options, bool key_is_known_to_repeat, TableDiff& diff,
+                      KeptValues kept) {
+  return RowDiffer(session, before, after, options, kept, diff)
       .run(options.sample_limit, key_is_known_to_repeat);
 }
 

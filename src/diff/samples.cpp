@@ -4,6 +4,7 @@
 #include <map>
 
 #include "diff/long_values.h"
+#include "diff/sample_kinds.h"
 
 namespace reble {
 namespace {
@@ -12,6 +13,9 @@ namespace {
 constexpr int64_t kUsualSampleRows = 1000;
 constexpr int64_t kMostSampleValues = 500'000;
 constexpr int64_t kMostSampleBytes = 16 << 20;
+// So many of the commonest kinds are weighed, and so many of those lead the sample.
+constexpr int64_t kKindsWeighed = 1000;
+constexpr int64_t kKindsShown = 50;
 
 Strings expressions_of(const Fields& columns) {
   return columns | std::views::transform(&Field::name) | std::ranges::to<Strings>();
@@ -41,17 +45,83 @@ bool shorten_if_large(EngineSession& session, const Fields& columns, const std::
   return true;
 }
 
+// Engines differ on where NULL goes.
+std::string order_by(const Strings& order) {
+  return order.empty() ? "" : std::format(" ORDER BY {} NULLS LAST", join(order, " NULLS LAST, "));
+}
+
+// The kinds that are to lead the sample, in that order. None if all rows are of one kind.
+Strings leading_kinds(EngineSession& session, const SampleQuery& query, int64_t limit) {
+  if (query.kind.empty() || query.order.empty()) return {};
+  Strings kinds;
+  for (const Json& row : session.rows(
+           std::format("SELECT kind FROM (SELECT {} AS kind FROM delta WHERE {}) GROUP BY kind "
+                       "ORDER BY count(*) DESC, kind LIMIT {}",
+                       query.kind, query.filter, kKindsWeighed)))
+    kinds.push_back(row[0]);
+  if (kinds.size() < 2) return {};
+  Strings leading;
+  for (const size_t position : most_telling_kinds(kinds, std::min(limit, kKindsShown)))
+    leading.push_back(kinds[position]);
+  return leading;
+}
+
+// The ids of the first row of each leading kind, and then of the first rows of all. Some repeat.
+std::vector<int64_t> ids_in_order(EngineSession& session, const SampleQuery& query, int64_t limit) {
+  const Strings kinds = leading_kinds(session, query, limit);
+  std::vector<int64_t> ids;
+  std::map<std::string, int64_t> first_of_kind;
+  for (const Json& row : session.rows(std::format("SELECT rowid, {} FROM delta WHERE {}{} LIMIT {}",
+                                                  kinds.empty() ? "''" : query.kind, query.filter,
+                                                  order_by(query.order), limit))) {
+    ids.push_back(row[0]);
+    first_of_kind.try_emplace(row[1], row[0]);
+  }
+  // Searching costs much for each row, so it is kept to the kinds that those rows lack.
+  Strings missing = kinds;
+  std::erase_if(missing, [&](const std::string& kind) { return first_of_kind.contains(kind); });
+  if (!missing.empty()) {
+    for (const Json& row : session.rows(std::format("SELECT {0}, arg_min(rowid, row({1})) FROM "
+                                                    "delta WHERE {2} AND {0} IN ('{3}') GROUP BY 1",
+                                                    query.kind, join(query.order), query.filter,
+                                                    join(missing, "', '"))))
+      first_of_kind.try_emplace(row[0], row[1]);
+  }
+  for (const std::string& kind : kinds | std::views::reverse)
+    ids.insert(ids.begin(), first_of_kind.at(kind));
+  return ids;
+}
+
+// For an engine whose rows have no ids.
+std::vector<Json> sample_by_ranking(EngineSession& session, const SampleQuery& query,
+                                    int64_t limit) {
+  Strings order = query.order;
+  std::string source = "delta WHERE " + query.filter;
+  if (const Strings kinds = leading_kinds(session, query, limit); !kinds.empty()) {
+    std::string places;
+    for (const auto& [place, kind] : std::views::enumerate(kinds))
+      places += std::format(" WHEN '{}' THEN {}", kind, place);
+    source = std::format(
+        "(SELECT *, CASE WHEN row_number() OVER (PARTITION BY {0}{1}) = 1 THEN CASE {0}{2} END END "
+        "AS place FROM {3})",
+        query.kind, order_by(order), places, source);
+    order.insert(order.begin(), "place");
+  }
+  return session.rows(std::format("SELECT {} FROM {}{} LIMIT {}",
+                                  join(expressions_of(query.columns)), source, order_by(order),
+                                  limit));
+}
+
 }  // namespace
 
 Sample take_sample(EngineSession& session, const SampleQuery& query, int64_t available,
                    std::optional<int64_t> limit) {
   if (available == 0) return {};
-  const std::string in_order = std::format("FROM delta WHERE {}{}{}", query.filter,
-                                           query.order.empty() ? "" : " ORDER BY ", query.order);
   Strings values = expressions_of(query.columns);
-  if (!limit || !session.flavour().keeps_row_ids)
-    return {session.rows(std::format("SELECT {} {}{}", join(values), in_order,
-                                     limit ? std::format(" LIMIT {}", *limit) : ""))};
+  if (!limit)
+    return {session.rows(std::format("SELECT {} FROM delta WHERE {}{}", join(values), query.filter,
+                                     order_by(query.order)))};
+  if (!session.flavour().keeps_row_ids) return {sample_by_ranking(session, query, *limit)};
 
   const int64_t wanted = std::min(*limit, available);
   const int64_t thousands = (wanted + kUsualSampleRows - 1) / kUsualSampleRows;
@@ -60,9 +130,9 @@ Sample take_sample(EngineSession& session, const SampleQuery& query, int64_t ava
   // The rows are chosen first: DuckDB's top-N would set aside 12,000 values for each column.
   std::map<int64_t, size_t> places;
   Strings ids;
-  for (const Json& row : session.rows(std::format("SELECT rowid {} LIMIT {}", in_order, rows))) {
-    places[row[0]] = ids.size();
-    ids.push_back(dump_json(row[0]));
+  for (const int64_t id : ids_in_order(session, query, rows)) {
+    if (std::ssize(ids) < rows && places.try_emplace(id, ids.size()).second)
+      ids.push_back(std::to_string(id));
   }
   const std::string picked = std::format("delta WHERE rowid IN (SELECT unnest([{}]))", join(ids));
   const bool cuts_values =

@@ -9,8 +9,9 @@ namespace reble {
 // One kind of sample rows, in SQL over the table "delta".
 struct SampleQuery {
   std::string filter;
-  std::string order;  // May be empty.
-  Fields columns;     // Each name is an expression.
+  Strings order;     // Expressions. May be empty.
+  Fields columns;    // Each name is an expression.
+  std::string kind;  // See sample_kinds.h. If given, the first row of each kind comes first.
 };
 
 struct Sample {

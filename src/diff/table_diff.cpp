@@ -66,8 +66,7 @@ bool remainder_shares_keys(DuckDbSession& session, const Scan& after, const Fiel
 
 // Spares the join the files that both sides share, and the rows that are in step.
 void diff_on_duckdb(Engine& engine, Storage& storage, const TableState& before,
-                    const TableState& after, const DiffOptions& options, const Strings& ignored,
-                    TableDiff& diff) {
+                    const TableState& after, const DiffOptions& options, TableDiff& diff) {
   const Fields& new_columns = after.schema().fields;
   const Fields& old_columns = before.table ? before.schema().fields : new_columns;
   DuckDbSession session(engine, storage);
@@ -81,7 +80,7 @@ void diff_on_duckdb(Engine& engine, Storage& storage, const TableState& before,
         std::min(rows_in_files(old_rows), rows_in_files(new_rows)) < options.in_step_from_rows
             ? std::nullopt
             : bind_remainders(session, counted_scan(engine, storage, old_rows),
-                              counted_scan(engine, storage, new_rows), ignored);
+                              counted_scan(engine, storage, new_rows), diff.ignored);
     if (paired) {
       diff.rows_after += *paired;
       key_repeats =
@@ -95,20 +94,14 @@ void diff_on_duckdb(Engine& engine, Storage& storage, const TableState& before,
     session.bind({"after"}, new_rows);
   }
   const bool needs_whole_values = !options.sample_limit || !options.export_file.empty();
-  diff_rows(session, old_columns, new_columns, options, key_repeats, diff,
-            needs_whole_values ? KeptValues::Whole : KeptValues::Shortened);
+  const std::string counted_rows =
+      diff_rows(session, old_columns, new_columns, options, key_repeats, diff,
+                needs_whole_values ? KeptValues::Whole : KeptValues::Shortened);
   if (!options.export_file.empty())
-    export_delta(session, old_columns, new_columns, diff.key, options.export_file);
+    export_delta(session, old_columns, new_columns, diff.key, counted_rows, options.export_file);
 }
 
 }  // namespace
-
-bool Leniency::ignores(const TableName& table, std::string_view column) const {
-  return std::ranges::any_of(ignored_columns, [&](const std::string& given) {
-    return same_name(given, column) || same_name(given, std::format("{}.{}", table.name, column)) ||
-           same_name(given, std::format("{}.{}", table.text(), column));
-  });
-}
 
 TableDiff diff_table(Engine& engine, Storage& storage, const TableState& before,
                      const TableState& after, const DiffOptions& options) {
@@ -121,12 +114,13 @@ TableDiff diff_table(Engine& engine, Storage& storage, const TableState& before,
   } catch (const Error& error) {
     throw error.at("table " + diff.table.text());
   }
+  for (const Field& column : new_columns) diff.ignored.push_back(column.name);
+  diff.ignored.append_range(diff.schema.removed);
+  std::erase_if(diff.ignored, [&](const std::string& column) {
+    return !options.leniency.ignores(diff.table, column);
+  });
   if (options.schema_only) return diff;
-  Strings ignored;
-  for (const Field& column : new_columns) {
-    if (options.leniency.ignores(diff.table, column.name)) ignored.push_back(column.name);
-  }
-  if (std::ranges::find_first_of(diff.key, ignored) != diff.key.end()) diff.key.clear();
+  if (std::ranges::find_first_of(diff.key, diff.ignored) != diff.key.end()) diff.key.clear();
   if (diff.key.empty()) {
     diff.warnings.emplace_back(
         "no key, so whole rows are compared (full-hash compare) and a changed "
@@ -134,7 +128,7 @@ TableDiff diff_table(Engine& engine, Storage& storage, const TableState& before,
   }
 
   if (options.engine == EngineKind::DuckDb) {
-    diff_on_duckdb(engine, storage, before, after, options, ignored, diff);
+    diff_on_duckdb(engine, storage, before, after, options, diff);
     return diff;
   }
   const auto session = open_session(engine, options.engine, storage);
@@ -148,7 +142,19 @@ TableDiff diff_table(Engine& engine, Storage& storage, const TableState& before,
   return diff;
 }
 
+Json counts_of(const TableDiff& diff) {
+  return {{"added", diff.added},
+          {"removed", diff.removed},
+          {"changed", diff.changed},
+          {"rows_before", diff.rows_before()},
+          {"rows_after", diff.rows_after},
+          {"schema_delta", to_json(diff.schema)},
+          {"columns_changed", diff.columns_changed},
+          {"last_digit_rows", diff.last_digits.rows}};
+}
+
 Json to_json(const TableDiff& diff) {
+  static constexpr std::array kBases{"table", "sql", "stale table"};
   const bool keyed = !diff.key.empty();
   Json changes = Json::array();
   for (size_t i = 0; i < diff.changed_rows.size(); ++i) {
@@ -161,11 +167,21 @@ Json to_json(const TableDiff& diff) {
           {"added", diff.added},
           {"removed", diff.removed},
           {"changed", diff.changed},
-          {"unchanged", keyed ? diff.rows_after - diff.added - diff.changed : 0},
+          {"unchanged",
+           keyed ? diff.rows_after - diff.added - diff.changed - diff.last_digits.rows : 0},
           {"rows_before", diff.rows_before()},
           {"rows_after", diff.rows_after},
           {"schema_delta", to_json(diff.schema)},
           {"columns_changed", diff.columns_changed},
+          {"last_digits",
+           {{"rows", diff.last_digits.rows},
+            {"columns", diff.last_digits.columns},
+            {"example", diff.last_digits.example}}},
+          {"tolerance", diff.tolerance},
+          {"ignored_columns", diff.ignored},
+          {"baseline", kBases.at(static_cast<size_t>(diff.basis))},
+          {"baseline_note", diff.basis_note.empty() ? Json() : Json(diff.basis_note)},
+          {"newer_input", diff.newer_input},
           {"warning", diff.warnings.empty() ? Json() : Json(join(diff.warnings, "; "))},
           {"samples",
            {{"added", diff.added_rows},

@@ -2,21 +2,13 @@
 
 #include <optional>
 
+#include "diff/leniency.h"
 #include "diff/schema_diff.h"
 #include "engine/engine.h"
 #include "iceberg/table.h"
 #include "storage/storage.h"
 
 namespace reble {
-
-// What does not count as a difference.
-struct Leniency {
-  // For float columns: the absolute difference up to 1, and the relative one beyond.
-  double tolerance = 0;
-  Strings ignored_columns;  // As column, or table.column.
-
-  [[nodiscard]] bool ignores(const TableName& table, std::string_view column) const;
-};
 
 struct DiffOptions {
   Strings key;  // Empty: whole rows are compared.
@@ -25,8 +17,23 @@ struct DiffOptions {
   // Smaller tables are simply joined, which also finds a key that repeats among unchanged rows.
   int64_t in_step_from_rows = 1'000'000;
   Leniency leniency;
+  bool sets_last_digits_apart = false;  // Of floats, where there is no tolerance above 0.
   std::filesystem::path export_file;  // Gets every differing row, as CSV or Parquet by its ending.
   EngineKind engine = EngineKind::DuckDb;  // Only DuckDB can export.
+};
+
+// What the old side of a branch's diff is.
+enum class Basis : uint8_t {
+  Table,       // A table as it is stored.
+  Sql,         // What the base's SQL gives on the branch's pins, since its table is behind them.
+  StaleTable,  // That table all the same, since the SQL cannot be run.
+};
+
+// Rows that differ in nothing but the last digits of floats. They are in no other count.
+struct LastDigits {
+  int64_t rows = 0;
+  Json columns = Json::object();
+  Json example;  // The column, before and after. Null where no samples are asked for.
 };
 
 // Every count is exact. A row has changed when a column that both sides have differs.
@@ -46,6 +53,12 @@ struct TableDiff {
   Json changed_rows = Json::array();
   Json changed_rows_before = Json::array();
   Json changed_columns = Json::array();  // For each changed sample, the columns that differ.
+  LastDigits last_digits;
+  double tolerance = 0;  // 0 too where it applies to no column.
+  Strings ignored;       // The columns of either side that were not compared.
+  Basis basis = Basis::Table;
+  std::string basis_note;
+  Json newer_input;  // With Basis::Sql, the counts from the stored table to the old side.
   Strings warnings;
   Json distributions;  // Null unless asked for.
 
@@ -59,5 +72,7 @@ TableDiff diff_table(Engine& engine, Storage& storage, const TableState& before,
                      const TableState& after, const DiffOptions& options);
 
 Json to_json(const TableDiff& diff);
+// The part of it that has no value of any row.
+Json counts_of(const TableDiff& diff);
 
 }  // namespace reble

@@ -3,6 +3,8 @@
 #include <format>
 #include <ranges>
 
+#include "base/printable.h"
+
 namespace reble {
 namespace {
 
@@ -11,6 +13,25 @@ const Json* cell_in(const Json& row, const std::string& column) {
     if (same_name(name, column)) return &value;
   }
   return nullptr;
+}
+
+constexpr size_t kColumnsInRemark = 12;
+
+std::string quoted_few(Strings names, const std::function<std::string(const std::string&)>& quote) {
+  const size_t more = names.size() - std::min(names.size(), kColumnsInRemark);
+  names.resize(names.size() - more);
+  return join(names | std::views::transform(quote)) +
+         (more == 0 ? "" : std::format(" and {} more", more));
+}
+
+std::string newer_input_remark(const Json& newer) {
+  const int64_t last_digits = newer.at("last_digit_rows");
+  if (!is_changed_table(newer) && last_digits == 0) return "newer input changes nothing here";
+  return std::format(
+      "newer input, not counted: +{} -{} ~{}{}{}", with_commas(newer.at("added")),
+      with_commas(newer.at("removed")), with_commas(newer.at("changed")),
+      last_digits == 0 ? "" : ", and the last digits of " + counted(last_digits, "row"),
+      schema_changes(newer).empty() ? "" : ", and a change of columns");
 }
 
 }  // namespace
@@ -41,6 +62,32 @@ std::string Totals::of_checks() const {
 bool is_changed_table(const Json& table) {
   return table.at("added") != 0 || table.at("removed") != 0 || table.at("changed") != 0 ||
          !schema_changes(table).empty();
+}
+
+Strings remarks_on(const Json& table, bool with_values,
+                   const std::function<std::string(const std::string&)>& quote) {
+  Strings remarks;
+  if (const Json& newer = table.at("newer_input"); !newer.is_null())
+    remarks.push_back(newer_input_remark(newer));
+  if (const Json& note = table.at("baseline_note"); !note.is_null())
+    remarks.push_back(std::format("the counts {} newer input, as the published SQL was not run: {}",
+                                  table.at("baseline") == "table" ? "may include" : "include",
+                                  quote(note)));
+  if (const Json& digits = table.at("last_digits"); digits.at("rows") != 0) {
+    Strings columns;
+    for (const auto& entry : digits.at("columns").items()) columns.push_back(entry.key());
+    remarks.push_back(std::format("last digits only, not counted: {} in {}",
+                                  quoted_few(columns, quote), counted(digits.at("rows"), "row")));
+    if (const Json& example = digits.at("example"); with_values && !example.is_null())
+      remarks.back() += std::format(", such as {} -> {}", quote(shown(example.at("before"))),
+                                    quote(shown(example.at("after"))));
+  }
+  if (table.at("tolerance") != 0)
+    remarks.push_back(
+        std::format("floats within {} count as equal", table.at("tolerance").get<double>()));
+  if (!table.at("ignored_columns").empty())
+    remarks.push_back("not compared: " + quoted_few(table.at("ignored_columns"), quote));
+  return remarks;
 }
 
 std::vector<SchemaChange> schema_changes(const Json& table) {

@@ -1,5 +1,7 @@
 #pragma once
 
+#include <functional>
+
 #include "base/json.h"
 #include "base/text.h"
 
@@ -22,6 +24,11 @@ struct Totals {
 };
 
 bool is_changed_table(const Json& table);
+
+// What a table's counts leave out or should not hold, each as a sentence without its full stop.
+// `quote` is applied to each piece of users' text.
+Strings remarks_on(const Json& table, bool with_values,
+                   const std::function<std::string(const std::string&)>& quote);
 
 struct SchemaChange {
   std::string verb;  // added, removed, retyped, renamed or moved.

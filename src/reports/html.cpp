@@ -110,6 +110,17 @@ std::string table_list(const Json& tables) {
                    html + "</table>";
 }
 
+std::string remark_list(const Json& tables, bool with_values) {
+  std::string html;
+  const auto quote = [](const std::string& text) { return text; };
+  for (const Json& table : tables) {
+    if (const Strings remarks = remarks_on(table, with_values, quote); !remarks.empty())
+      html += std::format("<p><b>{}</b>: {}</p>", of(table, "table"),
+                          html_text(join(remarks, "; "), 2000));
+  }
+  return html;
+}
+
 // One changed table, within its share of the page. What is cut is counted.
 class TableSection {
  public:
@@ -232,6 +243,7 @@ std::string html_report(const std::string& title, const Json& data, size_t rows)
   html += std::format(R"(<div class="pair">{}{}</div>)",
                       section("Tables", table_list(data.at("tables"))),
                       section("Checks", check_list(member(data, "checks"), rows > 0)));
+  html += section("Apart from those counts", remark_list(data.at("tables"), rows > 0));
   for (const auto& [number, table] :
        std::views::enumerate(data.at("tables").get_ref<const Json::array_t&>())) {
     if (is_changed_table(table))

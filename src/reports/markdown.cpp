@@ -59,6 +59,7 @@ class Comment {
     add_checks();
     add_migrations();
     add_tables();
+    add_remarks();
     for (const Json& table : data_.at("tables")) add_samples(table);
     if (left_out_ > 0)
       text_ += std::format("\n{} did not fit in a comment; `reble diff --format html` has room.\n",
@@ -129,6 +130,15 @@ class Comment {
     }
     heading.clear();
     if (!unchanged.empty()) add(heading, std::format("\nSame as before: {}\n", few(unchanged)));
+  }
+
+  void add_remarks() {
+    std::string heading = "\n**Apart from those counts**\n\n";
+    const auto quote = [](const std::string& text) { return code(text, false); };
+    for (const Json& table : data_.at("tables")) {
+      if (const Strings remarks = remarks_on(table, rows_ > 0, quote); !remarks.empty())
+        add(heading, std::format("- {}: {}\n", quote(table.at("table")), join(remarks, "; ")));
+    }
   }
 
   void add_samples(const Json& table) {

@@ -189,9 +189,9 @@ def test_an_expectation_is_judged_on_the_diff_after_drift(shop):
     shop.edit("orders", "amount > 10", "amount between 11 and 35")
     shop.reble("run")
     shop.reble("promote", "--dry-run", "--expect", "no-changes")
-    shop.append("raw_orders", id=[4], amount=[15])
+    shop.append("raw_orders", id=[4], amount=[45])
 
-    assert "1 row added" in shop.reble("promote", "--expect", "no-changes", code=4).error
+    assert "1 row removed" in shop.reble("promote", "--expect", "no-changes", code=4).error
     assert shop.values("totals") == [50]
 
 

@@ -88,7 +88,8 @@ def test_pins_stay_until_promote_moves_them_and_rebuilds(edited):
     assert edited.values("orders", "local") == [1, 2, 3]
 
     promoted = edited.reble("promote")
-    assert promoted.data["promote_diff"]["default.orders"]["added"] == 2
+    fresh = promoted.data["promote_diff"]["default.orders"]
+    assert (fresh["added"], fresh["newer_input"]["added"]) == (1, 1)
     assert edited.values("totals") == [100]
 
 

@@ -153,8 +153,9 @@ def test_an_edit_is_run_diffed_overtaken_by_new_data_and_promoted(project):
 
     fresh = step("promote").data["promote_diff"]["default.departures"]
     after = build_in_duckdb(project, inputs)
-    assert fresh["added"] == after.sql("select count(*) from departures").fetchone()[0] - total
-    assert fresh["changed"] == forgiven
+    now = after.sql("select count(*) from departures").fetchone()[0]
+    assert (fresh["added"], fresh["newer_input"]["added"]) == (0, now - total)
+    assert fresh["changed"] > forgiven
     assert_main_equals(project, after)
     assert step("run", "--refresh").ran == set()
     assert set(project.refs("flights")) == {"main"}

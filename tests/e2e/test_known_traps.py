@@ -89,8 +89,8 @@ def test_a_tolerance_forgives_rounding_and_nothing_else(project):
 
     change_model(project, "reals", doubles(before), doubles(after), key="id")
 
-    assert changed() == [1, 5, 6]
-    assert changed("--tolerance", "1e-9") == [5, 6]
+    assert changed("--exact") == [1, 5, 6]
+    assert changed() == changed("--tolerance", "1e-9") == [5, 6]
 
 
 def test_a_diff_of_instants_is_the_same_in_any_time_zone(project):

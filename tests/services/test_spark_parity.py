@@ -18,7 +18,7 @@ DIFFS = {
         "(1, 0.1e0 + 0.2e0, 0), (2, 'nan'::double, 0), (3, 'inf'::double, 0), (4, "
         "'-0.0'::double, 0), (5, null, 0), (6, 4e-4, 0)",
         "a",
-        (0, 0, 3),
+        (0, 0, 2),
     ),
     "instants": (
         "(1, timestamptz '2025-03-10 12:00:00+02', 0), (2, timestamptz '2025-03-10 "
@@ -47,7 +47,13 @@ DIFFS = {
         (0, 0, 2),
     ),
 }
-DIFFS["keyless_floats"] = (*DIFFS["floats"][:2], "", (3, 3, 0))
+DIFFS["keyless_floats"] = (*DIFFS["floats"][:2], "", (2, 2, 0))
+DIFFS["kinds_of_sample"] = (
+    ", ".join(f"({key}, 1, 1)" for key in range(8)),
+    ", ".join(f"({key}, {'null' if key in (6, 14) else 2}, {1 + (key == 7)})" for key in range(16)),
+    "a",
+    (8, 0, 8),
+)
 
 
 @pytest.fixture

@@ -33,6 +33,7 @@ class Diff : public testing::Test {
     const TableDiff joined = diff_table(lake.engine, lake.storage, before, after, options);
     const TableDiff walked = diff_table(lake.engine, lake.storage, before, after, in_step);
     EXPECT_EQ(counts(walked), counts(joined));
+    EXPECT_EQ(walked.last_digits.rows, joined.last_digits.rows);
     EXPECT_EQ(walked.rows_after, joined.rows_after);
     EXPECT_EQ(walked.columns_changed, joined.columns_changed);
     return joined;
@@ -153,6 +154,74 @@ TEST_F(Diff, DoublesAreComparedExactlyWithNanEqualToItself) {
                           "(1, 0.1e0 + 0.2e0), (2, 'nan'::double), (3, 'inf'::double), "
                           "(4, '-0.0'::double), (5, NULL), (6, 4e-4)"),
               ElementsAre(1, 5, 6));
+}
+
+TEST_F(Diff, OnlyTheLastDigitsOfFractionsAndHugeNumbersAreSetApart) {
+  const auto rows = [&](const char* values) {
+    return table(std::format("select unnest(range(11)) id, unnest([{}])::double v", values));
+  };
+  const TableState before = rows(
+      "'2950.01', '3', '1e22', '-0.3', '1700000000000001', '1e-17', '1.00000000001', 'inf', "
+      "'1e308', '5', 'nan'");
+  const TableState after = rows(
+      "'2950.0099999999998', '2.9999999999999996', '1.0000000000000002e22', "
+      "'-0.30000000000000004', '1700000000000002', '0', '1', '1.7976931348623157e308', '-1e308', "
+      "NULL, 'nan'");
+  const TableDiff keyed = compare(before, after, {.key = {"id"}, .sets_last_digits_apart = true});
+  EXPECT_THAT(row_ids(keyed.changed_rows), ElementsAre(4, 5, 6, 7, 8, 9));
+  EXPECT_EQ(keyed.last_digits.rows, 4);
+  EXPECT_EQ(to_json(keyed).at("unchanged"), 1);
+  const TableDiff keyless = compare(before, after, {.sets_last_digits_apart = true});
+  EXPECT_EQ(counts(keyless), "+6 -6 ~0");
+  EXPECT_EQ(keyless.last_digits.rows, 4);
+}
+
+TEST_F(Diff, LastDigitsArePairedAmongRowsThatComeAndGo) {
+  // Only the floats tell the rows apart. Some of the 20,000 pairs lie across a range's border.
+  const auto rows = [&](const char* factor, const char* filter) {
+    return table(std::format(
+        "select 1 k, (range + 0.5) * {0} x, (range % 7 - 3.5) * {0} y from range(20100) where {1}",
+        factor, filter));
+  };
+  const TableState before = rows("1e0", "range >= 40");
+  const TableState after = rows("1.00000000000005e0", "range < 20040");
+  const TableDiff keyless =
+      compare(before, after, {.sample_limit = 1, .sets_last_digits_apart = true});
+  EXPECT_EQ(counts(keyless), "+40 -60 ~0");
+  EXPECT_EQ(keyless.last_digits.columns.dump(), R"({"x":20000,"y":20000})");
+  const TableDiff repeating =
+      compare(before, after, {.key = {"k"}, .sample_limit = 1, .sets_last_digits_apart = true});
+  EXPECT_EQ(counts(repeating), "+0 -20 ~40");
+  EXPECT_EQ(repeating.last_digits.rows, 20'000);
+}
+
+TEST_F(Diff, LongValuesAreComparedWholeBesideLastDigits) {
+  const auto rows = [&](const char* values) {
+    return table(std::format(
+        "select repeat('x', 70000) || tail as text, v::double v from (values {}) t(tail, v)",
+        values));
+  };
+  const TableDiff found =
+      compare(rows("('a', '0.3'), ('b', '0.3')"),
+              rows("('a', '0.30000000000000004'), ('c', '0.30000000000000004')"),
+              {.sample_limit = 5, .sets_last_digits_apart = true});
+  EXPECT_EQ(counts(found), "+1 -1 ~0");
+  EXPECT_EQ(found.last_digits.rows, 1);
+}
+
+TEST_F(Diff, SamplesStartWithOneRowOfEachKind) {
+  const TableState before =
+      table("select range id, 10 n, if(range = 600, NULL, 'a') tag from range(1000)");
+  const TableState after = table(
+      "select range id, case id when 700 then 10 when 600 then 10 when 800 then NULL when 900 then "
+      "9 "
+      "when 1500 then NULL else 11 end n, if(id in (500, 700), 'b', 'a') tag from range(2000)");
+  const TableDiff found = compare(before, after, {.key = {"id"}, .sample_limit = 8});
+  EXPECT_THAT(row_ids(found.changed_rows), ElementsAre(600, 800, 500, 900, 0, 700, 1, 2));
+  EXPECT_THAT(row_ids(found.added_rows),
+              ElementsAre(1500, 1000, 1001, 1002, 1003, 1004, 1005, 1006));
+  EXPECT_THAT(row_ids(compare(before, after, {.key = {"id"}, .sample_limit = 2}).changed_rows),
+              ElementsAre(600, 800));
 }
 
 TEST_F(Diff, NanAndInfinityStayApartFromNullInJson) {

@@ -1,5 +1,6 @@
 #include "project/sql_files/header.h"
 
+#include <cmath>
 #include <filesystem>
 #include <format>
 #include <map>
@@ -41,6 +42,16 @@ ModelKind read_kind(const HeaderEntries& entries) {
   known.pop_back();
   throw entries.refuse("kind", std::format("unknown kind '{}'", word),
                        std::format("use {} or {}", join(known), last));
+}
+
+std::optional<double> read_tolerance(const HeaderEntries& entries) {
+  if (!entries.has("tolerance")) return std::nullopt;
+  const auto tolerance = parse_number<double>(entries.word("tolerance"));
+  if (tolerance >= 0 && std::isfinite(*tolerance)) return tolerance;
+  throw entries.refuse("tolerance",
+                       std::format("tolerance cannot be '{}'", entries.word("tolerance")),
+                       "use a number of 0 or more, such as 0.001 or 1e-9; or, if it is only a "
+                       "comment, put it between /* and */");
 }
 
 std::optional<LayoutTerms> read_terms(const HeaderEntries& entries, const std::string& name) {
@@ -115,6 +126,8 @@ Declaration parse_header(std::string_view sql, const std::string& file) {
   header.sort_by = read_terms(entries, "sort_by");
   header.refresh_always = same_name(entries.word("refresh"), "always");
   header.ignores_clock = same_name(entries.word("clock"), "ignore");
+  header.diff_tolerance = read_tolerance(entries);
+  header.diff_ignored = entries.list("ignore_columns");
   header.engine = engine_named(entries.word("engine"));
   if (entries.has("engine") && !header.engine)
     throw entries.refuse("engine", std::format("unknown engine '{}'", entries.word("engine")),

@@ -103,11 +103,11 @@ def branch_loop(step: Tour, project: Project) -> None:
 
 def leftovers(step: Tour, project: Project) -> None:
     project.git("switch", "--create", "partial", "main")
-    project.model("labels", "select id, tag from raw_orders", key="id")
+    project.model("labels", "select id, tag, 0.3e0 as x from raw_orders", key="id")
     project.model("label_count", "select count(*) as n from labels")
     project.reble("run", "--models", "labels", "--change-set", "main")
     project.reble("run", "--models", "labels")
-    project.model("labels", "select id, tag as TAG from raw_orders", key="id")
+    project.model("labels", "select id, tag as TAG, 0.1e0 + 0.2e0 as x from raw_orders", key="id")
     project.reble("run", "--depth", "0")
     step("diff labels", when="a column is recased")
     step("status", when="a model is left stale")

@@ -86,7 +86,8 @@ def test_drift_is_reported_and_promote_rebuilds_on_it(shop):
     shop.reble("promote", "--ff-only", code=4)
     assert shop.values("totals") == [50]
 
-    assert shop.reble("promote").data["promote_diff"]["default.orders"]["added"] == 2
+    fresh = shop.reble("promote").data["promote_diff"]["default.orders"]
+    assert (fresh["added"], fresh["newer_input"]["added"]) == (1, 1)
     assert (shop.values("raw_orders"), shop.values("totals")) == ([1, 2, 3, 4], [100])
 
 

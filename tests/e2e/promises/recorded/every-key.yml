@@ -16,6 +16,9 @@ diff:
   keys: {orders: [id]}
   on_missing_key: error
   max_rows_dumped: 10
+  tolerance: 1e-9
+  ignore_columns: [loaded_at]
+  models: {orders: {tolerance: 0.001, ignore_columns: [note]}}
 engines:
   duckdb:
     memory_limit: 1GB
