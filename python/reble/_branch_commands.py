@@ -32,6 +32,9 @@ class BranchCommands(Project):
         full_refresh: Names | None = None,
         restate: str | None = None,
         keep_going: bool = False,
+        expect: Sequence[str] | str | None = None,
+        tolerance: float | None = None,
+        ignore_columns: Names | None = None,
         no_migrations: bool = False,
         lease_wait: int | None = None,
     ) -> Envelope:
@@ -51,6 +54,9 @@ class BranchCommands(Project):
             full_refresh=as_names(full_refresh),
             restate=restate,
             keep_going=keep_going,
+            expect=as_names(expect),
+            tolerance=tolerance,
+            ignore_columns=as_names(ignore_columns),
             no_migrations=no_migrations,
             lease_wait=lease_wait,
         )
@@ -68,6 +74,7 @@ class BranchCommands(Project):
         *,
         tolerance: float | None = None,
         ignore_columns: Names | None = None,
+        exact: bool = False,
         exit_code: bool = False,
         format: str | None = None,
         output: FilePath | None = None,
@@ -86,6 +93,7 @@ class BranchCommands(Project):
             full=full,
             tolerance=tolerance,
             ignore_columns=as_names(ignore_columns),
+            exact=exact,
             exit_code=exit_code,
             format=format,
             output=absolute(output),
@@ -126,7 +134,11 @@ class BranchCommands(Project):
         return self.command("lineage", target=target)
 
     def status(self, change_set: str | None = None, branch: str | None = None) -> Envelope:
-        """Show un-run edits. Raises DriftError if main has moved under the branch."""
+        """Show un-run edits and the health of main.
+
+        Raises DriftError if main has moved under the branch, and on main PromoteBlocked if an
+        input is past its largest age.
+        """
         return self.command("status", change_set=change_set, branch=branch)
 
     def promote(
@@ -139,6 +151,8 @@ class BranchCommands(Project):
         expect: Sequence[str] | str | None = None,
         tolerance: float | None = None,
         ignore_columns: Names | None = None,
+        exact: bool = False,
+        against: str | None = None,
         discard: Names | None = None,
         abort: bool = False,
         engine: str | None = None,
@@ -154,6 +168,8 @@ class BranchCommands(Project):
             expect=as_names(expect),
             tolerance=tolerance,
             ignore_columns=as_names(ignore_columns),
+            exact=exact,
+            against=against,
             discard=as_names(discard),
             abort=abort,
             engine=engine,

@@ -2,6 +2,7 @@
 
 #include "branching/checks.h"
 #include "branching/expectation.h"
+#include "branching/fault.h"
 
 namespace reble {
 
@@ -14,6 +15,8 @@ struct PromoteOptions {
   Strings discards;         // The models whose remembered rows may go.
   std::vector<Expectation> expectations;
   Leniency leniency;
+  bool is_exact = false;
+  bool judges_newer_input = false;  // The diffs are from the base's tables, however far behind.
 };
 
 struct Promotion {
@@ -38,6 +41,7 @@ struct Promotion {
   std::string id;        // For revert. Empty if it is not in the log.
   Rehearsal migrations;  // Those that it applied.
   bool creates_tables = false;
+  Faults faults;  // Of a refusal: the models whose rebuild failed, or went beyond an expectation.
 };
 
 // A failure that is known to have left the base as it was, and says so.

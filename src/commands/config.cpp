@@ -4,6 +4,7 @@
 
 #include "base/threads.h"
 #include "catalog/property_names.h"
+#include "commands/diff_config.h"
 
 namespace reble {
 namespace {
@@ -134,6 +135,7 @@ BranchSettings read_branching(ConfigTree& tree) {
       std::clamp(tree.number("engines.duckdb.parallel_models", cores), 1.0, 256.0));
   settings.declared_inputs = read_names(tree, "lineage.inputs", "table names");
   read_diff_keys(tree, settings);
+  read_diff_leniency(tree, settings);
   read_name_replacements(tree, settings);
   return settings;
 }
@@ -188,6 +190,7 @@ Config load_config(const fs::path& file, const std::string& profile, const Envir
       .contracts_folder =
           (config.root / tree.text("migrations.contracts_path", "contracts")).lexically_normal()};
   config.leases = read_leases(tree);
+  config.freshness = read_freshness(tree);
   if (!tree.get("maintenance.revert_days").is_null())
     config.revert_days = tree.number("maintenance.revert_days", 0);
   config.polaris = tree.flat("maintenance.polaris");
