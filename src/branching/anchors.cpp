@@ -2,6 +2,7 @@
 
 #include <format>
 
+#include "branching/other_projects.h"
 #include "publish/pin_tags.h"
 #include "publish/promote_log.h"
 #include "publish/refs.h"
@@ -10,10 +11,16 @@ namespace reble {
 namespace {
 
 // A ref of that name may hold someone's commits, which building here would cut off.
-void check_ref_is_free(const TableState& base, const std::string& branch) {
+void check_ref_is_free(const Workspace& workspace, const TableState& base,
+                       const std::string& branch) {
   const Snapshot* head =
       base.table ? base.table->metadata.snapshot(base.table->metadata.head(branch)) : nullptr;
   if (head == nullptr) return;
+  if (head->id != base.snapshot_id && is_others_branch(workspace, *base.table, branch))
+    throw Error(Exit::Usage,
+                std::format("another project has a branch {} on the table {}", branch,
+                            base.table->name.text()),
+                "choose another name with --branch");
   const bool is_tag = base.table->metadata.refs.at(branch).is_tag;
   if (!is_tag &&
       (head->id == base.snapshot_id || property(head->summary, "reble.branch") == branch))
@@ -61,17 +68,16 @@ class Anchoring {
         restore_pin(table, known->second);
         continue;
       }
-      if (workspace_.settings.pin_inputs) {
-        record_.anchors[table].tag = pin_tag(workspace_.settings.tag_prefix, record_.name, table);
-      }
+      if (workspace_.settings.pin_inputs && record_.anchors[table].tag.empty())
+        record_.anchors[table].tag = new_pin_tag(workspace_, record_.name, table, base(table));
       move_to_base(table);
     }
   }
 
   void drop_model(const TableName& table) {
     if (remove_ref(transaction_, catalog_.table(table), record_.name)) {
-      workspace_.report.warn(
-          std::format("the model {} is gone, so its table leaves the branch", table.name));
+      workspace_.report.warn(std::format("the model {} is gone, so its table leaves the branch",
+                                         short_name(workspace_, table)));
     }
     pins_.remove(catalog_.table(table), record_.anchors[table].tag);
     record_.scope.erase(table);
@@ -136,7 +142,7 @@ BranchRecord begin_run(const Workspace& workspace, const Target& target, const S
     for (const TableName& table : removed) anchoring.drop_model(table);
     for (const Model* model : scope.models) {
       if (record.scope.insert(model->table).second)
-        check_ref_is_free(anchoring.base(model->table), record.name);
+        check_ref_is_free(workspace, anchoring.base(model->table), record.name);
       record.deferred.erase(model->table);
     }
     for (const Model* model : scope.stale_by_depth) record.deferred.insert(model->table);
@@ -149,6 +155,7 @@ BranchRecord begin_run(const Workspace& workspace, const Target& target, const S
     if (target.rehearsal) record.rehearsal = *target.rehearsal;
     anchoring.fill_gaps();
     state.put(record);
+    state.note_namespaces(record.scope);
     migrate_promote_records(transaction, workspace.warehouse, state);
     state.save(transaction);
     // A ref without a record would be nobody's to remove.

@@ -13,7 +13,9 @@ namespace {
 Strings key_for(const Workspace& workspace, const TableName& table) {
   const auto& configured = workspace.settings.diff_keys;
   for (const std::string& name : {table.text(), table.name}) {
-    if (const auto key = configured.find(lower(name)); key != configured.end()) return key->second;
+    if (const auto key = configured.find(lower(name));
+        key != configured.end() && may_stand_for(workspace, name, table))
+      return key->second;
   }
   const Model* model = workspace.project().find(table);
   return model == nullptr ? Strings() : model->row_key();
@@ -30,8 +32,9 @@ TableState own_side(const BranchView& view, const TableName& name, const std::st
   if (record.name != record.base_ref && table->metadata.head(record.name))
     return TableState::at_ref(table, record.name);
   if (against != "base") return view.read(name);
-  throw Error(std::format("{} is not built on the branch {}", name.name, record.name),
-              std::format("reble run --models {}, or compare two refs with --against", name.name));
+  throw Error(
+      std::format("{} is not built on the branch {}", name.text(), record.name),
+      std::format("reble run --models {}, or compare two refs with --against", name.text()));
 }
 
 TableState other_side(const Workspace& workspace, const BranchView& view, const TableName& name,

@@ -15,6 +15,11 @@ using Causes = std::map<TableName, std::set<std::string>>;
 constexpr const char* kPublishedSql = "its published SQL";
 
 Model detached(Model model) {
+  // Other checkouts' models must not make its names ambiguous.
+  model.bare_names[lower(model.table.name)] = model.table;
+  for (const auto& [spelling, table] : model.inputs) {
+    if (spelling.size() == 1) model.bare_names[lower(table.name)] = table;
+  }
   model.parents.clear();
   model.children.clear();
   return model;
@@ -70,11 +75,12 @@ class Breakage {
            differs_from(model, before_.read(model.table), workspace_.git());
   }
 
-  [[nodiscard]] std::optional<Model> published_model(const TableName& table,
-                                                     const std::string& sql) const {
+  [[nodiscard]] std::optional<Model> published_model(const TableName& table, const std::string& sql,
+                                                     const Provenance& built) const {
     auto model = workspace_.git().read_earlier(sql, table.name);
     if (!model) return std::nullopt;
-    model->name = table.name;
+    model->name = short_name(workspace_, table);
+    model->bare_names = bare_names_in(built, table, model->facts);
     model->table = table;
     model->query.origin = kPublishedSql;
     return model;
@@ -87,11 +93,12 @@ class Breakage {
       const auto built = keeps_published_sql(*model, rebuilt) ? provenance_of(base) : std::nullopt;
       const std::string sql =
           built ? recorded_sql(base.table->metadata, built->version.source_hash) : "";
-      models.push_back(published_model(model->table, sql).value_or(detached(*model)));
+      models.push_back(published_model(model->table, sql, built.value_or(Provenance()))
+                           .value_or(detached(*model)));
     }
     for (const TablePtr& table : tables_of_unseen_models(workspace_)) {
       const Provenance built = *last_promoted(table->metadata, workspace_.settings.default_base);
-      if (auto model = published_model(table->name, built.sql)) {
+      if (auto model = published_model(table->name, built.sql, built)) {
         models.push_back(std::move(*model));
       } else {
         assume_the_worst(table->name, built);
@@ -105,8 +112,9 @@ class Breakage {
     for (const auto& [input, causes] : changed_by_) {
       if (built.inputs.contains(input.text()) &&
           loses_a_column(before_.read(input), after_.read(input)))
-        broken_.push_back({table.name, "",
-                           std::format("its SQL is not known, and {} loses a column", input.name),
+        broken_.push_back({short_name(workspace_, table), "",
+                           std::format("its SQL is not known, and {} loses a column",
+                                       short_name(workspace_, input)),
                            Strings(std::from_range, causes)});
     }
   }
@@ -151,7 +159,9 @@ std::vector<BrokenModel> models_broken_by(const Workspace& workspace, const Bran
   std::vector<BrokenModel> broken = Breakage(workspace, view, changed_by).find(published);
   // Nothing is published of a model that was never built.
   std::erase_if(broken, [&](const BrokenModel& model) {
-    return rows_version(view.base(workspace.project().names().resolve({model.name}))) == 0;
+    const TableName spelt = table_called(model.name, workspace.settings.space);
+    return rows_version(
+               view.base(workspace.project().names().resolve({spelt.space, spelt.name}))) == 0;
   });
   return broken;
 }

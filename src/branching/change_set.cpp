@@ -3,6 +3,7 @@
 #include <format>
 
 #include "base/ids.h"
+#include "branching/other_projects.h"
 #include "publish/refs.h"
 
 namespace reble {
@@ -25,9 +26,14 @@ bool is_taken(const Workspace& workspace, CatalogView& catalog, std::span<const 
          branch == workspace.settings.default_base ||
          std::ranges::any_of(tables, [&](const TableName& name) {
            const TablePtr table = catalog.table(name);
-           return table &&
-                  (table->metadata.head(branch) ||
-                   table->metadata.head(pin_tag(workspace.settings.tag_prefix, branch, name)));
+           if (!table) return false;
+           const auto& refs = table->metadata.refs;
+           const auto pin = refs.find(pin_tag(workspace.settings.tag_prefix, branch, name));
+           // A pin with an age is another project's, and ours will take another name. The Python
+           // tool's have none.
+           return (refs.contains(branch) && !(workspace.project().find(name) == nullptr &&
+                                              is_others_branch(workspace, *table, branch))) ||
+                  (pin != refs.end() && !pin->second.max_ref_age_ms);
          });
 }
 

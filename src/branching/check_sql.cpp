@@ -16,11 +16,15 @@ std::string column_path(std::string_view table, const std::string& given, const 
   return join(parts, ".");
 }
 
+std::string table_sql(const Model& model) {
+  return join(model.spelling | std::views::transform(sql::name), ".");
+}
+
 class CheckWriter {
  public:
   CheckWriter(const Model& model, const Fields& columns, const Check& check) : check_(check) {
     for (const std::string& column : check.columns)
-      values_.push_back(column_path(model.name, column, columns));
+      values_.push_back(column_path(model.table.name, column, columns));
   }
 
   [[nodiscard]] std::string count() const {
@@ -66,11 +70,11 @@ std::string screening_sql(const Model& model, const Fields& columns,
                           std::span<const Check> checks) {
   Strings counts;
   for (const Check& check : checks) counts.push_back(CheckWriter(model, columns, check).count());
-  return std::format("SELECT {} FROM {}", join(counts), sql::name(model.name));
+  return std::format("SELECT {} FROM {}", join(counts), table_sql(model));
 }
 
 std::string bad_rows_sql(const Model& model, const Fields& columns, const Check& check) {
-  return std::format("SELECT * FROM {} WHERE {}", sql::name(model.name),
+  return std::format("SELECT * FROM {} WHERE {}", table_sql(model),
                      CheckWriter(model, columns, check).filter());
 }
 

@@ -13,10 +13,16 @@ bool reads_migrated_column(const Model& model, const BranchView& view) {
   });
 }
 
+bool has_only_described(const BranchView& view, const TableName& table) {
+  return view.has_built(table) &&
+         provenance_of(view.stored(table)).value_or(Provenance()).describes == Describes::Only;
+}
+
 bool is_owed(const Model& model, const BranchView& view) {
   return view.record().scope.contains(model.table) ||
-         std::ranges::any_of(model.parents,
-                             [&](const Model* parent) { return view.has_built(parent->table); });
+         std::ranges::any_of(model.parents, [&](const Model* parent) {
+           return view.has_built(parent->table) && !has_only_described(view, parent->table);
+         });
 }
 
 std::string base_fingerprint(const BranchView& view, const TableName& table) {
@@ -36,6 +42,7 @@ std::vector<Drift> check_drift(const BuildSite& site, const BranchView& view) {
   };
   std::map<TableName, Drift> pins;
   for (const Model* model : project.models_of(record.scope)) {
+    if (has_only_described(view, model->table)) continue;
     for (const auto& [spelling, table] : model->inputs) {
       if (record.scope.contains(table) || !record.anchors.contains(table)) continue;
       // Only what its readers use counts, so a column added to an input is often no drift.
@@ -64,7 +71,8 @@ std::vector<Drift> check_drift(const BuildSite& site, const BranchView& view) {
     const auto built = model->facts.files.empty() || !view.has_built(model->table)
                            ? std::nullopt
                            : provenance_of(view.read(model->table));
-    if (!built || !built->version.same_as(model->version)) continue;
+    if (!built || !built->version.same_as(model->version) || built->describes == Describes::Only)
+      continue;
     for (const std::string& file : changed_files(versions_of_files(site, *model), *built))
       all.push_back({.table = model->table, .moved = true, .file = file});
   }

@@ -8,6 +8,9 @@ namespace reble {
 // Whether the branch's rehearsed revisions change a column that the model may read.
 bool reads_migrated_column(const Model& model, const BranchView& view);
 
+// Whether the branch has the base's own rows of the table, and has read nothing for it.
+bool has_only_described(const BranchView& view, const TableName& table);
+
 // Whether the branch answers for the model: it took it on, or has built one of its parents. A
 // reader that a colleague promoted meanwhile is only the latter.
 bool is_owed(const Model& model, const BranchView& view);

@@ -130,7 +130,7 @@ std::string find_breach(const Workspace& workspace, const BranchView& view,
   if (!expectation.applies_to(workspace.project(), diff.table)) return {};
   if (expectation.only_counts_rows()) return beyond_count(workspace, view, expectation, diff.table);
   const auto is_table = [&](const std::string& name) {
-    return same_name(name, diff.table.name) || same_name(name, diff.table.text());
+    return may_stand_for(workspace, name, diff.table);
   };
   if (expectation.kind == Tables && std::ranges::any_of(expectation.names, is_table)) return {};
   // An edit that drops just the newer rows would pass for none.

@@ -64,10 +64,9 @@ std::optional<int64_t> remembered_rows(const BuildSite& site, const TableState& 
   return counted_scan(site.engine, storage, plan_scan(storage, state)).rows;
 }
 
-bool names_table(const Strings& names, const TableName& table) {
-  return std::ranges::any_of(names, [&](const std::string& name) {
-    return same_name(name, table.name) || same_name(name, table.text());
-  });
+bool names_table(const Workspace& workspace, const Strings& names, const TableName& table) {
+  return std::ranges::any_of(
+      names, [&](const std::string& name) { return is_name_of(workspace, name, table); });
 }
 
 std::optional<Error> refuse_discards(const Workspace& workspace,
@@ -77,7 +76,7 @@ std::optional<Error> refuse_discards(const Workspace& workspace,
   Strings all;
   for (const auto& [table, count] : rows) {
     all.push_back(short_name(workspace, table));
-    if (!names_table(names, table))
+    if (!names_table(workspace, names, table))
       losses.push_back(std::format("{} of {}", counted(count, "row"), all.back()));
   }
   if (losses.empty()) return std::nullopt;

@@ -10,7 +10,7 @@ std::optional<int64_t> remembered_rows(const BuildSite& site, const TableState& 
                                        const std::string& base_ref);
 
 // Whether one of the names, as they are given to --discard, is this table's.
-bool names_table(const Strings& names, const TableName& table);
+bool names_table(const Workspace& workspace, const Strings& names, const TableName& table);
 
 // The error for publishing a change that discards these rows, unless each table is named.
 std::optional<Error> refuse_discards(const Workspace& workspace,

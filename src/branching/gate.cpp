@@ -64,7 +64,7 @@ void warn_of_unknown_readers(const Workspace& workspace, const BranchView& view,
       workspace.report.warn(std::format(
           "{} reads {}, and is neither rebuilt nor checked, since this checkout has no such model; "
           "change-set {} published it",
-          table->name.name, join(changed), built->changeset));
+          short_name(workspace, table->name), join(changed), built->changeset));
   }
 }
 

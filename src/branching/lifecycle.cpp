@@ -3,6 +3,7 @@
 #include <format>
 
 #include "base/threads.h"
+#include "branching/other_projects.h"
 #include "catalog/readable_tables.h"
 #include "iceberg/gc_setting.h"
 #include "iceberg/manifest.h"
@@ -86,7 +87,8 @@ void find_foreign_refs(const Workspace& workspace, const Table& table,
     if (ref.is_tag && name.starts_with(workspace.settings.tag_prefix))
       garbage.foreign_pins.emplace_back(table.name, name);
     if (!ref.is_tag &&
-        property(table.metadata.snapshot(ref.snapshot_id)->summary, "reble.branch") == name) {
+        property(table.metadata.snapshot(ref.snapshot_id)->summary, "reble.branch") == name &&
+        !is_others_branch(workspace, table, name)) {
       garbage.foreign_branches.emplace_back(table.name, name);
     }
   }
@@ -106,16 +108,25 @@ std::vector<TablePtr> load_all_tables(const Workspace& workspace) {
 }
 
 std::vector<TablePtr> tables_without_model(const Workspace& workspace) {
+  const State state = workspace.load_state();
   Catalog& catalog = workspace.warehouse.catalog;
   const std::string& space = workspace.settings.space;
-  std::vector<TableName> names = catalog.list_around(space).tables;
+  const Listing around = catalog.list_around(space);
+  std::vector<TableName> listed = around.tables;
+  std::set<std::string> spaces = state.namespaces();
+  for (const std::string& other : spaces) {
+    if (!around.is_whole_catalog) listed.append_range(catalog.list_around(other).tables);
+  }
+  spaces.insert(space);
+  std::vector<TableName> names(std::from_range, std::set(std::from_range, listed));
   std::erase_if(names, [&](const TableName& name) {
-    return name.space != space || name.name == kStateTable ||
+    return !spaces.contains(name.space) || name.name == kStateTable ||
            workspace.project().find(name) != nullptr;
   });
   std::vector<TablePtr> tables = load_readable_tables(catalog, names, space, workspace.report);
   std::erase_if(tables, [&](const TablePtr& table) {
-    return !last_promoted(table->metadata, workspace.settings.default_base);
+    return !is_own_table(workspace, *table) ||
+           !last_promoted(table->metadata, workspace.settings.default_base);
   });
   return tables;
 }
@@ -179,7 +190,7 @@ Garbage collect_garbage(const Workspace& workspace, std::span<const TablePtr> ta
   // After the tables: a pin is committed with its record or later, so none can look unclaimed.
   const State state = workspace.load_state();
   Garbage garbage;
-  std::vector<BranchRecord> all;
+  std::vector<BranchRecord> all = branches_of_others(workspace, tables);
   std::vector<BranchRecord> live;
   for (const auto& [name, record] : state.branches()) {
     all.push_back(record);
@@ -187,8 +198,7 @@ Garbage collect_garbage(const Workspace& workspace, std::span<const TablePtr> ta
   }
   for (const TablePtr& table : tables) {
     find_foreign_refs(workspace, *table, all, garbage);
-    if (table->name.space == workspace.settings.space &&
-        is_abandoned(*table, garbage.branches, live) &&
+    if (is_abandoned(*table, garbage.branches, live) && is_own_table(workspace, *table) &&
         age_in_days(workspace, TableState::at_ref(table, kMain).snapshot()->timestamp_ms) >=
             older_than_days) {
       garbage.tables.push_back(table);

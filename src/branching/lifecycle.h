@@ -16,7 +16,8 @@ std::optional<int> discard_branch(const Workspace& workspace, const std::string&
 // Every table of the catalog. One that cannot be read is passed over with a warning.
 std::vector<TablePtr> load_all_tables(const Workspace& workspace);
 
-// The published tables of which the checkout has no model: it was deleted, or is a colleague's.
+// The project's published tables of which the checkout has no model: it was deleted, or is a
+// colleague's.
 std::vector<TablePtr> tables_without_model(const Workspace& workspace);
 
 double age_in_days(const Workspace& workspace, int64_t since_ms);

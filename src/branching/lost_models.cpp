@@ -3,6 +3,7 @@
 #include <format>
 
 #include "branching/lifecycle.h"
+#include "branching/other_projects.h"
 #include "publish/provenance.h"
 
 namespace reble {
@@ -10,17 +11,34 @@ namespace {
 
 bool is_declared_input(const Workspace& workspace, const TableName& table) {
   return std::ranges::any_of(workspace.settings.declared_inputs, [&](const std::string& name) {
-    return same_name(name, table.name) || same_name(name, table.text());
+    return is_name_of(workspace, name, table);
   });
+}
+
+// Git's history is read under today's `namespaces`, so it never shows a model in the namespace that
+// its folder used to have.
+bool has_moved(const Workspace& workspace, const Table& table) {
+  const Project& project = workspace.project();
+  const ModelVersion version =
+      last_promoted(table.metadata, workspace.settings.default_base)->version;
+  return std::ranges::any_of(
+      project.names().models_named(table.name.name), [&](const TableName& name) {
+        const Model* model = project.find(name);
+        return model != nullptr &&
+               (model->version.same_as(version) ||
+                workspace.git().has_taken_in(*model, version, std::nullopt) == true);
+      });
 }
 
 }  // namespace
 
 std::optional<Error> frozen_input(const Workspace& workspace, const BranchView& view,
                                   const TableName& table, const std::string& reader) {
-  // Another namespace's models are another project's, which keeps them up to date.
-  if (table.space != workspace.settings.space || workspace.project().find(table) != nullptr ||
-      is_declared_input(workspace, table))
+  if (workspace.project().find(table) != nullptr || is_declared_input(workspace, table))
+    return std::nullopt;
+  // Another project keeps its own models up to date.
+  if (const TablePtr stored = view.catalog().table(table);
+      !stored || !is_own_table(workspace, *stored))
     return std::nullopt;
   const std::string& base = workspace.settings.default_base;
   if (!was_made_by_model(TableState::at_ref(view.catalog().table(table), base), base))
@@ -29,11 +47,11 @@ std::optional<Error> frozen_input(const Workspace& workspace, const BranchView& 
       Exit::BadModel,
       std::format("{} reads {}, whose model is not in this checkout, so nothing would keep "
                   "that table up to date",
-                  reader, table.name),
+                  reader, short_name(workspace, table)),
       std::format("read the model that replaced it, or restore its file (git pull, if it is a "
                   "colleague's); to go on reading the table as it is, list {} under lineage.inputs "
                   "in reble.yml",
-                  table.name));
+                  short_name(workspace, table)));
 }
 
 void refuse_frozen_inputs(const Workspace& workspace, const BranchView& view) {
@@ -43,6 +61,23 @@ void refuse_frozen_inputs(const Workspace& workspace, const BranchView& view) {
         throw error->at(
             std::format("{}:{}", model->query.origin, model->line_naming(spelling.back())));
     }
+  }
+}
+
+void refuse_leaving_memory(const Workspace& workspace, const BranchView& view, const Model& model) {
+  if (!has_memory(model.kind) || rows_version(view.base(model.table)) != 0) return;
+  for (const TablePtr& table : tables_without_model(workspace)) {
+    if (!same_name(table->name.name, model.table.name) ||
+        is_declared_input(workspace, table->name) ||
+        !last_promoted(table->metadata, workspace.settings.default_base)->memory)
+      continue;
+    throw Error(
+        Exit::BadModel,
+        std::format("{}:{}: {} would start empty, without the rows that {} remembers",
+                    model.query.origin, model.name_line, model.table.text(), table->name.text()),
+        std::format("to keep them, add '-- renamed_from: {0}'; to leave them where they are, "
+                    "list {0} under lineage.inputs in reble.yml",
+                    table->name.text()));
   }
 }
 
@@ -58,7 +93,8 @@ std::vector<TablePtr> tables_of_unseen_models(const Workspace& workspace) {
   std::vector<TablePtr> tables = tables_without_model(workspace);
   std::erase_if(tables, [&](const TablePtr& table) {
     return is_declared_input(workspace, table->name) ||
-           workspace.git().ever_had(table->name.name) == true;
+           workspace.git().ever_had(short_name(workspace, table->name)) == true ||
+           has_moved(workspace, *table);
   });
   return tables;
 }
@@ -78,7 +114,7 @@ std::optional<Error> report_unrefreshed(const Workspace& workspace, bool is_nigh
     if (built && std::ranges::any_of(built->inputs, [&](const auto& input) {
           return rows_now.contains(input.first) && rows_now.at(input.first) != input.second.rows;
         }))
-      stale.push_back(table->name.name);
+      stale.push_back(short_name(workspace, table->name));
   }
   if (stale.empty()) return std::nullopt;
   Error error(

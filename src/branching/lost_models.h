@@ -13,6 +13,10 @@ std::optional<Error> frozen_input(const Workspace& workspace, const BranchView& 
 // Throws that error for the first model that reads one.
 void refuse_frozen_inputs(const Workspace& workspace, const BranchView& view);
 
+// Throws Error if a model with memory would start empty beside the table that it had in another
+// namespace, which a change to `namespaces` alone can bring about.
+void refuse_leaving_memory(const Workspace& workspace, const BranchView& view, const Model& model);
+
 // The opposite case: whether the model's table holds rows that it should not take for its own.
 bool holds_foreign_rows(const Workspace& workspace, const BranchView& view, const Model& model);
 

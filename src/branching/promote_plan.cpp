@@ -4,6 +4,7 @@
 
 #include "branching/anchors.h"
 #include "branching/lost_models.h"
+#include "branching/new_descriptions.h"
 #include "branching/rehearse.h"
 #include "branching/unseen_work.h"
 #include "publish/provenance.h"
@@ -63,7 +64,8 @@ PromotePlan judge_branch(const Workspace& workspace, const BranchView& view) {
 
   Strings problems;
   for (const TableName& table : removed_models(project, record)) {
-    if (view.has_built(table)) problems.push_back(table.name + " (its file is gone)");
+    if (view.has_built(table))
+      problems.push_back(short_name(workspace, table) + " (its file is gone)");
   }
   for (const Model* model : project.models_of(record.scope)) {
     Reason staleness = check_staleness(workspace, view, *model);
@@ -103,8 +105,11 @@ void warn_before_promote(const Workspace& workspace, const BranchView& view,
         table && is_superseded(table->metadata, model->version, view.record().base_ref);
     if (!behind && !view.record().scope.contains(model->table)) edited.push_back(model->name);
   }
-  if (!view.record().transient)
+  if (!view.record().transient) {
+    for (const Model* model : newly_described(workspace, view))
+      edited.push_back("the descriptions of " + model->name);
     edited.append_range(unrehearsed_revisions(workspace, view.record()));
+  }
   if (!edited.empty())
     workspace.report.warn("edited but not run on this branch, so not promoted: " + join(edited));
 }

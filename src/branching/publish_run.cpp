@@ -4,6 +4,7 @@
 
 #include "branching/blame.h"
 #include "branching/run_expectations.h"
+#include "project/selector.h"
 #include "publish/refs.h"
 
 namespace reble {
@@ -42,7 +43,9 @@ class RunPublisher {
         options_{.changeset = plan.target.binding.changeset,
                  .just_built = true,
                  .is_nightly = plan.selection.keep_sql,
-                 .discards = plan.selection.full_refresh,
+                 .discards = names_of(
+                     {std::from_range,
+                      select_models(workspace.project(), plan.selection.full_refresh).models}),
                  .expectations = plan.selection.expectations,
                  .leniency = plan.selection.leniency} {}
 

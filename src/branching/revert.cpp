@@ -92,7 +92,7 @@ class Reverter {
     return later.migrations.empty() &&
            std::ranges::all_of(later.entries, [&](const JournalEntry& entry) {
              const auto made = provenance_of_build(entry);
-             return made &&
+             return made && made->describes == Describes::No &&
                     made->version.same_as({entry.replaced_fingerprint, entry.replaced_source_hash});
            });
   }
@@ -135,7 +135,7 @@ class Reverter {
     for (const JournalEntry& entry : journal_.entries) {
       const TablePtr table = catalog_.table(entry.table);
       const auto after =
-          table && !names_table(discards_, entry.table)
+          table && !names_table(workspace_, discards_, entry.table)
               ? state_with_rows(TableState::at_ref(table, promote().base_ref), entry.rows)
               : std::nullopt;
       if (!after) continue;

@@ -58,11 +58,14 @@ bool has_work(const Workspace& workspace, const RunPlan& plan) {
 // Building these fails before it writes, so a typo in a first run leaves no branch and no early
 // pin.
 BuildOrder roots_that_cannot_bind(const Workspace& workspace, const RunPlan& plan) {
-  if (plan.target.exists || plan.scope.keep_going) return {};
+  if (plan.scope.keep_going) return {};
   ModelList roots = plan.scope.models;
   const std::set<TableName> built = plan.scope.tables();
   std::erase_if(roots, [&](const Model* model) {
-    return model->query.columns_vary ||
+    // A seed is read whole, so a bad one is found before any write on a branch that exists too.
+    return model->query.columns_vary || plan.scope.only_described.contains(model) ||
+           (plan.target.exists && (model->kind != ModelKind::Seed ||
+                                   !check_staleness(workspace, plan.view, *model).is_stale())) ||
            std::ranges::any_of(model->parents,
                                [&](const Model* parent) { return built.contains(parent->table); });
   });

@@ -4,8 +4,11 @@
 
 #include "base/spelling.h"
 #include "branching/lost_models.h"
+#include "branching/new_descriptions.h"
+#include "branching/other_projects.h"
 #include "branching/step_orders.h"
 #include "build/binding.h"
+#include "build/describe.h"
 #include "project/selector.h"
 
 namespace reble {
@@ -30,6 +33,11 @@ class Planner {
       scope_.named[model->table] = base_fingerprint(view_, model->table);
     scope_.orders = orders_in(project_, selection_);
     for (const Model* model : project_.models()) place(*model);
+    for (const Model* model : scope_.models) {
+      // Even a branch would add its ref and its columns to their table.
+      if (const auto trespass = find_trespass(workspace_, view_, *model)) throw Error(*trespass);
+      refuse_leaving_memory(workspace_, view_, *model);
+    }
     std::set<TableName> built = scope_.tables();
     scope_.pinned = project_.outside_inputs(built);
     std::erase_if(scope_.pinned,
@@ -44,7 +52,8 @@ class Planner {
   void place(const Model& model) {
     const Reason staleness = check_staleness(workspace_, view_, model);
     if (selection_.keep_sql && !excluded_.contains(&model) &&
-        (staleness.is_edit() || holds_foreign_rows(workspace_, view_, model))) {
+        (staleness.is_edit() || holds_foreign_rows(workspace_, view_, model) ||
+         find_trespass(workspace_, view_, model))) {
       scope_.left_out.push_back(&model);
       return;
     }
@@ -56,7 +65,11 @@ class Planner {
     }
     const bool is_start = starts_change(model, staleness);
     if (is_start || (!distance && is_unfinished(model, staleness))) distance = 0;
-    if (!distance) return;
+    const bool is_described = note_descriptions(model);
+    if (!distance) {
+      if (is_described) place_for_descriptions(model, staleness);
+      return;
+    }
     distances_[&model] = *distance;
     // Built from one new parent and one stale one, it would hold rows that no version gives.
     const auto deferred = [&](const Model* parent) {
@@ -70,6 +83,32 @@ class Planner {
     scope_.models.push_back(&model);
     (is_start ? scope_.edited : scope_.downstream).push_back(&model);
     if (const auto reason = reason_to_insist(model)) scope_.insisted_on[&model] = *reason;
+  }
+
+  // Returns whether a build of it would change them.
+  bool note_descriptions(const Model& model) {
+    if (selection_.keep_sql || !has_other_descriptions(view_, model)) return false;
+    if (!selected_.by_name.contains(&model) &&
+        has_outdated_descriptions(workspace_, view_, model)) {
+      workspace_.report.warn(std::format(
+          "{0} keeps its descriptions of {1}, since this checkout's are older or were reverted; "
+          "update the checkout, or, to publish them on purpose: reble run --models {1}",
+          view_.record().base_ref, model.name));
+      return false;
+    }
+    scope_.descriptions[&model] = descriptions_in(model, workspace_.actor.author);
+    return true;
+  }
+
+  // It gets no distance, so its readers do not follow.
+  void place_for_descriptions(const Model& model, const Reason& staleness) {
+    const bool keeps_rows =
+        !staleness.is_stale() || (staleness.is_from_upstream() && !view_.has_built(model.table));
+    if (!keeps_rows || !selection_.models.empty() || excluded_.contains(&model)) return;
+    check_described_columns(model, view_.read(model.table).schema().fields);
+    scope_.models.push_back(&model);
+    scope_.edited.push_back(&model);
+    scope_.only_described.insert(&model);
   }
 
   [[nodiscard]] bool starts_change(const Model& model, const Reason& staleness) const {
@@ -122,8 +161,9 @@ class Planner {
           std::format(
               "{}:{}: {} {}", model.query.origin, model.line_naming(spelling.back()), table.text(),
               is_model ? "has never been built" : "is neither a model nor a table in the catalog"),
-          is_model ? std::format("build it too: reble run --models {}", table.name)
-                   : hint_for_unknown(table, spelling));
+          is_model
+              ? std::format("build it too: reble run --models {}", short_name(workspace_, table))
+              : hint_for_unknown(table, spelling));
     }
   }
 
@@ -135,6 +175,8 @@ class Planner {
       return edits_between(lower(table.text()), lower(other.text()));
     };
     const auto nearest = std::ranges::min_element(known, {}, edits);
+    if (spelling.size() > 1 && project_.names().models_named(table.name).size() == 1)
+      return std::format("did you mean {}?", project_.names().resolve({table.name}).text());
     if (nearest != known.end() && edits(*nearest) <= 2 &&
         is_near_miss(lower(table.name), lower(nearest->name)))
       return std::format("did you mean {}?", short_name(workspace_, *nearest));

@@ -4,6 +4,8 @@
 
 #include "branching/drift.h"
 #include "branching/lost_models.h"
+#include "branching/new_descriptions.h"
+#include "branching/other_projects.h"
 #include "engine/duckdb/tokens.h"
 #include "publish/provenance.h"
 #include "publish/take_back.h"
@@ -26,14 +28,10 @@ struct Objection {
   }
 };
 
-bool is_named(const BranchView& view, const Model& model) {
-  const auto named = view.record().named.find(model.table);
-  return named != view.record().named.end() && named->second == base_fingerprint(view, model.table);
-}
-
 // A line for each token, so that a merge tells edits of one line apart.
 std::string as_lines(const Model& model) {
   std::string lines = replace_all(model.shape(), ";", "\n") + "\n";
+  if (model.kind == ModelKind::Seed) return lines.append(csv_of(model));
   for (const duck::Token& token : duck::tokenise(model.query.as_written()))
     lines += (token.text.starts_with('\'') ? std::string(token.text) : lower(token.text)) + "\n";
   return lines;
@@ -178,8 +176,11 @@ bool has_uncommitted_setting(const Workspace& workspace, const BranchView& view,
                              const Model& model) {
   const TableState base = view.base(model.table);
   const auto built = provenance_of(base);
-  if (!built || built->version.same_as(model.version) || workspace.git().has_committed_settings())
-    return false;
+  if (workspace.git().has_committed_settings()) return false;
+  // The file gives a seed its types and descriptions, and a folder its namespace.
+  if (model.kind == ModelKind::Seed) return true;
+  if (!built) return model.table.space != workspace.settings.space;
+  if (built->version.same_as(model.version)) return false;
   const auto published = workspace.git().read_earlier(
       recorded_sql(base.table->metadata, built->version.source_hash), model.name);
   return published && !published->version.same_as(built->version);
@@ -200,6 +201,9 @@ std::optional<Objection> objection_to(const Workspace& workspace, const BranchVi
   if (current && !is_refresh && undoes_files(workspace, view, model, *current))
     return Objection{"this checkout has files for {models} that main has since replaced",
                      "update the checkout and run again", "replace main's"};
+  if (descriptions_collide(workspace, view, model))
+    return Objection{"main has had other descriptions of {models} since the branch began",
+                     "update the checkout (git pull) and run again", "replace them"};
   if (current && current->version.same_as(model.version)) return std::nullopt;
   // A revert leaves the files alone, so the next run finds them edited.
   if (was_reverted(table, model.version, base_ref)) {
@@ -220,7 +224,10 @@ std::optional<Error> find_uncommitted(const Workspace& workspace, const BranchVi
   Strings names;
   for (const Model* model : models) {
     const Reason staleness = check_staleness(workspace, view, *model);
-    if ((staleness.is_edit() || (staleness.cause == Cause::CheckoutFileChanged && !is_refresh)) &&
+    const bool is_described = !is_refresh && has_other_descriptions(view, *model) &&
+                              !has_outdated_descriptions(workspace, view, *model);
+    if ((staleness.is_edit() || is_described ||
+         (staleness.cause == Cause::CheckoutFileChanged && !is_refresh)) &&
         !is_named(view, *model) &&
         (workspace.git().is_committed(*model) == false ||
          has_uncommitted_setting(workspace, view, *model)))
@@ -243,9 +250,15 @@ std::optional<Error> find_uncommitted(const Workspace& workspace, const BranchVi
 
 }  // namespace
 
+bool is_named(const BranchView& view, const Model& model) {
+  const auto named = view.record().named.find(model.table);
+  return named != view.record().named.end() && named->second == base_fingerprint(view, model.table);
+}
+
 bool is_behind(const Workspace& workspace, const BranchView& view, const Model& model) {
   const TablePtr table = view.catalog().table(model.table);
   return table && is_superseded(table->metadata, model.version, view.record().base_ref) &&
+         !other_owner(workspace, table) &&
          base_fingerprint(view, model.table) != model.version.fingerprint &&
          !workspace.git().shows_edit(model);
 }
@@ -253,11 +266,14 @@ bool is_behind(const Workspace& workspace, const BranchView& view, const Model& 
 std::vector<Error> find_unseen_work(const Workspace& workspace, const BranchView& view,
                                     const ModelList& models, bool is_refresh) {
   std::map<Objection, Strings> found;
-  for (const Model* model : models) {
-    if (const auto objection = objection_to(workspace, view, *model, is_refresh))
-      found[*objection].push_back(model->name);
-  }
   std::vector<Error> errors;
+  for (const Model* model : models) {
+    if (auto trespass = find_trespass(workspace, view, *model)) {
+      errors.push_back(std::move(*trespass));
+    } else if (const auto objection = objection_to(workspace, view, *model, is_refresh)) {
+      found[*objection].push_back(model->name);
+    }
+  }
   for (const auto& [objection, names] : found) errors.push_back(objection.about(names));
   return errors;
 }

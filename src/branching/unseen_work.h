@@ -20,6 +20,9 @@ std::vector<Error> find_refusals(const Workspace& workspace, CatalogView& catalo
                                  const Target& target, BranchRecord record, const ModelList& models,
                                  bool is_refresh);
 
+// Whether --models named it on this branch, and the base has had no other SQL since.
+bool is_named(const BranchView& view, const Model& model);
+
 // Whether the base once had the model's SQL and has moved on, and git shows no edit that goes back.
 bool is_behind(const Workspace& workspace, const BranchView& view, const Model& model);
 

@@ -26,6 +26,8 @@ struct BranchSettings {
   size_t parallel_models = 1;
   // Tables that a model once built, and that are meant to stay as they are.
   Strings declared_inputs;
+  // Patterns of the tables of other projects that this one's models may replace.
+  Strings taken_over;
 
   // Well past the TTL, so that gc ends a branch and not another engine's expiry.
   [[nodiscard]] int64_t keep_refs_ms() const {
@@ -67,6 +69,20 @@ struct Workspace : BuildSite {
 // Unqualified within the project's namespace.
 inline std::string short_name(const Workspace& workspace, const TableName& table) {
   return table.space == workspace.settings.space ? table.name : table.text();
+}
+
+// Whether it is the table's short or full name. It needs no models, so a broken one is no obstacle.
+inline bool is_name_of(const Workspace& workspace, std::string_view name, const TableName& table) {
+  return same_name(name, short_name(workspace, table)) || same_name(name, table.text());
+}
+
+// The same, but a bare name will do for a table in any namespace unless another model has it.
+inline bool may_stand_for(const Workspace& workspace, std::string_view name,
+                          const TableName& table) {
+  return is_name_of(workspace, name, table) ||
+         (same_name(name, table.name) &&
+          std::ranges::all_of(workspace.project().names().models_named(name),
+                              [&](const TableName& model) { return model == table; }));
 }
 
 }  // namespace reble

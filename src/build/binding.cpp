@@ -5,6 +5,7 @@
 #include "build/engine_choice.h"
 #include "build/memory/columns.h"
 #include "build/output_table.h"
+#include "build/seed.h"
 
 namespace reble {
 
@@ -41,10 +42,16 @@ std::vector<BindFailure> bind_models(const BuildSite& site, const BranchView& vi
     if (const auto input = std::ranges::find_if(model->inputs, unknown);
         input != model->inputs.end()) {
       site.report.warn(std::format("{} was not checked, since the columns of {} are unknown",
-                                   model->name, input->table.name));
+                                   model->name, input->label()));
       continue;
     }
     try {
+      if (model->kind == ModelKind::Seed) {
+        const Fields columns = seed_columns(site, *model);
+        check_output(site, view, *model, columns);
+        outputs[model->table] = columns;
+        continue;
+      }
       const EngineKind engine = has_memory(model->kind)
                                     ? EngineKind::DuckDb
                                     : engine_to_build(site.engine.options(), *model);

@@ -38,7 +38,7 @@ std::optional<std::vector<Reason>> BuildJob::compare_inputs(const Provenance& bu
     if (!then || !has_same_rows(*then, now)) return std::nullopt;
     if (then->snapshot_id == now.snapshot_id) continue;
     const bool reads_all = columns_read(now, model.facts).size() == now.schema().fields.size();
-    findings.insert({reads_all ? Cause::SameRows : Cause::SameColumns, input.table.name});
+    findings.insert({reads_all ? Cause::SameRows : Cause::SameColumns, input.label()});
   }
   if (findings.empty()) findings.insert({Cause::SameInputs});
   return std::vector(findings.begin(), findings.end());

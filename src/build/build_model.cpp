@@ -4,6 +4,7 @@
 
 #include "build/binding.h"
 #include "build/citation.h"
+#include "build/describe.h"
 #include "build/situation.h"
 #include "publish/promote_log.h"
 
@@ -15,7 +16,7 @@ constexpr size_t kMaxRecordedSql = 100'000;
 
 Provenance provenance_for(const BuildSite& site, const BranchView& view, const Model& model,
                           EngineKind engine, const RunIdentity& run) {
-  Provenance provenance{.model = model.name,
+  Provenance provenance{.model = model.table.name,
                         .version = model.version,
                         .branch = view.record().name,
                         .run_id = run.run_id,
@@ -27,6 +28,7 @@ Provenance provenance_for(const BuildSite& site, const BranchView& view, const M
                         .commit = cite(site.git(), run.commit, {&model}),
                         .promote = promote_id(view.record()),
                         .engine = engine == EngineKind::DuckDb ? "" : name_of(engine)};
+  provenance.project = site.project_name();
   const TablePtr table = view.catalog().table(model.table);
   const auto promoted = table ? last_promoted(table->metadata) : std::nullopt;
   const bool is_recorded = promoted && !promoted->sql.empty() &&
@@ -56,6 +58,8 @@ void warn_of_chance(const Model& model, Report& report) {
 
 Attempt attempt(const BuildJob& job) {
   switch (job.plan.way) {
+    case Way::Describe: return describe_only(job);
+    case Way::Load: return load_seed(job);
     case Way::Restamp: return restamp(job);
     case Way::Patch: return patch(job);
     case Way::Step: return step(job);
@@ -93,17 +97,19 @@ void ModelBuilder::carry_out(const Model& model, Demand demand, ModelResult& res
     stopwatch = {};  // The wait for other models is not this one's time.
   }
   while (true) {
-    if (plan.way != Way::Restamp && !std::exchange(result.ran, true)) {
+    if (plan.way > Way::Restamp && !std::exchange(result.ran, true)) {
       site_.report.event("model.start", fields_of(model));
       warn_of_chance(model, site_.report);
     }
-    const Provenance provenance = provenance_for(site_, view_, model, plan.engine, run_);
-    Attempt written = attempt({site_, view_, model, plan, provenance, same_rows_});
+    Provenance provenance = provenance_for(site_, view_, model, plan.engine, run_);
+    const BuildJob job{site_, view_, model, plan, provenance, same_rows_};
+    Attempt written = attempt(job);
     if (!written) {
       demand.ruled_out[plan.way] = written.error();
       result.plan = decide(model, situation, demand);
       continue;
     }
+    add_descriptions(job, demand, written->write, provenance);
     commit_write(site_.warehouse, view_, written->write, provenance, run_);
     result.rows += written->write.rows_written();
     for (Reason& finding : written->findings) {

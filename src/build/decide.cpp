@@ -12,8 +12,8 @@ Finding changed_input(const Model& model, const Situation& situation, const Prov
     const InputVersion& now = situation.inputs.at(input.table);
     if (read == now) continue;
     if (read.uuid != now.uuid)
-      return Reason{now.uuid.empty() ? Cause::InputGone : Cause::InputReplaced, input.table.name};
-    return Reason{read.rows == now.rows ? Cause::InputColumns : Cause::InputRows, input.table.name};
+      return Reason{now.uuid.empty() ? Cause::InputGone : Cause::InputReplaced, input.label()};
+    return Reason{read.rows == now.rows ? Cause::InputColumns : Cause::InputRows, input.label()};
   }
   const Strings files = changed_files(situation.files, build);
   if (files.empty()) return std::nullopt;
@@ -42,6 +42,26 @@ bool is_unfinished(const Provenance& build) {
   return build.memory && !build.memory->pending.empty();
 }
 
+// Such a draft stands for the base's rows, and need be no fresher than those.
+bool only_describes(const Situation& situation) {
+  return situation.draft && situation.draft->build &&
+         situation.draft->build->describes == Describes::Only &&
+         !situation.has_input_changed_by_branch;
+}
+
+// A model has come or gone, so that a bare name in the same SQL now means another table.
+bool has_rebound_name(const Model& model, const Provenance& build) {
+  return std::ranges::any_of(model.inputs, [&](const Input& input) {
+    if (input.spelling.size() > 1 || build.inputs.contains(input.table.text())) return false;
+    return std::ranges::any_of(build.inputs | std::views::keys, [&](const std::string& read) {
+      return lower(read).ends_with("." + lower(input.table.name)) &&
+             !same_name(read, input.table.text()) &&
+             !std::ranges::contains(model.inputs, read,
+                                    [](const Input& other) { return other.table.text(); });
+    });
+  });
+}
+
 Reason staleness(const Model& model, const Situation& situation) {
   if (situation.draft && !situation.draft->build) return {Cause::OtherWriter};
   const TableFacts& table = situation.current();
@@ -50,11 +70,14 @@ Reason staleness(const Model& model, const Situation& situation) {
   if (!situation.order.empty() && (!situation.draft || build.order != situation.order))
     return {situation.order.afresh ? Cause::Afresh : Cause::Restated};
   if (is_unfinished(build)) return {Cause::Unfinished};
-  if (Finding input = changed_input(model, situation, build)) return *input;
+  const Finding input = changed_input(model, situation, build);
+  if (input && (!only_describes(situation) || input->cause == Cause::CheckoutFileChanged))
+    return *input;
   // A table handed on by a branch made from this one was built on this one, not on its base.
   if (situation.draft_has_lost_footing ||
       (situation.draft && build.branch == situation.branch && build.base != situation.base_token))
     return {Cause::BaseMoved, situation.base_ref};
+  if (input) return {Cause::RowsOfBase, situation.base_ref};
   return passage_of_time(model, situation, build);
 }
 
@@ -137,11 +160,31 @@ BuildPlan with_step(BuildPlan plan, const Model& model, const Situation& situati
   return plan;
 }
 
+// Where new descriptions are all that there is to write, the build whose rows they go on.
+std::optional<Start> start_to_describe(const Model& model, const Situation& situation,
+                                       const Demand& demand, const Reason& reason) {
+  const std::optional<Provenance>& build = situation.current().build;
+  if (!build || demand.insists || (demand.minds_time && reason.is_due_for_refresh()))
+    return std::nullopt;
+  const bool are_new =
+      demand.descriptions && demand.descriptions->digest() != build->descriptions.digest();
+  const bool keeps_rows =
+      !reason.is_stale() || (demand.only_describes && reason.is_from_upstream());
+  const bool follows_base = reason.cause == Cause::BaseMoved && only_describes(situation);
+  if (!(are_new && keeps_rows) && !follows_base) return std::nullopt;
+  if (situation.draft && !only_describes(situation)) return Start::Draft;
+  if (!situation.base.build || judge_sql(model, situation.base).is_stale()) return std::nullopt;
+  return Start::Base;
+}
+
 }  // namespace
 
 Reason judge_sql(const Model& model, const TableFacts& table) {
-  if (table.build)
-    return {table.build->version.same_as(model.version) ? Cause::UpToDate : Cause::Edited};
+  if (table.build) {
+    const bool is_same =
+        table.build->version.same_as(model.version) && !has_rebound_name(model, *table.build);
+    return {is_same ? Cause::UpToDate : Cause::Edited};
+  }
   if (!table.has_rows) return {Cause::NeverBuilt};
   if (table.last_promoted ? !table.last_promoted->same_as(model.version) : table.git_shows_edit)
     return {Cause::Edited};
@@ -161,6 +204,8 @@ Strings changed_files(const Properties& now, const Provenance& build) {
 BuildPlan decide(const Model& model, const Situation& situation, const Demand& demand) {
   BuildPlan plan{.reason = staleness(model, situation),
                  .engine = engine_for(model, situation, demand)};
+  if (const auto start = start_to_describe(model, situation, demand, plan.reason))
+    return {.way = Way::Describe, .reason = {Cause::Described}, .starts = {*start}};
   if (!plan.reason.is_stale()) {
     const bool is_due = demand.minds_time && plan.reason.is_time();
     const bool is_forced = demand.insists && demand.insists->cause == Cause::Forced;
@@ -169,6 +214,10 @@ BuildPlan decide(const Model& model, const Situation& situation, const Demand& d
   }
   plan.refusal = why_refused(model, situation, plan.engine);
   if (has_memory(model.kind)) return with_step(std::move(plan), model, situation, demand);
+  if (model.kind == ModelKind::Seed) {
+    plan.way = Way::Load;
+    return plan;
+  }
   const EngineAbilities& engine = abilities_of(plan.engine);
   if (plan.reason.is_from_upstream() && !demand.insists && engine.is_embedded &&
       !demand.ruled_out.contains(Way::Restamp) && !why_no_shortcut(model, situation)) {

@@ -28,6 +28,7 @@ struct Situation {
   TableFacts base;                  // What a build would be committed on.
   std::optional<TableFacts> draft;  // What the branch has built.
   bool draft_has_lost_footing = false;
+  bool has_input_changed_by_branch = false;  // Known where the draft only describes.
   StepOrder order;
 
   std::map<TableName, InputVersion> inputs;
@@ -44,10 +45,12 @@ struct Situation {
 
 // From the least work to the most.
 enum class Way : uint8_t {
-  Reuse,    // Nothing is written.
-  Restamp,  // An earlier build's rows are committed as those of today's inputs.
-  Patch,    // Only the files that the inputs' changes reach are written again.
-  Step,     // A table with memory takes in what its query gives now.
+  Reuse,     // Nothing is written.
+  Describe,  // The rows stay, whatever their age, under new descriptions.
+  Restamp,   // An earlier build's rows are committed as those of today's inputs.
+  Patch,     // Only the files that the inputs' changes reach are written again.
+  Step,      // A table with memory takes in what its query gives now.
+  Load,      // A seed's file is read.
   Rebuild,
 };
 
@@ -58,6 +61,9 @@ struct Demand {
   bool keeps_engine = false;  // What the branch built on another engine is built there again.
   // A shortcut may turn out not to hold once it looks at the files. It is then ruled out here.
   std::map<Way, Reason> ruled_out;
+  // Without these, it has those that the branch gave it before, or else the base's.
+  std::optional<Descriptions> descriptions;
+  bool only_describes = false;  // Newer inputs are left to the next refresh.
 };
 
 enum class Start : uint8_t { Base, Draft };

@@ -99,6 +99,8 @@ Demand BuildOrder::demand_of(const Model& model) const {
   Demand own = demand;
   if (const auto found = insisted_on.find(&model); found != insisted_on.end())
     own.insists = found->second;
+  if (descriptions.contains(&model)) own.descriptions = descriptions.at(&model);
+  own.only_describes = only_described.contains(&model);
   return own;
 }
 

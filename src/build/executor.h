@@ -11,6 +11,8 @@ struct BuildOrder {
   std::map<const Model*, Reason> insisted_on;
   // After a failure no further model starts, or with this none that descends from it.
   bool keep_going = false;
+  std::map<const Model*, Descriptions> descriptions;
+  std::set<const Model*> only_described;
 
   [[nodiscard]] Demand demand_of(const Model& model) const;
 };

@@ -59,7 +59,7 @@ std::optional<Reason> InputChanges::find(const Provenance& build, Rewrites rewri
   for (const Input& input : job_.model.inputs) {
     const TableState now = job_.view.read(input.table);
     const auto then = job_.as_read(input, build);
-    if (!then) return Reason{Cause::InputNotAsRead, input.table.name};
+    if (!then) return Reason{Cause::InputNotAsRead, input.label()};
     TableDelta delta = table_delta(session_.storage(), *then, now,
                                    session_.pruning(job_.model.facts.filter_for(input.spelling)));
     const int64_t lost = bytes_of(delta.lost);
@@ -74,7 +74,7 @@ std::optional<Reason> InputChanges::find(const Provenance& build, Rewrites rewri
             ? 0
             : number_property(now.snapshot()->summary, "total-files-size", INT64_MAX);
     if (delta.is_rewrite || (lost > kSmallChangeBytes && lost + bytes_of(delta.gained) > whole))
-      return Reason{Cause::InputRewritten, input.table.name};
+      return Reason{Cause::InputRewritten, input.label()};
     if (!delta.gained.empty() || !delta.lost.empty())
       changed_.push_back({&input, std::move(delta)});
   }

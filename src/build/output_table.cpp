@@ -2,6 +2,7 @@
 
 #include <format>
 
+#include "build/describe.h"
 #include "diff/row_patch.h"
 
 namespace reble {
@@ -14,6 +15,7 @@ TableWish wish_for(const BuildSite& site, const BranchView& view, const Model& m
       site.report.warn(std::format("{}: the key {} is not a column, so diff will fail",
                                    model.query.origin, key));
   }
+  check_described_columns(model, columns);
   try {
     check_storable(columns);
   } catch (const Error& error) {

@@ -27,6 +27,8 @@ std::string Reason::words() const {
     case BaseMoved: return "its table has changed on " + subject;
     case ParentLeftStale: return "it reads a model that --depth or --exclude left stale";
     case RefreshAlways: return "refresh: always";
+    case RowsOfBase: return std::format("it has the rows of {}, which await a refresh", subject);
+    case Described: return "only its descriptions are edited, so its rows stay";
     case Unversioned: return std::format("it reads {}, which may have changed", subject);
     case FileUnrecorded: return std::format("its build did not record what {} held", subject);
     case FileMissing: return subject + " cannot be found";

@@ -33,6 +33,7 @@ enum class Cause : uint8_t {
 
   // The clock, or something else whose changes cannot be seen.
   RefreshAlways,
+  RowsOfBase,  // It is the base.
   Unversioned,
   FileUnrecorded,
   FileMissing,
@@ -43,6 +44,7 @@ enum class Cause : uint8_t {
   // Why a model is built though it is up to date, or is not built though it is stale.
   Forced,
   Named,
+  Described,
   CannotBind,
   AncestorFailed,
 

@@ -13,6 +13,10 @@ struct BuildSite {
   ProjectSources& sources;
   Report& report;
 
+  // By which provenance tells this project from others in the same catalog.
+  [[nodiscard]] const std::string& project_name() const {
+    return project().names().default_space();
+  }
   [[nodiscard]] const Project& project() const { return sources.project(); }
   [[nodiscard]] GitBaseline& git() const { return sources.git(); }
 };

@@ -8,12 +8,7 @@ namespace {
 
 TableFacts facts_of(const Model& model, const TableState& state) {
   TableFacts facts{.has_rows = rows_version(state) != 0, .build = provenance_of(state)};
-  if (!facts.build) return facts;
-  const TableMetadata& table = state.table->metadata;
-  facts.has_shape_of_build =
-      schema_written(state) == state.schema_id &&
-      (model.partition_by || facts.build->spec_id == table.default_spec_id) &&
-      (model.sort_by || facts.build->sort_order_id == table.default_sort_order_id);
+  facts.has_shape_of_build = facts.build && has_shape_of_build(model, state, *facts.build);
   return facts;
 }
 
@@ -31,6 +26,20 @@ TableFacts facts_with_origin(const Model& model, const TableState& state, GitBas
 }
 
 }  // namespace
+
+bool has_shape_of_build(const Model& model, const TableState& state, const Provenance& build) {
+  const TableMetadata& table = state.table->metadata;
+  const auto written =
+      std::ranges::find(table.schemas, schema_written(state).value_or(-1), &Schema::id);
+  const bool has_its_columns =
+      written != table.schemas.end() &&
+      (written->id == state.schema_id ||
+       (written->identifier_ids == state.schema().identifier_ids &&
+        without_docs(written->fields) == without_docs(state.schema().fields)));
+  return has_its_columns && !build.is_reshaped &&
+         (model.partition_by || build.spec_id == table.default_spec_id) &&
+         (model.sort_by || build.sort_order_id == table.default_sort_order_id);
+}
 
 Properties versions_of_files(const BuildSite& site, const Model& model) {
   Properties versions;
@@ -77,6 +86,11 @@ Situation observe(const BuildSite& site, const BranchView& view, const Model& mo
   const std::optional<Provenance>& build = compared.build;
   for (const Input& input : model.inputs)
     situation.inputs[input.table] = input_version(view.read(input.table), model.facts);
+  situation.has_input_changed_by_branch =
+      has_draft && build->describes == Describes::Only &&
+      std::ranges::any_of(situation.inputs, [&](const auto& input) {
+        return input.second != input_version(view.anchored(input.first), model.facts);
+      });
   situation.files = versions_of_files(site, model);
   for (const std::string& file : changed_files(situation.files, *build)) {
     if (site.git().is_in_checkout(file)) situation.files_in_checkout.insert(file);

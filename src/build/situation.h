@@ -21,4 +21,7 @@ ModelList edited_models(const BuildSite& site, const BranchView& view,
 Properties versions_of_files(const BuildSite& site, const Model& model);
 std::string day_read_by(const BuildSite& site, const Model& model, EngineKind engine);
 
+// Whether nobody has changed the table's columns or layout since that build. Docs do not count.
+bool has_shape_of_build(const Model& model, const TableState& state, const Provenance& build);
+
 }  // namespace reble

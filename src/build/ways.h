@@ -39,6 +39,8 @@ struct Written {
 // Or else why this way turned out not to hold.
 using Attempt = std::expected<Written, Reason>;
 
+Attempt describe_only(const BuildJob& job);
+Attempt load_seed(const BuildJob& job);
 Attempt restamp(const BuildJob& job);
 // Throws Error for a key that repeats.
 Attempt patch(const BuildJob& job);

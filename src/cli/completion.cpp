@@ -3,10 +3,7 @@
 #include <format>
 
 #include "base/files.h"
-#include "base/unicode.h"
 #include "commands/context.h"
-#include "project/sql_files/header.h"
-#include "project/sql_files/model_reader.h"
 
 namespace reble {
 namespace {
@@ -15,16 +12,13 @@ Strings flags_of(const Parameter& parameter) { return split_list(parameter.flags
 
 // From the files alone, so that a key press never waits for a catalog.
 Strings model_names(const Caller& caller) {
-  Strings names;
   try {
     Report unheard;
     Context context(caller, unheard);
-    for (const fs::path& file : find_sql_files(context.config().folders.models))
-      names.push_back(parse_header(decode_text(read_file(file)), file).name);
+    return declared_names(context.config().folders);
   } catch (const Error&) {
-    return names;
+    return {};
   }
-  return names;
 }
 
 Strings branch_names(const char* field, const Caller& caller) {

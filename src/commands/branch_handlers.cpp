@@ -2,6 +2,7 @@
 #include <format>
 
 #include "branching/lifecycle.h"
+#include "branching/other_projects.h"
 #include "commands/handlers.h"
 #include "maintenance/idle_refs.h"
 #include "maintenance/trim.h"
@@ -63,8 +64,15 @@ void branch_list(Context& context, const Arguments& /*arguments*/, Reply& reply)
 
 void branch_show(Context& context, const Arguments& arguments, Reply& reply) {
   Json refs = Json::array();
-  for (const TablePtr& table : load_all_tables(context.workspace())) {
+  const std::vector<TablePtr> tables = load_all_tables(context.workspace());
+  const std::vector<BranchRecord> others = branches_of_others(context.workspace(), tables);
+  for (const TablePtr& table : tables) {
     for (const auto& [name, ref] : table->metadata.refs) {
+      const auto is_theirs = [&](const BranchRecord& record) {
+        return record.claims(table->name, name) &&
+               (ref.is_tag || record.scope.contains(table->name));
+      };
+      if (std::ranges::any_of(others, is_theirs)) continue;
       if (!name.contains(arguments.text("name")) || table->name.name == kStateTable) continue;
       refs.push_back(
           {{"table", name_parts(table->name)}, {"ref", name}, {"snapshot", ref.snapshot_id}});

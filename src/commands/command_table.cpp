@@ -21,7 +21,8 @@ Parameters selecting(const Parameters& more) {
   Parameters parameters{
       {"models", "--models", List,
        "Start from these models instead of the edited ones. Their descendants follow. Each is a "
-       "name, a pattern such as stg_* or a folder; +m adds m's ancestors, and m+ its descendants "
+       "name, a pattern such as stg_* or marts.*, a folder or tag:NAME; +m adds m's ancestors, and "
+       "m+ its descendants "
        "at any depth."},
       {"exclude", "--exclude", List,
        "Leave these models and their descendants stale. Written like --models."},

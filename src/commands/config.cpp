@@ -5,6 +5,7 @@
 #include "base/threads.h"
 #include "catalog/property_names.h"
 #include "commands/diff_config.h"
+#include "commands/layout_config.h"
 
 namespace reble {
 namespace {
@@ -134,6 +135,7 @@ BranchSettings read_branching(ConfigTree& tree) {
   settings.parallel_models = static_cast<size_t>(
       std::clamp(tree.number("engines.duckdb.parallel_models", cores), 1.0, 256.0));
   settings.declared_inputs = read_names(tree, "lineage.inputs", "table names");
+  settings.taken_over = read_names(tree, "lineage.take_over", "table names");
   read_diff_keys(tree, settings);
   read_diff_leniency(tree, settings);
   read_name_replacements(tree, settings);
@@ -189,6 +191,7 @@ Config load_config(const fs::path& file, const std::string& profile, const Envir
       .folder = (config.root / tree.text("migrations.path", "migrations")).lexically_normal(),
       .contracts_folder =
           (config.root / tree.text("migrations.contracts_path", "contracts")).lexically_normal()};
+  read_layout(tree, config);
   config.leases = read_leases(tree);
   config.freshness = read_freshness(tree);
   if (!tree.get("maintenance.revert_days").is_null())

@@ -14,7 +14,7 @@ struct Context::Parts {
             reader, [&] { return context.git(); }, config.folders),
         sources(
             {.project =
-                 [&] { return load_sql_project(reader, config.folders, context.table_names()); },
+                 [&] { return load_sql_project(reader, config.folders, context.catalog_names()); },
              .checks = [&] { return load_check_files(config.folders); }},
             baseline),
         workspace{{context.warehouse(), context.engine(), sources, context.report()},
@@ -112,7 +112,8 @@ Migrator Context::migrator(const Arguments& arguments) {
   // The iceberg-ops front ends know nothing of models, and models that cannot be read may be any.
   const auto has_model = [this](const TableName& table) {
     try {
-      return caller_.read_config || (!find_sql_files(config().folders.models).empty() &&
+      return caller_.read_config || ((!find_sql_files(config().folders.models).empty() ||
+                                      fs::exists(config().folders.seeds.path)) &&
                                      workspace().project().find(table) != nullptr);
     } catch (const Error& error) {
       if (error.code() != Exit::BadModel) throw;
@@ -153,6 +154,15 @@ const GitCheckout* Context::git() {
 }
 
 TableNames Context::table_names() {
+  TableNames names = catalog_names();
+  for (const std::string& name : declared_names(config().folders)) {
+    const TableName spelt = table_called(name, names.default_space());
+    names.add_model(names.resolve({spelt.space, spelt.name}));
+  }
+  return names;
+}
+
+TableNames Context::catalog_names() {
   return {config().catalog_name, config().branching.space, warehouse().catalog};
 }
 

@@ -36,7 +36,10 @@ class Context {
   fs::path input_path(const std::string& given);
   // Null outside git, and when git_sync is off.
   const GitCheckout* git();
+  // Knows the models by their headers alone, so that a broken query stops nothing.
   TableNames table_names();
+  // Knows no models: a bare name is in the default namespace.
+  TableNames catalog_names();
   // Otherwise making a catalog is warned of, since a mistyped path looks like an empty warehouse.
   void expect_new_catalog() { expects_new_catalog_ = true; }
 

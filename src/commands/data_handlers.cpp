@@ -1,6 +1,7 @@
 #include <format>
 
 #include "base/unicode.h"
+#include "branching/other_projects.h"
 #include "commands/handlers.h"
 #include "engine/query_result.h"
 #include "ingest/load.h"
@@ -30,12 +31,16 @@ BranchRecord record_to_read(CatalogView& catalog, const Target& target,
 }
 
 // SHOW TABLES names no table, so it is given them all, without their rows.
-void bind_for_listing(const Workspace& workspace, const BranchView& view, DuckDbSession& session) {
+void bind_for_listing(const Workspace& workspace, const BranchView& view, const TableNames& names,
+                      DuckDbSession& session) {
+  std::set<TableName> tables(std::from_range, names.models());
   for (const TableName& table :
        workspace.warehouse.catalog.list_around(workspace.settings.space).tables) {
-    if (table.space != workspace.settings.space || table.name == kStateTable) continue;
+    if (table.space == workspace.settings.space && table.name != kStateTable) tables.insert(table);
+  }
+  for (const TableName& table : tables) {
     if (const TableState state = view.read(table); state.table)
-      session.bind_empty({table.name}, state.schema().fields);
+      session.bind_empty({short_name(workspace, table)}, state.schema().fields);
   }
 }
 
@@ -56,7 +61,8 @@ void query(Context& context, const Arguments& arguments, Reply& reply) {
   const std::string sql = decode_text(arguments.text("sql"));
   const SyntaxTree tree = parse_query(workspace.engine, sql, "query");
   const QueryFacts facts = analyse(tree);
-  const auto inputs = resolve_inputs(facts, context.table_names());
+  const TableNames names = context.table_names();
+  const auto inputs = resolve_inputs(facts, names);
   std::vector<TableName> tables;
   tables.reserve(inputs.size());
   for (const Input& input : inputs) tables.push_back(input.table);
@@ -78,7 +84,7 @@ void query(Context& context, const Arguments& arguments, Reply& reply) {
           table.text()));
     session.bind_table(spelling, state, facts.filter_for(spelling));
   }
-  if (tree.lists_tables()) bind_for_listing(workspace, view, session);
+  if (tree.lists_tables()) bind_for_listing(workspace, view, names, session);
   if (context.caller().confined) session.confine();
   const Relation result = session.stage({sql, "query", facts.columns_vary});
   reply.data = {{"columns", describe_columns(session, result)}, {"rows", Json::array()}};
@@ -115,7 +121,7 @@ void load(Context& context, const Arguments& arguments, Reply& reply) {
       std::ranges::contains(workspace.warehouse.catalog.list_around(whole.space).tables, whole))
     parts = {whole.name};
   LoadRequest request{
-      .table = context.table_names().resolve(parts),
+      .table = context.catalog_names().resolve(parts),
       .mode = arguments.text("mode") == "replace" ? LoadMode::Replace : LoadMode::Append};
   if (std::ranges::contains(parts, "") || lower(request.table.name).starts_with("_reble")) {
     throw Error(Exit::Usage, std::format("'{}' cannot be a table's name", arguments.text("table")));
@@ -128,12 +134,20 @@ void load(Context& context, const Arguments& arguments, Reply& reply) {
     }
   }
   const Project& project = workspace.project();
-  if (const Model* model = project.find(project.names().resolve(parts))) {
+  if (const Model* model =
+          project.find(project.names().resolve({request.table.space, request.table.name}))) {
     throw Error(
         Exit::Usage,
         std::format("{} is the table of the model {}", model->table.text(), model->query.origin),
         "load writes input tables only; choose another name");
   }
+  if (const auto owner =
+          other_owner(workspace, workspace.warehouse.catalog.load_table(request.table)))
+    throw Error(
+        Exit::Usage,
+        std::format("{} is the table of a model in the project whose warehouse.namespace is {}",
+                    request.table.text(), *owner),
+        "load writes input tables only; choose another name, or load it from that project");
   for (const std::string& file : arguments.list("files"))
     request.files.emplace_back(context.input_path(file), file);
   request.root = context.config().root;

@@ -99,9 +99,9 @@ class Exports {
                   "name one model, or give --export a folder");
   }
 
-  fs::path file_for(const TableName& table) {
+  fs::path file_for(const std::string& table) {
     if (path_.empty() || is_file_) return path_;
-    return path_ / std::format("{}.{}", unused_file_name(table.name, taken_), format_);
+    return path_ / std::format("{}.{}", unused_file_name(table, taken_), format_);
   }
 
  private:
@@ -198,7 +198,7 @@ void diff(Context& context, const Arguments& arguments, Reply& reply) {
   const BranchView view(catalog, target.record);
   std::vector<TableName> tables;
   for (const std::string& name : named)
-    tables.push_back(workspace.project().names().resolve(split(name, '.')));
+    tables.push_back(workspace.project().names().resolve_typed(name));
   if (tables.empty()) tables = built_tables(workspace.project(), view);
   const bool is_report = !report_format(arguments).empty();
   bool differs = !target.record.rehearsal.tables.empty() && named.empty();
@@ -227,7 +227,7 @@ void diff(Context& context, const Arguments& arguments, Reply& reply) {
     workspace.report.event("diff.table.begin",
                            {{"table", named.empty() ? table.text() : named[position]}});
     const Stopwatch stopwatch;
-    options.export_file = to_write(context, exports.file_for(table));
+    options.export_file = to_write(context, exports.file_for(short_name(workspace, table)));
     const TableDiff result = diff_branch_table(workspace, view, table, options);
     differs = differs || has_changes(result);
     Json& entry = reply.data["tables"].emplace_back(to_json(result));

@@ -102,7 +102,7 @@ void log(Context& context, const Arguments& arguments, Reply& reply) {
   const State state = workspace.load_state();
   const auto limit = static_cast<size_t>(arguments.count("limit").value_or(kLogLength));
   if (const std::string given = arguments.text("table"); !given.empty()) {
-    const TableName table = context.table_names().resolve(split(given, '.'));
+    const TableName table = context.table_names().resolve_typed(given);
     reply.data = {{"table", table.text()}, {"states", list_states(workspace, state, table, limit)}};
   } else {
     reply.data = {{"promotes", list_promotes(workspace, state, limit)}};

@@ -1,6 +1,7 @@
 #include <format>
 #include <ranges>
 
+#include "build/seed.h"
 #include "commands/handlers.h"
 #include "project/column_lineage.h"
 
@@ -94,6 +95,10 @@ void add_readers(const Workspace& workspace, const Traces& traces, const ColumnN
 Json column_lineage(const Workspace& workspace, const TableName& table, const std::string& column) {
   CatalogView catalog = workspace.look();
   const auto stored_columns = [&](const TableName& name) {
+    if (const Model* seed = workspace.project().find(name);
+        seed != nullptr && seed->kind == ModelKind::Seed)
+      return Strings(std::from_range,
+                     seed_columns(workspace, *seed) | std::views::transform(&Field::name));
     const TablePtr stored = catalog.table(name);
     if (!stored)
       workspace.report.warn(
@@ -133,8 +138,9 @@ void lineage(Context& context, const Arguments& arguments, Reply& reply) {
   }
   const Strings parts = split(target, '.');
   const std::vector<TableName> known = project.tables();
-  for (size_t length = std::min<size_t>(parts.size(), 2); length > 0; --length) {
-    const TableName table = project.names().resolve({parts.begin(), parts.begin() + length});
+  for (size_t length = std::min<size_t>(parts.size(), 3); length > 0; --length) {
+    const TableName table =
+        project.names().resolve_typed(join(parts | std::views::take(length), "."));
     if (!std::ranges::contains(known, table)) continue;
     reply.data = length < parts.size()
                      ? column_lineage(workspace, table, join(parts | std::views::drop(length), "."))

@@ -6,6 +6,7 @@
 #include "branching/breakage.h"
 #include "branching/lifecycle.h"
 #include "branching/lost_models.h"
+#include "branching/new_descriptions.h"
 #include "branching/rehearse.h"
 #include "branching/unseen_work.h"
 #include "commands/handlers.h"
@@ -26,7 +27,10 @@ Json describe_branch(const Workspace& workspace, const BranchView& view) {
     if (staleness.is_edit() || (owed && staleness.is_stale())) un_run.push_back(model->name);
   }
   for (const TableName& table : removed_models(project, record)) {
-    if (view.has_built(table)) un_run.push_back(table.name);
+    if (view.has_built(table)) un_run.push_back(short_name(workspace, table));
+  }
+  for (const Model* model : newly_described(workspace, view)) {
+    if (!std::ranges::contains(un_run, model->name)) un_run.push_back(model->name);
   }
   un_run.append_range(unrehearsed_revisions(workspace, record));
   const double age = age_in_days(workspace, record.created_ms);
@@ -111,10 +115,11 @@ void status(Context& context, const Arguments& arguments, Reply& reply) {
   CatalogView catalog = workspace.look();
   const Target target = find_target(context, catalog, arguments, reply);
   const BranchView view(catalog, target.record);
-  const Strings edited = names_of(edited_models(workspace, view, &BranchView::read));
+  Strings edited = names_of(edited_models(workspace, view, &BranchView::read));
+  edited.append_range(names_of(newly_described(workspace, view)));
   Strings leftovers;
   for (const TablePtr& table : tables_without_model(workspace))
-    leftovers.push_back(table->name.name);
+    leftovers.push_back(short_name(workspace, table->name));
   const Json code = uncommitted.valid() ? Json{{"uncommitted", uncommitted.get()}} : Json::object();
   const Strings refusals = describe_refusals(workspace, target, view);
   if (!target.exists) {

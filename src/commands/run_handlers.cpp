@@ -1,5 +1,6 @@
 #include <format>
 
+#include "branching/other_projects.h"
 #include "branching/refresh_account.h"
 #include "branching/run.h"
 #include "build/binding.h"
@@ -56,12 +57,16 @@ Workspace with_models(Context& context, const Arguments& arguments) {
   return context.workspace_for(arguments);
 }
 
-Json preflight(const Workspace& workspace, const std::string& branch, const Scope& scope) {
+Json preflight(const Workspace& workspace, const BranchView& view, const std::string& branch,
+               const Scope& scope) {
   const auto with_count = [](const Strings& names) { return Json::array({names.size(), names}); };
   Strings tags;
   for (const TableName& table : scope.pinned) {
-    if (workspace.settings.pin_inputs)
-      tags.push_back(pin_tag(workspace.settings.tag_prefix, branch, table));
+    if (!workspace.settings.pin_inputs) break;
+    const auto& anchors = view.record().anchors;
+    tags.push_back(anchors.contains(table)
+                       ? anchors.at(table).tag
+                       : new_pin_tag(workspace, branch, table, view.base(table)));
   }
   return {{"scope (edited)", with_count(names_of(scope.edited))},
           {"scope (downstream)", with_count(names_of(scope.downstream))},
@@ -71,7 +76,8 @@ Json preflight(const Workspace& workspace, const std::string& branch, const Scop
 
 // The first way that each model would try. That of a descendant depends on what its parents give.
 Json plans_of(const Workspace& workspace, const RunPlan& run) {
-  static constexpr std::array kWays{"reuse", "restamp", "patch", "step", "rebuild"};
+  static constexpr std::array kWays{"reuse", "describe", "restamp", "patch",
+                                    "step",  "load",     "rebuild"};
   Json plans = Json::array();
   std::set<const Model*> changing;
   for (const Model* model : run.scope.models) {
@@ -79,8 +85,8 @@ Json plans_of(const Workspace& workspace, const RunPlan& run) {
         decide(*model, observe(workspace, run.view, *model), run.scope.demand_of(*model));
     const auto parent = std::ranges::find_if(
         model->parents, [&](const Model* one) { return changing.contains(one); });
-    const bool waits = parent != model->parents.end() && plan.way == Way::Reuse;
-    if (waits || plan.way != Way::Reuse) changing.insert(model);
+    const bool waits = parent != model->parents.end() && plan.way <= Way::Describe;
+    if (waits || plan.way > Way::Describe) changing.insert(model);
     plans.push_back({{"model", model->name},
                      {"way", waits ? Json() : Json(kWays.at(static_cast<size_t>(plan.way)))},
                      {"reason", waits ? "it depends on what " + (*parent)->name + " gives"
@@ -98,7 +104,8 @@ Json to_json(const ModelResult& result) {
           {"duration_ms", result.duration_ms},
           {"error", result.error ? Json(result.error->what()) : Json()},
           {"ast_hash", result.ran ? Json(model.version.fingerprint) : Json()},
-          {"sql", result.ran ? Json(model.query.as_written()) : Json()},
+          {"sql",
+           result.ran && model.kind != ModelKind::Seed ? Json(model.query.as_written()) : Json()},
           {"reason", result.explanation()},
           {"mode", result.ran ? Json(result.mode()) : Json()},
           {"engine", result.ran ? Json(name_of(result.plan.engine)) : Json()}};
@@ -197,8 +204,9 @@ void plan_and_run(Context& context, const Arguments& arguments, const Selection&
   reply.branch = context.describe(changeset, plan.target.record.name);
 
   if (arguments.flag("dry_run")) {
-    reply.data = {{"dry_run", true},
-                  {"preflight", preflight(workspace, plan.target.record.name, plan.scope)}};
+    reply.data = {
+        {"dry_run", true},
+        {"preflight", preflight(workspace, plan.view, plan.target.record.name, plan.scope)}};
     reply.data["plans"] = plans_of(workspace, plan);
     add_migrations(plan.view.record().rehearsal, reply.data);
     for (const BindFailure& failure : bind_models(workspace, plan.view, plan.scope.models))
@@ -244,7 +252,7 @@ void plan_and_run(Context& context, const Arguments& arguments, const Selection&
   if (outcome.promotion)
     reply.data["published"] = reble::to_json(*outcome.promotion, workspace.warehouse.catalog);
   save_manifest(context, reply.data);
-  reply.data["preflight"] = preflight(workspace, outcome.branch, scope);
+  reply.data["preflight"] = preflight(workspace, plan.view, outcome.branch, scope);
 }
 
 }  // namespace

@@ -100,6 +100,10 @@ SourceFile SourceReader::open_separated(const fs::path& path, const std::string&
   return open_as(plain);
 }
 
+SourceFile SourceReader::open_text(std::string_view text, const std::string& name) {
+  return open_separated(scratch_copy(text), name);
+}
+
 SourceFile SourceReader::open(const fs::path& path, const std::string& name) {
   const fs::path plain_name = same_name(path.extension().string(), ".gz") ? path.stem() : path;
   const std::string ending = lower(plain_name.extension().string());

@@ -47,6 +47,8 @@ class SourceReader {
 
   // By its ending: CSV or TSV, JSON or JSON Lines, each perhaps gzipped, or Parquet.
   SourceFile open(const fs::path& path, const std::string& name);
+  // CSV or TSV that is in memory. Its errors do not name it.
+  SourceFile open_text(std::string_view text, const std::string& name);
 
  private:
   SourceFile open_separated(const fs::path& path, const std::string& name);

@@ -27,7 +27,7 @@ std::vector<TableRef> remove_idle_refs(Upkeep& upkeep, const std::string& tag_pr
     if (name.starts_with(kCopyBranchPrefix))
       return static_cast<double>(std::max<int64_t>(warehouse.clock() - head.timestamp_ms, 0)) >=
              idle_days * kMillisPerDay;
-    return table.name.space == upkeep.space && is_ours(head) &&
+    return project_behind(head, table.name) == upkeep.space && is_ours(head) &&
            property(head.summary, "reble.branch") == name &&
            !is_claimed({&state, 1}, table.name, name);
   };

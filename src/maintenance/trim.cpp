@@ -198,7 +198,7 @@ std::map<TableName, int64_t> trim_model_tables(Upkeep& upkeep, const TrimOptions
   // Expiry's own regard for revert goes by age alone, and so has no bound.
   const int64_t window_ms = std::exchange(upkeep.revert_window_ms, 0);
   for (const TablePtr& table : upkeep.all_tables()) {
-    if (table->name.space != upkeep.space) continue;
+    if (owner_of(*table, options.base_ref) != upkeep.space) continue;
     try {
       if (const auto expired = trimmer.trim(table)) trimmed[table->name] = *expired;
     } catch (const Skipped&) {

@@ -9,6 +9,11 @@ std::map<TableName, QueryLineage> trace_columns(
     const std::function<Strings(const TableName&)>& columns_of) {
   std::map<TableName, QueryLineage> traced;
   for (const Model* model : project.models()) {
+    if (model->kind == ModelKind::Seed) {
+      QueryLineage& own = traced[model->table];
+      for (const std::string& name : columns_of(model->table)) own.columns.push_back({name, {}});
+      continue;
+    }
     std::map<std::string, QueryLineage> inputs;
     for (const auto& [spelling, table] : model->inputs) {
       const Strings names = traced.contains(table)

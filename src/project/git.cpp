@@ -76,14 +76,16 @@ Tree folder_in(git_repository* repository, const git_oid& commit, const fs::path
 
 // Adds the model files that `after` has and `before` has not, or not with that content.
 void add_written_models(git_repository* repository, const Tree& before, const Tree& after,
+                        GitCheckout::FileFilter is_wanted,
                         std::vector<GitCheckout::ModelFile>& files) {
+  if (is_wanted == nullptr) is_wanted = is_model_file;
   if (!after || (before && git_oid_equal(git_tree_id(before.get()), git_tree_id(after.get())) != 0))
     return;
   Owned<git_diff, git_diff_free> diff;
   check(git_diff_tree_to_tree(std::out_ptr(diff), repository, before.get(), after.get(), nullptr));
   for (size_t i = 0; i < git_diff_num_deltas(diff.get()); ++i) {
     const git_diff_delta& delta = *git_diff_get_delta(diff.get(), i);
-    if (delta.status == GIT_DELTA_DELETED || !is_model_file(delta.new_file.path)) continue;
+    if (delta.status == GIT_DELTA_DELETED || !is_wanted(delta.new_file.path)) continue;
     Owned<git_blob, git_blob_free> blob;
     check(git_blob_lookup(std::out_ptr(blob), repository, &delta.new_file.id));
     files.push_back({delta.new_file.path,
@@ -148,17 +150,18 @@ std::optional<fs::path> GitCheckout::tracked_path(const fs::path& path) const {
 }
 
 std::optional<std::vector<GitCheckout::ModelFile>> GitCheckout::models_at_merge_base(
-    const fs::path& folder) const {
+    const fs::path& folder, FileFilter is_wanted) const {
   const auto base = merge_base(repository_.get());
   const auto relative = tracked_path(folder);
   if (!base || !relative) return std::nullopt;
   std::vector<ModelFile> files;
   add_written_models(repository_.get(), nullptr, folder_in(repository_.get(), *base, *relative),
-                     files);
+                     is_wanted, files);
   return files;
 }
 
-GitCheckout::History GitCheckout::history_of_models(const fs::path& folder) const {
+GitCheckout::History GitCheckout::history_of_models(const fs::path& folder,
+                                                    FileFilter is_wanted) const {
   git_repository* repository = repository_.get();
   const auto relative = tracked_path(folder);
   Owned<git_revwalk, git_revwalk_free> walk;
@@ -173,7 +176,7 @@ GitCheckout::History GitCheckout::history_of_models(const fs::path& folder) cons
       const git_oid* parent = git_commit_parent_id(commit.get(), 0);
       add_written_models(repository,
                          parent == nullptr ? nullptr : folder_in(repository, *parent, *relative),
-                         folder_in(repository, id, *relative), history.files);
+                         folder_in(repository, id, *relative), is_wanted, history.files);
     } catch (const Error&) {
       history.is_whole = false;  // A partial clone lacks the old files.
     }

@@ -28,6 +28,7 @@ class GitCheckout {
   [[nodiscard]] std::optional<std::filesystem::path> tracked_path(
       const std::filesystem::path& path) const;
 
+  using FileFilter = bool (*)(const std::filesystem::path&);  // Null: SQL files.
   struct ModelFile {
     std::string path;
     std::string bytes;
@@ -35,13 +36,14 @@ class GitCheckout {
   // Those below a folder where this history left the main branch. Empty when there is no such
   // commit, as in some shallow clones.
   [[nodiscard]] std::optional<std::vector<ModelFile>> models_at_merge_base(
-      const std::filesystem::path& folder) const;
+      const std::filesystem::path& folder, FileFilter is_wanted = nullptr) const;
 
   struct History {
     std::vector<ModelFile> files;  // Each time that a commit up to HEAD wrote one, oldest first.
     bool is_whole = false;         // Not so in a shallow or partial clone.
   };
-  [[nodiscard]] History history_of_models(const std::filesystem::path& folder) const;
+  [[nodiscard]] History history_of_models(const std::filesystem::path& folder,
+                                          FileFilter is_wanted = nullptr) const;
 
  private:
   std::unique_ptr<git_repository, void (*)(git_repository*)> repository_;

@@ -11,12 +11,29 @@ namespace reble {
 namespace {
 
 // In lower case. Empty if the file was no model.
-std::string model_name_in(const std::string& path, std::string_view bytes) {
+std::string model_name_in(const std::string& path, std::string_view bytes,
+                          const Placement& placement) {
   try {
-    return lower(parse_header(decode_text(bytes), path).name);
+    return lower(placement.name_of(parse_header(decode_text(bytes), path).name, path));
   } catch (const Error&) {
     return {};
   }
+}
+
+// Each one's name in lower case, and its source. A file that is not text was no seed.
+std::vector<std::pair<std::string, std::string>> seeds_among(
+    const std::vector<GitCheckout::ModelFile>& files, const ProjectFolders& folders) {
+  std::vector<std::pair<std::string, std::string>> seeds;
+  for (const auto& [path, bytes] : files) {
+    const std::string name = seed_name(path, folders.seeds, folders.placement);
+    try {
+      if (std::ssize(bytes) <= kMaxSeedBytes)
+        seeds.emplace_back(lower(name), seed_source(name, bytes));
+    } catch (const Error&) {
+      continue;
+    }
+  }
+  return seeds;
 }
 
 bool is_below(const std::filesystem::path& root, const std::string& pattern) {
@@ -40,11 +57,17 @@ void GitBaseline::load() {
   const auto files = checkout_()->models_at_merge_base(folders_.models);
   if (!files) return;
   known_ = true;
-  for (const auto& [path, bytes] : *files) sources_[model_name_in(path, bytes)] = bytes;
+  for (const auto& [path, bytes] : *files)
+    sources_[model_name_in(path, bytes, folders_.placement)] = bytes;
+  const auto seeds = checkout_()->models_at_merge_base(folders_.seeds.path, is_seed_file);
+  if (!seeds) return;
+  for (auto& [name, source] : seeds_among(*seeds, folders_)) sources_[name] = std::move(source);
 }
 
 std::optional<Model> GitBaseline::try_to_read(std::string_view sql, const std::string& file) {
   try {
+    if (is_seed_source(sql))
+      return read_seed(std::string(sql), file, folders_.seeds, folders_.placement);
     return reader_.read(sql, file);
   } catch (const Error&) {
     throw_if_interrupted();
@@ -66,9 +89,13 @@ std::optional<ModelVersion> GitBaseline::version_before(const Model& model) {
   return before ? std::optional(before->version) : std::nullopt;
 }
 
+bool GitBaseline::looks_after(const Model& model) {
+  return model.kind != ModelKind::Seed || is_committed(model).has_value();
+}
+
 bool GitBaseline::shows_edit(const Model& model) {
   const auto before = version_before(model);
-  return known_ && !(before && before->same_as(model.version));
+  return known_ && looks_after(model) && !(before && before->same_as(model.version));
 }
 
 bool GitBaseline::is_clean(const std::filesystem::path& tracked) {
@@ -144,9 +171,12 @@ void GitBaseline::load_history() {
   GitCheckout::History history = checkout_()->history_of_models(folders_.models);
   has_whole_history_ = history.is_whole;
   for (auto& [path, bytes] : history.files) {
-    const std::string name = model_name_in(path, bytes);
+    const std::string name = model_name_in(path, bytes, folders_.placement);
     (*history_)[name].push_back(std::move(bytes));
   }
+  for (auto& [name, source] : seeds_among(
+           checkout_()->history_of_models(folders_.seeds.path, is_seed_file).files, folders_))
+    (*history_)[name].push_back(std::move(source));
 }
 
 std::optional<bool> GitBaseline::ever_had(const std::string& name) {
@@ -156,8 +186,29 @@ std::optional<bool> GitBaseline::ever_had(const std::string& name) {
   return has_whole_history_ ? std::optional(false) : std::nullopt;
 }
 
+std::optional<bool> GitBaseline::ever_declared(
+    const Model& model, const std::function<bool(const Declaration&)>& matches) {
+  if (model.kind == ModelKind::Seed) return std::nullopt;
+  const std::scoped_lock lock(mutex_);
+  const auto declares = [&](const std::string& text) {
+    const auto then = try_to_read(text, model.query.origin);
+    return then && matches(*then);
+  };
+  load();
+  if (const auto text = sources_.find(lower(model.name));
+      text != sources_.end() && declares(text->second))
+    return true;
+  load_history();
+  if (const auto texts = history_->find(lower(model.name));
+      texts != history_->end() &&
+      std::ranges::any_of(texts->second | std::views::reverse, declares))
+    return true;
+  return has_whole_history_ ? std::optional(false) : std::nullopt;
+}
+
 std::optional<bool> GitBaseline::has_taken_in(const Model& model, const ModelVersion& version,
                                               const std::optional<ModelVersion>& replaced) {
+  if (!looks_after(model)) return std::nullopt;
   // The usual answer, which spares a walk through the history.
   if (const auto before = version_before(model); before && before->same_as(version)) return true;
   const std::scoped_lock lock(mutex_);

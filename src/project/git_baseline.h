@@ -39,6 +39,9 @@ class GitBaseline {
 
   // Whether any commit up to HEAD had a model of that name. Empty when git cannot tell.
   std::optional<bool> ever_had(const std::string& name);
+  // The same for a header of this model that matches.
+  std::optional<bool> ever_declared(const Model& model,
+                                    const std::function<bool(const Declaration&)>& matches);
   // Whether a commit up to HEAD wrote that version of the model, after any that wrote the one
   // which it `replaced`. Empty when git cannot tell.
   std::optional<bool> has_taken_in(const Model& model, const ModelVersion& version,
@@ -50,6 +53,7 @@ class GitBaseline {
  private:
   void load();
   void load_history();
+  bool looks_after(const Model& model);  // Not so for a seed that git ignores.
   bool is_clean(const std::filesystem::path& tracked);
   std::optional<Model> try_to_read(std::string_view sql, const std::string& file);
 

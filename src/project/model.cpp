@@ -9,14 +9,18 @@ namespace reble {
 namespace {
 
 // In the order of ModelKind. Fingerprints hold these words.
-constexpr std::array kKindNames{"table",  "view",  "incremental", "history",
-                                "append", "merge", "by_time"};
+constexpr std::array kKindNames{"table",   "view",   "incremental", "seed",
+                                "history", "append", "merge",       "by_time"};
 
 }  // namespace
 
 const char* name_of(ModelKind kind) { return kKindNames.at(static_cast<size_t>(kind)); }
 
-Strings kind_names() { return {kKindNames.begin(), kKindNames.end()}; }
+Strings kind_names() {
+  Strings names{kKindNames.begin(), kKindNames.end()};
+  std::erase(names, name_of(ModelKind::Seed));
+  return names;
+}
 
 std::optional<ModelKind> kind_named(std::string_view name) {
   for (size_t at = 0; at < kKindNames.size(); ++at) {
@@ -27,8 +31,8 @@ std::optional<ModelKind> kind_named(std::string_view name) {
 
 std::string Declaration::shape() const {
   // The key of any other kind only steers the diff.
-  const bool is_keyed =
-      kind == ModelKind::Incremental || kind == ModelKind::History || kind == ModelKind::Merge;
+  const bool is_keyed = kind == ModelKind::Incremental || kind == ModelKind::History ||
+                        kind == ModelKind::Merge || kind == ModelKind::Seed;
   std::string text = std::format("kind={};key={};partition_by={};sort_by={}", name_of(kind),
                                  is_keyed ? lower(join(key)) : "",
                                  partition_by.transform(canonical_text).value_or("-"),
@@ -47,12 +51,14 @@ Strings Declaration::row_key() const {
   return columns;
 }
 
-int Model::line_naming(std::string_view table_name) const {
+int Model::line_naming(std::string_view table_name, bool is_bare) const {
   bool past_from = false;
+  bool past_dot = false;
   for (const duck::Token& token : duck::tokenise(query.as_written())) {
-    if (past_from && same_name(trim(token.text, "\""), table_name))
+    if (past_from && !(is_bare && past_dot) && same_name(trim(token.text, "\""), table_name))
       return line_at(query.as_written(), token.offset);
     past_from = past_from || same_name(token.text, "from");
+    past_dot = token.text == ".";
   }
   return 1;
 }

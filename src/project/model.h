@@ -8,6 +8,7 @@
 #include "iceberg/table.h"
 #include "project/check.h"
 #include "project/intervals.h"
+#include "project/seed.h"
 #include "query/query_facts.h"
 
 namespace reble {
@@ -16,6 +17,7 @@ enum class ModelKind : uint8_t {
   Table,
   View,         // Stored as a table all the same.
   Incremental,  // Likewise, and brought up to date from its inputs' changes where that is exact.
+  Seed,         // A CSV file. No header can name this kind.
   // These have memory: their rows cannot be computed again, so a build takes a step from the last.
   History,
   Append,
@@ -28,6 +30,9 @@ inline bool has_memory(ModelKind kind) { return kind >= ModelKind::History; }
 // The columns that a history adds to its query's.
 inline constexpr const char* kValidFrom = "valid_from";
 inline constexpr const char* kValidTo = "valid_to";
+
+// Every snapshot records the descriptions, and AWS Glue takes no longer one for a table.
+inline constexpr size_t kMaxDescriptionBytes = 2000;
 
 // How a model of the kind by_time cuts time into intervals.
 struct TimeAxis {
@@ -44,7 +49,8 @@ Strings kind_names();
 
 // What a project says of a model, besides its query.
 struct Declaration {
-  std::string name;  // As its author spells it.
+  // As its author spells it. In a project it has its namespace, unless that is the default one.
+  std::string name;
   ModelKind kind = ModelKind::Table;
   Strings key;
   bool refresh_always = false;
@@ -66,6 +72,9 @@ struct Declaration {
   std::string updated_at;
   Strings tracked;
   std::optional<TimeAxis> time;
+
+  SeedSettings seed;
+  int name_line = 1;
 
   // The columns that tell its table's rows apart; none if nothing is known to.
   [[nodiscard]] Strings row_key() const;
@@ -89,6 +98,11 @@ struct ModelVersion {
 struct Input {
   Strings spelling;
   TableName table;
+
+  // For messages: with its namespace where the query has that.
+  [[nodiscard]] std::string label() const {
+    return spelling.size() == 1 ? table.name : table.text();
+  }
 };
 
 struct Model : Declaration {
@@ -96,15 +110,18 @@ struct Model : Declaration {
   UserQuery query;
   QueryFacts facts;
   ModelVersion version;
+  // For a model of another time: what its bare names meant then, by those names in lower case.
+  std::map<std::string, TableName> bare_names;
 
   // Set when the model joins a Project.
+  Strings spelling;  // The shortest by which a query can name it.
   std::vector<Input> inputs;
   std::vector<Strings> own_spellings;  // Where it reads its own table, which is no input.
   std::vector<const Model*> parents;
   std::vector<const Model*> children;
 
   // The first line where the query has this name after FROM, for messages.
-  [[nodiscard]] int line_naming(std::string_view table_name) const;
+  [[nodiscard]] int line_naming(std::string_view table_name, bool is_bare = false) const;
 };
 
 }  // namespace reble

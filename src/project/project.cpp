@@ -13,27 +13,50 @@ std::string engine_name(const Strings& parts) {
   return lower(join(parts.size() == 1 ? Strings{"main", parts[0]} : parts, "."));
 }
 
-[[noreturn]] void refuse_cycle(const Model* start, const std::map<const Model*, size_t>& waiting) {
+[[noreturn]] void refuse_cycle(const Model* start, const std::map<const Model*, size_t>& waiting,
+                               const std::string& default_space) {
   ModelList path{start};
   while (std::ranges::count(path, path.back()) < 2) {
     path.push_back(*std::ranges::find_if(
         path.back()->parents, [&](const Model* parent) { return waiting.at(parent) > 0; }));
   }
   path.erase(path.begin(), std::ranges::find(path, path.back()));
+  const bool may_mean_input = path.size() == 2 && path[0]->name.contains('.');
   throw Error(Exit::BadModel,
               std::format("{}:{}: the models form a cycle: {}", path[0]->query.origin,
-                          path[0]->line_naming(path[1]->name), join(names_of(path), " -> ")),
-              "a model cannot read itself or its descendants; only the kinds append and merge may "
-              "read their own table");
+                          path[0]->line_naming(path[1]->table.name), join(names_of(path), " -> ")),
+              may_mean_input
+                  ? std::format("a bare name means the model of that name; for the input, write "
+                                "\"{}\".{}",
+                                default_space, path[0]->table.name)
+                  : "a model cannot read itself or its descendants; only the kinds append and "
+                    "merge may read their own table");
+}
+
+void refuse_ambiguous_names(const Model& model, const TableNames& names) {
+  for (const Strings& spelling : model.facts.tables) {
+    if (spelling.size() > 1 || model.bare_names.contains(lower(spelling[0])) ||
+        names.models_named(spelling[0]).size() < 2)
+      continue;
+    try {
+      std::ignore = names.resolve(spelling);
+    } catch (const Error& error) {
+      throw Error(Exit::BadModel, error.what(), error.hint())
+          .at(std::format("{}:{}", model.query.origin, model.line_naming(spelling[0], true)));
+    }
+  }
 }
 
 }  // namespace
 
-std::vector<Input> resolve_inputs(const QueryFacts& facts, const TableNames& names) {
+std::vector<Input> resolve_inputs(const QueryFacts& facts, const TableNames& names,
+                                  const std::map<std::string, TableName>& bare_names) {
   std::vector<Input> inputs;
   std::map<std::string, TableName> bound;
   for (const Strings& spelling : facts.tables) {
-    const TableName table = names.resolve(spelling);
+    const auto known =
+        spelling.size() == 1 ? bare_names.find(lower(spelling[0])) : bare_names.end();
+    const TableName table = known == bare_names.end() ? names.resolve(spelling) : known->second;
     const auto [earlier, is_new] = bound.try_emplace(engine_name(spelling), table);
     if (earlier->second != table) {
       throw Error(std::format("DuckDB cannot tell {} and {} apart in one query",
@@ -53,17 +76,22 @@ Project::Project(std::vector<Model> models, TableNames names)
   for (Model& model : models_) {
     if (const auto [first, is_new] = by_name.try_emplace(lower(model.table.text()), &model);
         !is_new) {
-      throw Error(Exit::BadModel,
-                  std::format("{} and {} both define the model {}", first->second->query.origin,
-                              model.query.origin, model.name),
-                  "rename one; letter case does not tell models apart");
+      throw Error(
+          Exit::BadModel,
+          std::format("{}:{} and {}:{} both define the model {}", first->second->query.origin,
+                      first->second->name_line, model.query.origin, model.name_line, model.name),
+          "rename one; letter case does not tell models apart");
     }
-    names_.add(model.table);
+    names_.add_model(model.table);
     by_table_[model.table] = &model;
   }
   for (Model& model : models_) {
+    model.spelling = {model.table.name};
+    if (names_.models_named(model.table.name).size() > 1)
+      model.spelling.insert(model.spelling.begin(), model.table.space);
+    refuse_ambiguous_names(model, names_);
     try {
-      model.inputs = resolve_inputs(model.facts, names_);
+      model.inputs = resolve_inputs(model.facts, names_, model.bare_names);
     } catch (const Error& error) {
       throw error.at(model.query.origin);
     }
@@ -96,7 +124,7 @@ void Project::sort() {
     }
   }
   for (const auto& [model, parents_left] : waiting) {
-    if (parents_left > 0) refuse_cycle(model, waiting);
+    if (parents_left > 0) refuse_cycle(model, waiting, names_.default_space());
   }
 }
 

@@ -40,7 +40,8 @@ class Project {
 };
 
 // Throws Error when two names would be one table to the engine and two to the catalog.
-std::vector<Input> resolve_inputs(const QueryFacts& facts, const TableNames& names);
+std::vector<Input> resolve_inputs(const QueryFacts& facts, const TableNames& names,
+                                  const std::map<std::string, TableName>& bare_names = {});
 
 Strings names_of(const ModelList& models);
 

@@ -7,6 +7,10 @@
 namespace reble {
 namespace {
 
+constexpr std::string_view kTagMark = "tag:";
+
+bool is_tag(const std::string& selector) { return lower(selector).starts_with(kTagMark); }
+
 bool fits_pattern(const std::string& pattern, const std::string& text) {
   return fnmatch(pattern.c_str(), text.c_str(), FNM_CASEFOLD) == 0;
 }
@@ -21,19 +25,38 @@ bool lies_at(const Model& model, const std::string& given) {
 }
 
 const Model* model_named(const Project& project, const std::string& name) {
-  return name.contains('/') || name.ends_with(".sql")
+  return name.contains('/') || name.ends_with(".sql") || is_seed_file(name) || is_tag(name)
              ? nullptr
-             : project.find(project.names().resolve(split(name, '.')));
+             : project.find(project.names().resolve_typed(name));
+}
+
+ModelList tagged(const Project& project, std::string_view tag) {
+  ModelList found = project.models();
+  std::set<std::string> known;
+  std::erase_if(found, [&](const Model* model) {
+    known.insert_range(model->tags);
+    return std::ranges::none_of(model->tags,
+                                [&](const std::string& own) { return same_name(own, tag); });
+  });
+  if (!found.empty()) return found;
+  throw Error(std::format("no model has the tag {}", tag),
+              known.empty() ? "give models a line such as: -- tags: finance, daily"
+                            : "the tags are " + join(known));
+}
+
+bool has_name_like(const Model& model, const std::string& pattern) {
+  return fits_pattern(pattern, pattern.contains('.') ? model.table.text() : model.table.name);
 }
 
 ModelList matching(const Project& project, const std::string& text) {
   if (const Model* model = model_named(project, text)) return {model};
+  if (is_tag(text)) return tagged(project, trim(std::string_view(text).substr(kTagMark.size())));
   const bool is_pattern = text.find_first_of("*?[") != std::string::npos;
-  const bool is_path =
-      !is_pattern || text.find_first_of("/\\") != std::string::npos || text.ends_with(".sql");
+  const bool is_path = !is_pattern || text.find_first_of("/\\") != std::string::npos ||
+                       text.ends_with(".sql") || is_seed_file(text);
   ModelList found = project.models();
   std::erase_if(found, [&](const Model* model) {
-    return is_path ? !lies_at(*model, text) : !fits_pattern(text, model->name);
+    return is_path ? !lies_at(*model, text) : !has_name_like(*model, text);
   });
   if (!found.empty()) return found;
   Strings known = names_of(project.models());

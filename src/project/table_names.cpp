@@ -14,7 +14,7 @@ TableName folded(const TableName& name) { return {lower(name.space), lower(name.
 TableNames::TableNames(std::string catalog_name, std::string default_space,
                        std::span<const TableName> known)
     : catalog_name_(std::move(catalog_name)), default_space_(std::move(default_space)) {
-  for (const TableName& name : known) add(name);
+  for (const TableName& name : known) remember(name);
 }
 
 TableNames::TableNames(std::string catalog_name, std::string default_space, Catalog& catalog)
@@ -29,7 +29,26 @@ void TableNames::list(const std::string& space) const {
   if (listing.is_whole_catalog) catalog_ = nullptr;
 }
 
-void TableNames::add(const TableName& name) { remember(name); }
+void TableNames::add_model(const TableName& name) {
+  remember(name);
+  models_[lower(name.name)].insert(name);
+}
+
+std::vector<TableName> TableNames::models() const {
+  return {std::from_range, models_ | std::views::values | std::views::join};
+}
+
+std::vector<TableName> TableNames::models_named(std::string_view bare_name) const {
+  const auto found = models_.find(lower(bare_name));
+  if (found == models_.end()) return {};
+  return {found->second.begin(), found->second.end()};
+}
+
+TableName TableNames::resolve_typed(const std::string& name) const {
+  if (std::ranges::contains(models_named(name), default_space_, &TableName::space))
+    return resolve({default_space_, name});
+  return resolve(split(name, '.'));
+}
 
 void TableNames::remember(const TableName& name) const {
   const auto [first, last] = by_folded_name_.equal_range(folded(name));
@@ -40,7 +59,14 @@ void TableNames::remember(const TableName& name) const {
 
 TableName TableNames::resolve(const Strings& parts) const {
   TableName spelt{join(std::span(parts).first(parts.size() - 1), "."), parts.back()};
-  if (parts.size() == 1) spelt.space = default_space_;
+  if (parts.size() == 1) {
+    const std::vector<TableName> named = models_named(spelt.name);
+    if (named.size() > 1)
+      throw Error(std::format("{} could mean the model {}", spelt.name,
+                              join(named | std::views::transform(&TableName::text), " or ")),
+                  "write it with its namespace; in SQL, the namespace default needs double quotes");
+    spelt.space = named.empty() ? default_space_ : named.front().space;
+  }
   list(spelt.space);
   if (parts.size() == 3 && same_name(parts[0], catalog_name_) &&
       !by_folded_name_.contains(folded(spelt))) {

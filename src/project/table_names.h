@@ -15,9 +15,15 @@ class TableNames {
   // Lists each namespace when a name in it first comes up. So `resolve` is not thread-safe.
   TableNames(std::string catalog_name, std::string default_space, Catalog& catalog);
 
-  // The known table of that name in any case, else the name as it is spelt.
+  // The known table of that name in any case, else the name as it is spelt. A bare name is the one
+  // model of that name, else a table of the default namespace. Throws Error if it could mean two.
   [[nodiscard]] TableName resolve(const Strings& parts) const;
-  void add(const TableName& name);
+  // For a name on the command line. There a bare name is first of all the default namespace's
+  // model, since that is how its name is printed.
+  [[nodiscard]] TableName resolve_typed(const std::string& name) const;
+  void add_model(const TableName& name);
+  [[nodiscard]] std::vector<TableName> models() const;
+  [[nodiscard]] std::vector<TableName> models_named(std::string_view bare_name) const;
   [[nodiscard]] const std::string& default_space() const { return default_space_; }
 
  private:
@@ -29,6 +35,7 @@ class TableNames {
   mutable Catalog* catalog_ = nullptr;  // Null once there is nothing left to list.
   mutable std::set<std::string> listed_;
   mutable std::multimap<TableName, TableName> by_folded_name_;
+  std::map<std::string, std::set<TableName>> models_;  // By bare name in lower case.
 };
 
 }  // namespace reble

@@ -60,6 +60,9 @@ int64_t fast_forward(Transaction& transaction, Storage& storage, const TableStat
   change.updates.insert(change.updates.end(),
                         {SetCurrentSchema{built.schema_id}, SetDefaultSpec{provenance.spec_id},
                          SetDefaultSortOrder{provenance.sort_order_id}});
+  if (auto comment = comment_update(metadata, provenance.descriptions,
+                                    last_promoted(metadata).value_or(Provenance()).descriptions))
+    change.updates.push_back(std::move(*comment));
   change.updates.append_range(
       name_mapping_updates(metadata.properties, metadata.current_schema(), built.schema()));
   return head.id;

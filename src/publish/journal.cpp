@@ -77,16 +77,18 @@ JournalEntry journal_entry(const BranchView& view, const TableName& table,
                            const std::optional<ModelVersion>& replaced) {
   const TableState built = view.read(table);
   const std::string& base_ref = view.record().base_ref;
+  const Provenance build = check_publishable(built, base_ref);
   return {.table = table,
           .uuid = built.table->metadata.uuid,
           .snapshot_id = built.snapshot()->id,
           .rows = rows_version(built),
           .schema_id = built.schema_id,
-          .run_id = check_publishable(built, base_ref).run_id,
+          .run_id = build.run_id,
           .base_token = base_token(view.base(table)),
           .replaced_fingerprint = replaced ? replaced->fingerprint : "",
           .replaced_source_hash = replaced ? replaced->source_hash : "",
-          .undo = dump_json(to_json(undoing(built.table->metadata, base_ref), nullptr))};
+          .undo = dump_json(
+              to_json(undoing(built.table->metadata, base_ref, build.descriptions), nullptr))};
 }
 
 void extend_journal(CatalogView& catalog, BranchRecord& record,

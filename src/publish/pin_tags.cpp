@@ -63,6 +63,9 @@ void PinTags::add(Edit edit, bool joins) {
 
 void PinTags::apply(Transaction& transaction, const TablePtr& table, const Edit& edit) {
   if (edit.update) {
+    // Another project may be about to take the same name.
+    if (!table->metadata.head(edit.tag))
+      transaction.change(*table).requirements.emplace_back(AssertRef{edit.tag, std::nullopt});
     transaction.change(*table).updates.emplace_back(*edit.update);
   } else {
     remove_ref(transaction, table, edit.tag);

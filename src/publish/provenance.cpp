@@ -5,6 +5,7 @@
 #include "base/error.h"
 #include "base/ids.h"
 #include "iceberg/scan.h"
+#include "project/placement.h"
 #include "publish/arrivals.h"
 
 namespace reble {
@@ -25,6 +26,12 @@ constexpr const char* kOrderKey = "reble.order";
 constexpr const char* kMemoryKey = "reble.memory";
 constexpr const char* kFilesKey = "reble.files";
 constexpr const char* kSupersededFilesKey = "reble.superseded-files";
+constexpr const char* kProjectKey = "reble.project";
+constexpr const char* kDescriptionsKey = "reble.descriptions";
+constexpr const char* kDescribesKey = "reble.describes";
+constexpr const char* kReshapedKey = "reble.reshaped";
+constexpr const char* kSupersededDescriptionsKey = "reble.superseded-descriptions";
+constexpr size_t kMaxSupersededDescriptions = 50;
 constexpr size_t kMaxSuperseded = 200;
 constexpr size_t kMaxSupersededFiles = 20;
 constexpr size_t kShortHash = 16;
@@ -71,7 +78,13 @@ std::optional<Provenance> from_summary(const Properties& summary, const std::str
       .promote = property(summary, "reble.promote"),
       .engine = property(summary, "reble.engine"),
       .sql = property(summary, kSqlKey)};
+  provenance.project = property(summary, kProjectKey);
+  provenance.is_reshaped = summary.contains(kReshapedKey);
+  if (summary.contains(kDescribesKey))
+    provenance.describes = summary.at(kDescribesKey) == "only" ? Describes::Only : Describes::Also;
   try {
+    if (summary.contains(kDescriptionsKey))
+      nlohmann::json::parse(summary.at(kDescriptionsKey)).get_to(provenance.descriptions);
     nlohmann::json::parse(summary.at("reble.inputs")).get_to(provenance.inputs);
     nlohmann::json::parse(property(summary, kFilesKey, "{}")).get_to(provenance.files);
     if (summary.contains(kOrderKey))
@@ -117,6 +130,28 @@ std::string files_entry(const std::string& stored) {
   return sha256_hex(stored).substr(0, kShortHash);
 }
 
+// Version 1.0.0 and the Python tool built tables in their own namespace alone.
+std::optional<std::string> project_in(const Properties& summary, const TableName& table) {
+  if (!summary.contains("reble.model")) return std::nullopt;
+  return property(summary, kProjectKey, table.space);
+}
+
+void note_superseded_descriptions(const TableMetadata& table, const Properties& before,
+                                  const Properties& now, const std::string& base,
+                                  Properties& properties) {
+  if (before.empty() || property(before, kDescriptionsKey) == property(now, kDescriptionsKey))
+    return;
+  const auto digest_in = [&](const Properties& summary) {
+    return from_summary(summary, table.location).value_or(Provenance()).descriptions.digest();
+  };
+  const std::string key = key_for(kSupersededDescriptionsKey, base);
+  Strings digests = split_list(property(table.properties, key));
+  digests.push_back(digest_in(before));
+  std::erase(digests, digest_in(now));
+  if (digests.size() > kMaxSupersededDescriptions) digests.erase(digests.begin());
+  properties[key] = join(digests, ",");
+}
+
 bool was_built_by_model(TableState state, const std::string& base) {
   const std::string& name = state.table->name.name;
   if (same_name(property(mirrored_summary(state.table->metadata, base), "reble.model"), name))
@@ -150,12 +185,18 @@ Properties Provenance::to_summary() const {
                                              {"reble.promote", promote},
                                              {"reble.engine", engine},
                                              {"reble.day", day},
+                                             {kProjectKey, project},
                                              {kFilesKey, stored_files(files)},
                                              {kSqlKey, sql}}) {
     if (!value.empty()) summary[key] = value;
   }
   if (!order.empty()) summary[kOrderKey] = nlohmann::json(order).dump();
   if (memory) summary[kMemoryKey] = nlohmann::json(*memory).dump();
+  if (!descriptions.author.empty())
+    summary[kDescriptionsKey] = dump_json(Json(nlohmann::json(descriptions)));
+  if (describes != Describes::No)
+    summary[kDescribesKey] = describes == Describes::Only ? "only" : "also";
+  if (is_reshaped) summary[kReshapedKey] = "true";
   return summary;
 }
 
@@ -167,8 +208,9 @@ bool is_ours(const Snapshot& snapshot) { return snapshot.summary.contains(kForma
 
 Properties placeholder_summary(const Provenance& provenance) {
   Properties summary = provenance.to_summary();
-  for (const char* key : {"reble.inputs", "reble.base", "reble.spec_id", "reble.sort_order_id",
-                          "reble.day", kFilesKey, kSqlKey, kOrderKey})
+  for (const char* key :
+       {"reble.inputs", "reble.base", "reble.spec_id", "reble.sort_order_id", "reble.day",
+        kFilesKey, kSqlKey, kOrderKey, kDescriptionsKey, kDescribesKey})
     summary.erase(key);
   summary["reble.seed"] = "true";
   return summary;
@@ -260,6 +302,18 @@ std::optional<LastEdit> last_edit(const TableMetadata& table, const std::string&
   }
 }
 
+std::map<std::string, TableName> bare_names_in(const Provenance& build, const TableName& table,
+                                               const QueryFacts& query) {
+  std::map<std::string, TableName> meanings{{lower(table.name), table}};
+  for (const std::string& read : build.inputs | std::views::keys) {
+    const TableName input = table_called(read, "");
+    const bool is_spelt_out = std::ranges::any_of(
+        query.tables, [&](const Strings& parts) { return same_name(join(parts, "."), read); });
+    if (!is_spelt_out || !meanings.contains(lower(input.name))) meanings[lower(input.name)] = input;
+  }
+  return meanings;
+}
+
 std::string recorded_sql(const TableMetadata& table, const std::string& source_hash) {
   const auto sql_in = [&](const Properties& summary) {
     return property(summary, "reble.source_hash") == source_hash ? property(summary, kSqlKey) : "";
@@ -272,12 +326,38 @@ std::string recorded_sql(const TableMetadata& table, const std::string& source_h
 
 Strings history_keys(const std::string& base) {
   return {key_for(kMirrorKey, base), key_for(kSupersededKey, base),
-          key_for(kSupersededFilesKey, base), key_for(kLastEditKey, base)};
+          key_for(kSupersededFilesKey, base), key_for(kLastEditKey, base),
+          key_for(kSupersededDescriptionsKey, base)};
 }
 
 bool are_superseded(const TableMetadata& table, const Properties& files, const std::string& base) {
   return property(table.properties, key_for(kSupersededFilesKey, base))
       .contains(files_entry(stored_files(files)));
+}
+
+bool are_superseded(const TableMetadata& table, const Descriptions& descriptions,
+                    const std::string& base) {
+  return property(table.properties, key_for(kSupersededDescriptionsKey, base))
+      .contains(descriptions.digest());
+}
+
+std::optional<std::string> project_behind(const Snapshot& snapshot, const TableName& table) {
+  return project_in(snapshot.summary, table);
+}
+
+std::optional<std::string> owner_of(const Table& table, const std::string& base) {
+  const TableMetadata& metadata = table.metadata;
+  for (const std::string& ref : {base, std::string(kMain)}) {
+    if (auto project = project_in(mirrored_summary(metadata, ref), table.name)) return project;
+  }
+  const Snapshot* snapshot = metadata.snapshot(metadata.head(metadata.head(base) ? base : kMain));
+  for (size_t left = metadata.snapshots.size(); left > 0 && snapshot != nullptr; --left) {
+    // A placeholder in a table that a user made says nothing of whose it is.
+    if (is_placeholder(*snapshot) && !snapshot->summary.contains(kCreatedTableKey)) break;
+    if (auto project = project_behind(*snapshot, table.name)) return project;
+    snapshot = metadata.snapshot(snapshot->parent_id);
+  }
+  return std::nullopt;
 }
 
 bool was_made_by_model(const TableState& state, const std::string& base) {
@@ -321,6 +401,7 @@ Properties promoted_properties(const TableMetadata& table, const Snapshot& built
         LastEdit{property(mirror, "reble.run_id"), property(mirror, "reble.changeset"),
                  property(mirror, "reble.author"), property(before, kSqlKey)})));
 
+  note_superseded_descriptions(table, before, mirror, base, properties);
   const std::string files_before = property(before, kFilesKey);
   if (!files_before.empty() && files_before != property(mirror, kFilesKey)) {
     Strings entries = split_list(property(table.properties, key_for(kSupersededFilesKey, base)));

@@ -5,6 +5,7 @@
 
 #include "iceberg/table.h"
 #include "project/model.h"
+#include "publish/descriptions.h"
 #include "publish/memory_record.h"
 
 namespace reble {
@@ -23,6 +24,9 @@ struct InputVersion {
 
   bool operator==(const InputVersion&) const = default;
 };
+
+// Whether a build changed its base's descriptions, and whether it did anything else.
+enum class Describes : uint8_t { No, Also, Only };
 
 // How a snapshot was made. Stored in its summary, and mirrored in the table's properties.
 struct Provenance {
@@ -44,6 +48,10 @@ struct Provenance {
   std::string sql;      // Left out where the table has this text already; see recorded_sql.
   StepOrder order;
   std::optional<MemoryRecord> memory;
+  std::string project;  // Its default namespace. Empty in what version 1.0.0 built.
+  Descriptions descriptions;
+  Describes describes = Describes::No;
+  bool is_reshaped = false;  // Its rows were built before someone changed the columns or layout.
 
   [[nodiscard]] Properties to_summary() const;
 };
@@ -87,6 +95,10 @@ struct LastEdit {
 
 std::optional<LastEdit> last_edit(const TableMetadata& table, const std::string& base);
 
+// What the bare names in a query meant when it made this build of the table; see Model::bare_names.
+std::map<std::string, TableName> bare_names_in(const Provenance& build, const TableName& table,
+                                               const QueryFacts& query);
+
 // The text with this hash, from the mirror or any snapshot. Empty if it has expired.
 std::string recorded_sql(const TableMetadata& table, const std::string& source_hash);
 
@@ -95,6 +107,13 @@ bool is_superseded(const TableMetadata& table, const ModelVersion& version,
                    const std::string& base = kMain);
 // The same for these versions of the files that it reads.
 bool are_superseded(const TableMetadata& table, const Properties& files, const std::string& base);
+// And for descriptions.
+bool are_superseded(const TableMetadata& table, const Descriptions& descriptions,
+                    const std::string& base);
+// The project, by its default namespace, that wrote a snapshot of the table. Empty if none did.
+std::optional<std::string> project_behind(const Snapshot& snapshot, const TableName& table);
+// The one that last published the table, or else made it.
+std::optional<std::string> owner_of(const Table& table, const std::string& base);
 // Whether a model of this table's name has made it, in this program or in the Python one.
 bool was_made_by_model(const TableState& state, const std::string& base);
 // Whether it has rows, and no model has ever built any of them.

@@ -47,6 +47,7 @@ constexpr const char* kPromotedKey = "reble.state.promoted";
 constexpr const char* kLogKey = "reble.state.log";
 constexpr std::string_view kBranchPrefix = "reble.state.branch.";
 constexpr const char* kChecksKey = "reble.state.checks";
+constexpr const char* kNamespacesKey = "reble.state.namespaces";
 constexpr size_t kMaxPromoted = 100;
 constexpr size_t kMaxOtherChecks = 200;
 
@@ -155,6 +156,22 @@ void State::note_checks(const Strings& hashes) {
   if (known_checks_.size() > kMaxOtherChecks)
     known_checks_.erase(known_checks_.begin(), known_checks_.end() - kMaxOtherChecks);
   known_checks_.append_range(present);
+}
+
+std::set<std::string> State::namespaces() const {
+  try {
+    return nlohmann::json::parse(property(table_.values(), kNamespacesKey, "[]"))
+        .get<std::set<std::string>>();
+  } catch (const Json::exception& error) {
+    throw table_.damaged(error);
+  }
+}
+
+void State::note_namespaces(const std::set<TableName>& tables) {
+  std::set<std::string> spaces = namespaces();
+  for (const TableName& table : tables) spaces.insert(table.space);
+  spaces.erase(table_.name().space);
+  if (!spaces.empty()) table_.set(kNamespacesKey, stored(spaces));
 }
 
 void State::put(const BranchRecord& record) {

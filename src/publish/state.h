@@ -150,6 +150,10 @@ class State {
   // Some of the others are kept too, since this checkout may be behind.
   void note_checks(const Strings& hashes);
 
+  // Those besides its own in which the project has built tables, whichever checkout did.
+  [[nodiscard]] std::set<std::string> namespaces() const;
+  void note_namespaces(const std::set<TableName>& tables);
+
   // Takes the record's change-sets away from any other branch.
   void put(const BranchRecord& record);
   void close(const BranchRecord& record, bool promoted);

@@ -7,6 +7,7 @@
 #include "iceberg/manifest.h"
 #include "iceberg/name_rules.h"
 #include "iceberg/schema_evolution.h"
+#include "publish/descriptions.h"
 #include "publish/old_files.h"
 #include "publish/refs.h"
 
@@ -120,6 +121,8 @@ TablePlan plan_table(Storage& storage, const TablePtr& table, const TableWish& w
   const auto source = branch_only_source(metadata, plan);
   plan.replaces_placeholder =
       source && base_token(TableState::at_ref(table, kMain)) == base_token({});
+  // Main will show these columns at once, and a draft's docs must wait for their promote.
+  if (plan.replaces_placeholder) plan.schema.fields = without_docs(std::move(plan.schema.fields));
   if (source && !plan.replaces_placeholder) {
     throw Error(
         std::format(

@@ -101,6 +101,33 @@ PreparedTable prepare_table(const Warehouse& warehouse, const TableWish& wish,
   throw Error(std::format("table {} was changed by another writer", wish.name.text()), "run again");
 }
 
+PreparedTable prepare_docs(const Warehouse& warehouse, PreparedTable prepared, const Schema& schema,
+                           std::span<const DataFile> files) {
+  const auto load = [&] {
+    const Table& known = *prepared.table;
+    TablePtr table = warehouse.catalog.load_table(known.name);
+    if (table && table->metadata.uuid == known.metadata.uuid) return table;
+    throw Error(std::format("table {} was dropped during the run", known.name.text()), "run again");
+  };
+  if (find_same(prepared.table->metadata, schema) == nullptr) {
+    commit_or_remove(warehouse, files, [&](Transaction& transaction) {
+      const TablePtr table = load();
+      if (find_same(table->metadata, schema) != nullptr) return;
+      Change& change = transaction.change(*table);
+      change.requirements.emplace_back(AssertLastColumnId{table->metadata.last_column_id});
+      change.updates.emplace_back(AddSchema{schema});
+    });
+    prepared.table = load();
+  }
+  const Schema* stored = find_same(prepared.table->metadata, schema);
+  if (stored == nullptr)
+    throw Error(std::format("the catalog did not keep the descriptions of {}'s columns",
+                            prepared.table->name.text()),
+                "run again; if that fails too, remove them from the model");
+  prepared.schema_id = stored->id;
+  return prepared;
+}
+
 void commit_or_remove(const Warehouse& warehouse, std::span<const DataFile> files,
                       const std::function<void(Transaction&)>& commit) {
   try {

@@ -18,6 +18,11 @@ struct PreparedTable {
 PreparedTable prepare_table(const Warehouse& warehouse, const TableWish& wish,
                             const Properties& placeholder_summary);
 
+// Adds a schema that differs from the prepared one in its docs alone, and does not make it current.
+// If that surely fails, the files are deleted.
+PreparedTable prepare_docs(const Warehouse& warehouse, PreparedTable prepared, const Schema& schema,
+                           std::span<const DataFile> files);
+
 // Calls `commit`, and deletes the files if it fails, unless the commit may have landed.
 void commit_or_remove(const Warehouse& warehouse, std::span<const DataFile> files,
                       const std::function<void(Transaction&)>& commit);

@@ -25,12 +25,17 @@ bool is_published(const TablePtr& table, const JournalEntry& entry, const std::s
   return promoted && promoted->run_id == entry.run_id;
 }
 
-Change undoing(const TableMetadata& table, const std::string& base_ref) {
+Change undoing(const TableMetadata& table, const std::string& base_ref,
+               const Descriptions& descriptions) {
   Change undo;
   undo.updates.push_back(table.refs.contains(base_ref)
                              ? Update(SetRef{base_ref, table.refs.at(base_ref)})
                              : RemoveRef{base_ref});
-  for (const std::string& key : history_keys(base_ref))
+  Strings keys = history_keys(base_ref);
+  if (base_ref == kMain &&
+      comment_update(table, descriptions, last_promoted(table).value_or(Provenance()).descriptions))
+    keys.emplace_back(kCommentKey);
+  for (const std::string& key : keys)
     undo.updates.push_back(table.properties.contains(key)
                                ? Update(SetProperties{{{key, table.properties.at(key)}}})
                                : RemoveProperties{{key}});
@@ -83,8 +88,16 @@ bool restore(Transaction& transaction, const TablePtr& table, const JournalEntry
   if (!why_not_restorable(table, entry, base_ref).empty()) return false;
   const TableMetadata& metadata = table->metadata;
   Change undo = change_from_json(parse_json(entry.undo));
+  // A comment that someone has set since is theirs.
+  const bool keeps_comment =
+      property(metadata.properties, kCommentKey) !=
+      last_promoted(metadata, base_ref).value_or(Provenance()).descriptions.table;
   std::erase_if(undo.updates, [&](const Update& update) {
+    const auto* set = std::get_if<SetProperties>(&update);
     const auto* removed = std::get_if<RemoveProperties>(&update);
+    if ((set != nullptr && set->values.contains(kCommentKey)) ||
+        (removed != nullptr && removed->keys.at(0) == kCommentKey))
+      return keeps_comment;
     return removed != nullptr && !metadata.properties.contains(removed->keys.at(0));
   });
   if (!noted.empty()) undo.updates.emplace_back(SetProperties{noted});
@@ -97,11 +110,14 @@ bool restore(Transaction& transaction, const TablePtr& table, const JournalEntry
 Properties reverted_properties(const TableMetadata& table, const JournalEntry& entry,
                                const std::string& base_ref) {
   const auto promoted = last_promoted(table, base_ref);
-  if (!promoted ||
-      promoted->version.same_as({entry.replaced_fingerprint, entry.replaced_source_hash}))
-    return {};
+  if (!promoted) return {};
+  Strings undone;
+  if (!promoted->version.same_as({entry.replaced_fingerprint, entry.replaced_source_hash}))
+    undone = {promoted->version.fingerprint, promoted->version.source_hash};
+  if (promoted->describes != Describes::No) undone.push_back(promoted->descriptions.digest());
+  if (undone.empty()) return {};
   Strings hashes = split_list(property(table.properties, reverted_key(base_ref)));
-  hashes.insert(hashes.end(), {promoted->version.fingerprint, promoted->version.source_hash});
+  hashes.append_range(undone);
   while (hashes.size() > kMaxRevertedHashes) hashes.erase(hashes.begin());
   return {{reverted_key(base_ref), join(hashes, ",")}};
 }

@@ -1,6 +1,7 @@
 #pragma once
 
 #include "project/model.h"
+#include "publish/descriptions.h"
 #include "publish/state.h"
 
 namespace reble {
@@ -11,7 +12,8 @@ namespace reble {
 bool is_published(const TablePtr& table, const JournalEntry& entry, const std::string& base_ref);
 
 // The change that would bring the table, as it is now, back.
-Change undoing(const TableMetadata& table, const std::string& base_ref);
+Change undoing(const TableMetadata& table, const std::string& base_ref,
+               const Descriptions& descriptions = {});
 SnapshotId head_before(const JournalEntry& entry);
 
 // Why the table can no longer be as it was before the entry, whatever it is now; else empty.

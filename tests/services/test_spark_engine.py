@@ -197,3 +197,19 @@ def test_a_spark_that_cannot_be_had_says_why(project, master, variables, said):
     use_spark(project, master).model("copy", "select * from raw", engine="spark")
     done = project.cli("run", code=2, env=variables)
     assert said in done.stderr and "hush" not in done.stdout + done.stderr
+
+
+def test_a_seeds_diff_and_readers_in_other_namespaces_run_on_spark(project):
+    project.write("seeds/rates.csv", "id,rate\n1,19\n")
+    project.model("a", "select rate from rates join raw using (id)", model="stg.orders")
+    project.model("b", "from stg.orders", model="marts.orders", not_null="rate", description="All")
+    project.publish()
+    project.write("seeds/rates.csv", "id,rate\n1,19\n2,20\n")
+
+    results = project.reble("run", "--engine", "spark").results
+    diff = project.reble("diff", "rates", "--engine", "spark").diffs["rates"]
+    project.reble("promote")
+
+    assert [result["engine"] for result in results.values()] == ["duckdb", "spark", "spark"]
+    assert (diff["engine"], diff["added"]) == ("spark", 1)
+    assert project.values("marts.orders") == [19, 20]

@@ -7,6 +7,7 @@
 
 #include "base/error.h"
 #include "engine/duckdb/tokens.h"
+#include "project/placement.h"
 
 namespace reble {
 namespace {
@@ -33,10 +34,29 @@ std::string_view without_comment(std::string_view value) {
 
 std::string unquoted(std::string_view name) { return std::string(trim(name, "\"'`")); }
 
+// A dot in a file's name, as in orders.old.sql, starts no namespace.
+std::string read_name(const HeaderEntries& entries, const std::string& file) {
+  Strings parts = entries.has("model") ? split(entries.word("model"), '.')
+                                       : Strings{std::filesystem::path(file).stem().string()};
+  if (parts.size() > 1) std::ranges::transform(parts, parts.begin(), unquoted);
+  std::string name = join(parts, ".");
+  const bool is_sound = !parts.empty() && can_be_table_name(parts.back()) &&
+                        (parts.size() == 1 ||
+                         (can_be_namespace(name.substr(0, name.rfind('.'))) &&
+                          trim(parts.back()) == parts.back() && !same_name(parts.back(), "sql")));
+  if (is_sound) return name;
+  throw entries.refuse("model", std::format("'{}' cannot be a model's name", name),
+                       "use a table name without '.' or '/' that does not start with _reble; for "
+                       "another namespace, write: -- model: NAMESPACE.NAME");
+}
+
 ModelKind read_kind(const HeaderEntries& entries) {
   if (!entries.has("kind")) return ModelKind::Table;
   const std::string word = lower(entries.word("kind"));
-  if (const auto kind = kind_named(join(split_list(word, " -"), "_"))) return *kind;
+  const auto kind = kind_named(join(split_list(word, " -"), "_"));
+  if (kind == ModelKind::Seed)
+    throw entries.refuse("kind", "a query cannot be a seed", "put a CSV file under seeds/ instead");
+  if (kind) return *kind;
   Strings known = kind_names();
   const std::string last = known.back();
   known.pop_back();
@@ -109,16 +129,9 @@ Error HeaderEntries::refuse(const std::string& name, const std::string& message,
 Declaration parse_header(std::string_view sql, const std::string& file) {
   const std::vector<HeaderLine> lines = header_lines(sql);
   const HeaderEntries entries(lines, file);
-  Declaration header{.name = entries.has("model") ? entries.word("model")
-                                                  : std::filesystem::path(file).stem().string(),
-                     .kind = read_kind(entries),
-                     .key = entries.list("key")};
-  if (header.name.empty() || header.name.size() > 255 ||
-      header.name.find_first_of("./") != std::string::npos ||
-      lower(header.name).starts_with("_reble")) {
-    throw entries.refuse("model", std::format("'{}' cannot be a model's name", header.name),
-                         "use a table name without '.' or '/' that does not start with _reble");
-  }
+  Declaration header{
+      .name = read_name(entries, file), .kind = read_kind(entries), .key = entries.list("key")};
+  if (entries.has("model")) header.name_line = entries.lines().at("model").number;
   if (header.kind == ModelKind::Incremental && header.key.empty())
     throw entries.refuse("kind", "an incremental model needs a key",
                          "add a line such as: -- key: id");
@@ -134,6 +147,7 @@ Declaration parse_header(std::string_view sql, const std::string& file) {
                          "use " + join(engine_names(), " or "));
   header.checks = checks_in_header(lines, file);
   read_memory_entries(entries, header);
+  read_description_entries(lines, file, header);
   return header;
 }
 

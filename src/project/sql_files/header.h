@@ -45,6 +45,12 @@ class HeaderEntries {
 // The entries of the kinds with memory. For any other kind they are comments.
 void read_memory_entries(const HeaderEntries& entries, Declaration& model);
 
+// Descriptions and tags. These entries may repeat, and each line adds to the last.
+void read_description_entries(const std::vector<HeaderLine>& lines, const std::string& file,
+                              Declaration& model);
+// Of a line named "description(amount)". Empty for any other.
+std::string described_column(const HeaderLine& line);
+
 // A line's name as a check is read: "warn not-null" is the words "not" and "null", and a warning.
 struct CheckName {
   Strings words;

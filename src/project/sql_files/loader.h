@@ -1,5 +1,6 @@
 #pragma once
 
+#include "project/placement.h"
 #include "project/project.h"
 #include "project/sql_files/model_reader.h"
 
@@ -11,11 +12,16 @@ struct ProjectFolders {
   std::filesystem::path root;  // Files are named from here in messages.
   std::filesystem::path models;
   std::filesystem::path checks;
+  SeedFolder seeds;
+  Placement placement;
 };
 
 Project load_sql_project(ModelReader& reader, const ProjectFolders& folders, TableNames names);
 // Its second half: gives each model that was read its table.
 Project project_of(std::vector<Model> models, TableNames names);
+
+// Of the models and seeds, without parsing a query. A file whose header is broken is passed over.
+Strings declared_names(const ProjectFolders& folders);
 
 // Each is a query that returns bad rows.
 std::vector<Check> load_check_files(const ProjectFolders& folders);

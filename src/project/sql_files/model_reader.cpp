@@ -27,14 +27,14 @@ std::string cache_stamp(std::string_view body) {
 
 }  // namespace
 
-std::vector<fs::path> find_sql_files(const fs::path& folder) {
+std::vector<fs::path> find_files(const fs::path& folder, bool (*is_wanted)(const fs::path&)) {
   std::vector<fs::path> files;
   try {
     if (!fs::is_directory(folder)) return files;
     fs::recursive_directory_iterator entry(folder, fs::directory_options::follow_directory_symlink);
     for (; entry != fs::end(entry); ++entry) {
       if (entry->path().filename().string().starts_with('.')) entry.disable_recursion_pending();
-      if (is_model_file(entry->path()) && !entry->is_directory()) files.push_back(entry->path());
+      if (is_wanted(entry->path()) && !entry->is_directory()) files.push_back(entry->path());
     }
   } catch (const fs::filesystem_error& error) {
     throw Error(Exit::BadModel,

@@ -31,6 +31,10 @@ class ModelReader {
 
 bool is_model_file(const std::filesystem::path& path);
 // At any depth, sorted. None for a folder that does not exist.
-std::vector<std::filesystem::path> find_sql_files(const std::filesystem::path& folder);
+std::vector<std::filesystem::path> find_files(const std::filesystem::path& folder,
+                                              bool (*is_wanted)(const std::filesystem::path&));
+inline std::vector<std::filesystem::path> find_sql_files(const std::filesystem::path& folder) {
+  return find_files(folder, is_model_file);
+}
 
 }  // namespace reble

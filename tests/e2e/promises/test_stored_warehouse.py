@@ -211,3 +211,14 @@ def test_a_later_checkpoint_is_refused(main):
     file = main.folder / "copy.json"
     file.write_text(json.dumps(json.loads(file.read_text()) | {"version": 2}))
     assert_refused(main, "copy.json", *COPY)
+
+
+def test_its_tables_belong_to_the_project_of_their_namespace(main):
+    other = {"REBLE_WAREHOUSE__NAMESPACE": "finance"}
+    for file in (main.root / "models").iterdir():
+        file.unlink()
+    main.model("orders", "select 1 as id", model="default.orders")
+
+    assert "warehouse.namespace is default" in main.publish(code=4, env=other).error
+    assert main.reble("status", env=other).data["tables_without_model"] == []
+    assert "totals" in main.reble("status").data["tables_without_model"]

@@ -192,3 +192,27 @@ def test_a_python_revision_reaches_the_same_catalog_and_store_through_pyiceberg(
     project.reble("schema", "migrate", env={"REBLE_PYTHON": sys.executable})
 
     assert project.rows("kilns") == [(1, "cold"), (2, "new")]
+
+
+def test_namespaces_seeds_and_descriptions_are_promoted_and_reverted_together(project):
+    project.write("seeds/rates.csv", "id,rate\n1,19\n")
+    project.model("a", "select rate from rates", model="stg.orders")
+    project.model("b", "select rate * 2 as rate from stg.orders", model="marts.orders")
+    project.publish()
+    project.write("seeds/rates.csv", "id,rate\n1,20\n")
+    project.edit("b", "select", "-- description: Twice\n-- description(rate): Percent\nselect")
+
+    def published():
+        table = project.table("marts.orders")
+        doc = table.schema().find_field("rate").doc
+        return project.values("marts.orders"), table.properties.get("comment"), doc
+
+    project.reble("run")
+    assert published() == ([38], None, None)
+    project.reble("promote")
+    assert published() == ([40], "Twice", "Percent")
+    project.reble("revert", "--yes")
+    assert published() == ([38], None, None)
+
+    (project.root / "models/b.sql").unlink()
+    assert project.reble("status").data["tables_without_model"] == ["marts.orders"]

@@ -4,7 +4,20 @@ warehouse:
   catalog: {type: sql, name: lake, uri: "sqlite:///catalog.db", warehouse: warehouse}
   namespace: sales
   default_base: main
-lineage: {models_path: sql, dialect: duckdb, inputs: [retired], allow_untested: [soundex]}
+lineage: {models_path: sql, dialect: duckdb, inputs: [retired], take_over: [marts.orders], allow_untested: [soundex]}
+namespaces: {staging: stg}
+seeds:
+  path: lookups
+  namespace: ref
+  tables:
+    countries:
+      key: [code]
+      description: Countries
+      tags: [daily]
+      columns: {code: string, name: {type: string, description: In English}}
+      header_line: 1
+      quotes: csv
+      keep_empty_rows: false
 compute_policy: {prefer: duckdb}
 branching:
   git_sync: false
