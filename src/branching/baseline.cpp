@@ -131,6 +131,7 @@ std::optional<Project> Baseline::published_project(const TableName& table,
   if (!model || !model->version.same_as(published.version)) return std::nullopt;
   model->name = short_name(workspace_, table);
   model->table = table;
+  model->bare_names = bare_names_in(published, table, model->facts);
   model->query.origin = "the published SQL of " + model->name;
   return Project({std::move(*model)}, workspace_.project().names());
 }

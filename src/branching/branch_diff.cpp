@@ -66,6 +66,12 @@ Leniency leniency_for(const Workspace& workspace, const TableName& table,
       options.is_exact ? Leniency{.tolerance = 0} : workspace.settings.diff_leniency;
   if (!options.is_exact) leniency.add(own_leniency(workspace, table));
   leniency.add(options.leniency);
+  if (!may_stand_for(workspace, table.name, table)) {
+    std::erase_if(leniency.ignored_columns, [&](const std::string& given) {
+      return lower(given).starts_with(lower(table.name) + ".") &&
+             !lower(given).starts_with(lower(table.text()) + ".");
+    });
+  }
   return leniency;
 }
 
@@ -90,7 +96,8 @@ Leniency own_leniency(const Workspace& workspace, const TableName& table) {
     leniency = {model->diff_tolerance, model->diff_ignored};
   const auto& configured = workspace.settings.diff_leniency_of;
   for (const std::string& name : {table.name, table.text()}) {
-    if (const auto own = configured.find(lower(name)); own != configured.end())
+    if (const auto own = configured.find(lower(name));
+        own != configured.end() && may_stand_for(workspace, name, table))
       leniency.add(own->second);
   }
   return leniency;
