@@ -9,7 +9,9 @@ from reble._arguments import (
     EventCallback,
     FilePath,
     Names,
+    Variables,
     absolute,
+    as_assignments,
     as_names,
 )
 from reble._project import Envelope, Project
@@ -37,6 +39,8 @@ class BranchCommands(Project):
         ignore_columns: Names | None = None,
         no_migrations: bool = False,
         lease_wait: int | None = None,
+        variables: Variables | None = None,
+        reset_variables: bool = False,
     ) -> Envelope:
         """Build edited models and their descendants on a branch."""
         return self.command(
@@ -59,6 +63,8 @@ class BranchCommands(Project):
             ignore_columns=as_names(ignore_columns),
             no_migrations=no_migrations,
             lease_wait=lease_wait,
+            variables=as_assignments(variables),
+            reset_variables=reset_variables,
         )
 
     def diff(
@@ -81,6 +87,7 @@ class BranchCommands(Project):
         export: FilePath | None = None,
         export_format: str | None = None,
         engine: str | None = None,
+        variables: Variables | None = None,
     ) -> Envelope:
         """Show the rows and columns that the branch changes. `format` makes a report of them."""
         return self.command(
@@ -102,6 +109,7 @@ class BranchCommands(Project):
             engine=engine,
             change_set=change_set,
             branch=branch,
+            variables=as_assignments(variables),
         )
 
     def estimate(
@@ -115,6 +123,7 @@ class BranchCommands(Project):
         exclude: Names | None = None,
         no_migrations: bool = False,
         engine: str | None = None,
+        variables: Variables | None = None,
     ) -> Envelope:
         """Size a run from metadata."""
         return self.command(
@@ -127,19 +136,28 @@ class BranchCommands(Project):
             exclude=as_names(exclude),
             no_migrations=no_migrations,
             engine=engine,
+            variables=as_assignments(variables),
         )
 
-    def lineage(self, target: str | None = None) -> Envelope:
+    def lineage(self, target: str | None = None, *, variables: Variables | None = None) -> Envelope:
         """Show what a model or `model.column` comes from, and what reads it."""
-        return self.command("lineage", target=target)
+        return self.command("lineage", target=target, variables=as_assignments(variables))
 
-    def status(self, change_set: str | None = None, branch: str | None = None) -> Envelope:
+    def status(
+        self,
+        change_set: str | None = None,
+        branch: str | None = None,
+        *,
+        variables: Variables | None = None,
+    ) -> Envelope:
         """Show un-run edits and the health of main.
 
         Raises DriftError if main has moved under the branch, and on main PromoteBlocked if an
         input is past its largest age.
         """
-        return self.command("status", change_set=change_set, branch=branch)
+        return self.command(
+            "status", change_set=change_set, branch=branch, variables=as_assignments(variables)
+        )
 
     def promote(
         self,
@@ -157,6 +175,7 @@ class BranchCommands(Project):
         abort: bool = False,
         engine: str | None = None,
         lease_wait: int | None = None,
+        variables: Variables | None = None,
     ) -> Envelope:
         """Publish the branch to main, and end it. `abort` takes back one that was cut off."""
         return self.command(
@@ -174,6 +193,7 @@ class BranchCommands(Project):
             abort=abort,
             engine=engine,
             lease_wait=lease_wait,
+            variables=as_assignments(variables),
         )
 
     def check(
@@ -183,10 +203,16 @@ class BranchCommands(Project):
         change_set: str | None = None,
         branch: str | None = None,
         engine: str | None = None,
+        variables: Variables | None = None,
     ) -> Envelope:
         """Run the data checks. Raises PromoteBlocked if one would stop a promote."""
         return self.command(
-            "check", models=as_names(models), change_set=change_set, branch=branch, engine=engine
+            "check",
+            models=as_names(models),
+            change_set=change_set,
+            branch=branch,
+            engine=engine,
+            variables=as_assignments(variables),
         )
 
     def log(self, table: str | None = None, *, limit: int | None = None) -> Envelope:
@@ -223,6 +249,7 @@ class BranchCommands(Project):
         format: str | None = None,
         change_set: str | None = None,
         branch: str | None = None,
+        variables: Variables | None = None,
     ) -> Envelope:
         """Run read-only SQL as the branch sees the warehouse. `output` sends the rows to a file."""
         return self.command(
@@ -233,6 +260,7 @@ class BranchCommands(Project):
             format=format,
             change_set=change_set,
             branch=branch,
+            variables=as_assignments(variables),
         )
 
     def load(

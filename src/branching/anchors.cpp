@@ -153,6 +153,7 @@ BranchRecord begin_run(const Workspace& workspace, const Target& target, const S
     if (!target.binding.changeset.empty()) bind(record, target.binding);
     if (!run_id.empty()) record.last_run_id = run_id;
     if (target.rehearsal) record.rehearsal = *target.rehearsal;
+    record.variables = workspace.sources.definitions().typed_values();
     anchoring.fill_gaps();
     state.put(record);
     state.note_namespaces(record.scope);

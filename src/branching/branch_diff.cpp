@@ -3,12 +3,18 @@
 #include <format>
 
 #include "branching/anchors.h"
+#include "branching/inline_models.h"
 #include "build/engine_choice.h"
 #include "diff/distribution.h"
 #include "publish/provenance.h"
 
 namespace reble {
 namespace {
+
+const Model* stored_or_inline(const Workspace& workspace, const TableName& table) {
+  const Model* stored = workspace.project().find(table);
+  return stored != nullptr ? stored : workspace.project().find_inline(table);
+}
 
 Strings key_for(const Workspace& workspace, const TableName& table) {
   const auto& configured = workspace.settings.diff_keys;
@@ -17,7 +23,7 @@ Strings key_for(const Workspace& workspace, const TableName& table) {
         key != configured.end() && may_stand_for(workspace, name, table))
       return key->second;
   }
-  const Model* model = workspace.project().find(table);
+  const Model* model = stored_or_inline(workspace, table);
   return model == nullptr ? Strings() : model->row_key();
 }
 
@@ -92,7 +98,7 @@ Json newer_input(const Workspace& workspace, const TableState& stored, const Tab
 
 Leniency own_leniency(const Workspace& workspace, const TableName& table) {
   Leniency leniency;
-  if (const Model* model = workspace.project().find(table))
+  if (const Model* model = stored_or_inline(workspace, table))
     leniency = {model->diff_tolerance, model->diff_ignored};
   const auto& configured = workspace.settings.diff_leniency_of;
   for (const std::string& name : {table.name, table.text()}) {
@@ -113,7 +119,11 @@ std::vector<TableName> built_tables(const Project& project, const BranchView& vi
 
 TableDiff diff_branch_table(const Workspace& workspace, const BranchView& view,
                             const TableName& table, const BranchDiffOptions& options) {
-  const TableState after = own_side(view, table, options.against);
+  std::optional<InlineRows> unstored;
+  if (const Model* model = workspace.project().find_inline(table))
+    unstored.emplace(workspace, view, *model);
+  const TableState after =
+      unstored ? unstored->on_branch() : own_side(view, table, options.against);
   const Strings key = key_for(workspace, table);
   if (key.empty() && workspace.settings.require_diff_key && !options.schema_only) {
     throw Error(
@@ -121,11 +131,18 @@ TableDiff diff_branch_table(const Workspace& workspace, const BranchView& view,
         std::format("table {} has no diff key, and diff.on_missing_key is error", table.text()),
         "add '-- key: COLUMN' to the model, or an entry under diff.keys in reble.yml");
   }
-  const TableState stored = other_side(workspace, view, table, options.against);
+  const bool has_baseline =
+      options.baseline != nullptr && options.against == "base" && !options.schema_only;
+  const auto as_on_other_side = [&](const TableName& other) {
+    const bool is_read =
+        std::ranges::contains(stored_or_inline(workspace, table)->inputs, other, &Input::table);
+    return has_baseline && is_read ? options.baseline->of(other).state
+                                   : other_side(workspace, view, other, options.against);
+  };
+  const TableState stored = unstored ? unstored->among(as_on_other_side)
+                                     : other_side(workspace, view, table, options.against);
   auto [before, basis, note] =
-      options.baseline != nullptr && options.against == "base" && !options.schema_only
-          ? options.baseline->of(table)
-          : BaselineTable{stored};
+      has_baseline && !unstored ? options.baseline->of(table) : BaselineTable{stored};
   if (basis == Basis::StaleTable)
     workspace.report.warn(
         std::format("the diff of {0} includes newer input: {1}'s table is behind the pins, and its "
@@ -136,7 +153,7 @@ TableDiff diff_branch_table(const Workspace& workspace, const BranchView& view,
     before = {};
   Storage& storage = workspace.warehouse.storage;
   // An export brings the rows to this machine anyway.
-  const EngineKind engine = options.export_file.empty()
+  const EngineKind engine = options.export_file.empty() && !unstored
                                 ? engine_to_read(workspace, view, {&table, 1})
                                 : EngineKind::DuckDb;
   const Leniency leniency = leniency_for(workspace, table, options);

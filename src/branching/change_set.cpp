@@ -53,6 +53,11 @@ bool names_base(const ChangeSet& changeset, const BranchSettings& settings) {
           sanitise_branch_name(changeset.id, settings) == settings.default_base);
 }
 
+bool names_nightly_job(const ChangeSet& changeset) {
+  return changeset.id == "local" && changeset.branch.empty() &&
+         (changeset.source == "explicit" || changeset.source == "env");
+}
+
 Binding binding_for(const Workspace& workspace, const ChangeSet& changeset) {
   return {changeset.id, changeset.source, changeset.id == "local" ? workspace.actor.user : ""};
 }

@@ -19,6 +19,9 @@ std::string sanitise_branch_name(std::string_view id, const BranchSettings& sett
 // Whether work under this change-set goes to the base itself.
 bool names_base(const ChangeSet& changeset, const BranchSettings& settings);
 
+// Whether a refresh under this change-set goes to the base.
+bool names_nightly_job(const ChangeSet& changeset);
+
 // The branch that a change-set means.
 struct Target {
   BranchRecord record;  // The stored one, or the one that a first run would store.

@@ -24,12 +24,12 @@ class CheckQuery {
  public:
   // For SQL of our own, which is DuckDB's whatever the project's dialect.
   CheckQuery(const Workspace& workspace, const std::string& sql, const std::string& origin)
-      : CheckQuery(workspace, sql, origin, analyse(parse_query(workspace.engine, sql, origin))) {}
-  CheckQuery(const Workspace& workspace, const std::string& sql, const std::string& origin,
-             QueryFacts facts)
+      : CheckQuery(workspace, read_duckdb_query(workspace.engine, workspace.sources.definitions(),
+                                                {sql, origin})) {}
+  CheckQuery(const Workspace& workspace, ReadQuery read)
       : workspace_(workspace),
-        facts_(std::move(facts)),
-        query_(query_of(sql, origin, facts_)),
+        facts_(std::move(read.facts)),
+        query_(std::move(read.query)),
         inputs_(resolve_inputs(facts_, workspace.project().names())) {}
 
   [[nodiscard]] const std::vector<Input>& inputs() const { return inputs_; }
@@ -88,11 +88,15 @@ std::string problem_of(const std::function<void()>& work) {
 
 constexpr size_t kCheckHashDigits = 12;
 
-std::string hash_of(const std::string& owner, std::span<const Check> checks) {
-  std::string text = owner;
+// `owner` is null for a file. An edit to what a check uses is an edit to the check.
+std::string hash_of(const Workspace& workspace, const Model* owner, std::span<const Check> checks) {
+  const Definitions& definitions = workspace.sources.definitions();
+  std::string text = owner != nullptr ? owner->name : "";
+  if (owner != nullptr && owner->kind == ModelKind::Inline) text += owner->version.fingerprint;
   for (const Check& check : checks)
     text +=
-        std::format("\n{} {} {}", check.is_warning, check.name, replace_all(check.sql, "\r", ""));
+        std::format("\n{} {} {}", check.is_warning, check.name, replace_all(check.sql, "\r", "")) +
+        digest_of(definitions.mentioned_in(check.sql));
   return sha256_hex(text).substr(0, kCheckHashDigits);
 }
 
@@ -110,6 +114,7 @@ class Checker {
 
   CheckResults run() {
     for (const Model* model : workspace_.project().models()) check_model(*model);
+    for (const Model* model : workspace_.project().inline_models()) check_inline_model(*model);
     for (const Check& check : workspace_.sources.checks()) check_file(check);
     for (const CheckResult& result : results_) {
       if (!result.passed() && !result.blocks()) workspace_.report.warn(result.summary());
@@ -122,8 +127,8 @@ class Checker {
 
   void check_model(const Model& model) {
     if (model.checks.empty()) return;
-    const bool are_all_due = is_changed(model.table) ||
-                             (is_edited(model.name, model.checks) && has_been_run(model.table));
+    const bool are_all_due =
+        is_changed(model.table) || (is_edited(&model, model.checks) && has_been_run(model.table));
     const auto may_be_due = [&](const Check& check) {
       return are_all_due || (occasion_.read.contains(model.table) && has_been_run(model.table)) ||
              may_read_other_tables(check);
@@ -131,10 +136,28 @@ class Checker {
     if (std::ranges::none_of(model.checks, may_be_due)) return;
     const TableState state = view_.read(model.table);
     if (rows_version(state) == 0) return;
-    const Fields& columns = state.schema().fields;
+    run_those_due(model, state.schema().fields,
+                  {std::from_range, model.checks | std::views::filter(may_be_due)}, are_all_due);
+  }
+
+  // Its rows are worked out for the purpose, so it needs only its inputs.
+  void check_inline_model(const Model& model) {
+    const auto is_ready = [&](const Model* parent) {
+      return rows_version(view_.read(parent->table)) != 0 && has_been_run(parent->table);
+    };
+    if (model.checks.empty()) return;
+    const bool is_read = std::ranges::any_of(model.children, [&](const Model* reader) {
+      return occasion_.changed && occasion_.changed->contains(reader->table);
+    });
+    if (!is_read && !std::ranges::all_of(model.parents, is_ready)) return;
+    run_those_due(model, {}, model.checks,
+                  is_read || is_changed(model.table) || is_edited(&model, model.checks));
+  }
+
+  void run_those_due(const Model& model, const Fields& columns, std::vector<Check> checks,
+                     bool are_all_due) {
     std::vector<Check> due;
-    for (Check check : model.checks) {
-      if (!may_be_due(check)) continue;
+    for (Check& check : checks) {
       if (const std::string problem = problem_of([&] { translate(check); }); !problem.empty()) {
         results_.push_back({.model = model.name, .check = check, .problem = problem});
       } else if (are_all_due || is_concerned(bad_rows_sql(model, columns, check))) {
@@ -161,12 +184,13 @@ class Checker {
     CheckResult result{.check = check};
     bool is_due = true;
     result.problem = problem_of([&] {
-      const CheckQuery query(workspace_, check.sql, check.place,
-                             analyse_text(workspace_.engine, check.sql, check.place));
+      const CheckQuery query(
+          workspace_,
+          read_query(workspace_.engine, workspace_.sources.definitions(), check.sql, check.place));
       for (const Input& input : query.inputs() | std::views::reverse) {
         if (const Model* model = workspace_.project().find(input.table)) result.model = model->name;
       }
-      is_due = is_concerned(query) || (is_edited("", {&check, 1}) &&
+      is_due = is_concerned(query) || (is_edited(nullptr, {&check, 1}) &&
                                        std::ranges::all_of(query.inputs(), [&](const Input& input) {
                                          return has_been_run(input.table);
                                        }));
@@ -185,9 +209,9 @@ class Checker {
     return !occasion_.changed || occasion_.changed->contains(table);
   }
 
-  [[nodiscard]] bool is_edited(const std::string& owner, std::span<const Check> checks) const {
-    return occasion_.edited_too &&
-           !std::ranges::contains(view_.catalog().state().known_checks(), hash_of(owner, checks));
+  [[nodiscard]] bool is_edited(const Model* owner, std::span<const Check> checks) const {
+    return occasion_.edited_too && !std::ranges::contains(view_.catalog().state().known_checks(),
+                                                          hash_of(workspace_, owner, checks));
   }
 
   // A check may need columns that only the checkout's SQL of the table has.
@@ -229,8 +253,9 @@ class Checker {
       check.sql = translate_condition(workspace_.engine, check.sql);
   }
 
-  static bool may_read_other_tables(const Check& check) {
-    return check.kind == Check::Kind::References || lower(check.sql).contains("from");
+  [[nodiscard]] bool may_read_other_tables(const Check& check) const {
+    return check.kind == Check::Kind::References || lower(check.sql).contains("from") ||
+           !workspace_.sources.definitions().mentioned_in(check.sql).empty();
   }
 
   bool is_concerned(const std::string& sql) {
@@ -276,10 +301,11 @@ CheckResults run_gating_checks(const Workspace& workspace, const BranchView& vie
 
 Strings hashes_of_checks(const Workspace& workspace) {
   Strings hashes;
-  for (const Model* model : workspace.project().models()) {
-    if (!model->checks.empty()) hashes.push_back(hash_of(model->name, model->checks));
+  for (const Model* model : workspace.project().with_inline_models()) {
+    if (!model->checks.empty()) hashes.push_back(hash_of(workspace, model, model->checks));
   }
-  for (const Check& check : workspace.sources.checks()) hashes.push_back(hash_of("", {&check, 1}));
+  for (const Check& check : workspace.sources.checks())
+    hashes.push_back(hash_of(workspace, nullptr, {&check, 1}));
   return hashes;
 }
 

@@ -58,8 +58,7 @@ void refuse_frozen_inputs(const Workspace& workspace, const BranchView& view) {
   for (const Model* model : workspace.project().models()) {
     for (const auto& [spelling, table] : model->inputs) {
       if (const auto error = frozen_input(workspace, view, table, model->name))
-        throw error->at(
-            std::format("{}:{}", model->query.origin, model->line_naming(spelling.back())));
+        throw error->at(model->place_naming(spelling.back()));
     }
   }
 }

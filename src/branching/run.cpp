@@ -21,8 +21,7 @@ namespace reble {
 namespace {
 
 bool is_nightly(const ChangeSet& changeset, const Selection& selection) {
-  return selection.refresh && changeset.id == "local" && changeset.branch.empty() &&
-         (changeset.source == "explicit" || changeset.source == "env");
+  return selection.refresh && names_nightly_job(changeset);
 }
 
 Target target_of_run(const Workspace& workspace, CatalogView& catalog, const ChangeSet& changeset,
@@ -85,9 +84,11 @@ bool record_is_outdated(const Workspace& workspace, const RunPlan& plan) {
   const auto is_newly_named = [&](const auto& named) {
     return record.scope.contains(named.first) && !std::ranges::contains(record.named, named);
   };
-  return plan.target.exists && (bind(record, plan.target.binding) ||
-                                !removed_models(workspace.project(), record).empty() ||
-                                std::ranges::any_of(plan.scope.named, is_newly_named));
+  return plan.target.exists &&
+         (bind(record, plan.target.binding) ||
+          record.variables != workspace.sources.definitions().typed_values() ||
+          !removed_models(workspace.project(), record).empty() ||
+          std::ranges::any_of(plan.scope.named, is_newly_named));
 }
 
 std::vector<ModelResult> execute_with_events(const Workspace& workspace, const RunPlan& plan,

@@ -3,6 +3,7 @@
 #include <format>
 
 #include "base/spelling.h"
+#include "branching/inline_models.h"
 #include "branching/lost_models.h"
 #include "branching/new_descriptions.h"
 #include "branching/other_projects.h"
@@ -117,7 +118,8 @@ class Planner {
     if (selection_.refresh) return staleness.is_due_for_refresh();
     return selection_.force || staleness.is_edit() ||
            staleness.cause == Cause::CheckoutFileChanged ||
-           (staleness.is_stale() && reads_migrated_column(model, view_));
+           (staleness.is_stale() &&
+            (reads_migrated_column(model, view_) || was_published_inline(view_, model)));
   }
 
   // What an earlier run on this branch took on and did not get to, or could not yet know of.
@@ -157,13 +159,12 @@ class Planner {
       // It then fails by itself, and the other models are still published.
       if (!is_model && selection_.keep_going && view_.record().name == view_.record().base_ref)
         continue;
-      throw Error(
-          std::format(
-              "{}:{}: {} {}", model.query.origin, model.line_naming(spelling.back()), table.text(),
-              is_model ? "has never been built" : "is neither a model nor a table in the catalog"),
-          is_model
-              ? std::format("build it too: reble run --models {}", short_name(workspace_, table))
-              : hint_for_unknown(table, spelling));
+      throw Error(std::format("{}: {} {}", model.place_naming(spelling.back()), table.text(),
+                              is_model ? "has never been built"
+                                       : "is neither a model nor a table in the catalog"),
+                  is_model ? std::format("build it too: reble run --models {}",
+                                         short_name(workspace_, table))
+                           : hint_for_unknown(table, spelling));
     }
   }
 

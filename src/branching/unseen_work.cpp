@@ -32,9 +32,22 @@ struct Objection {
 std::string as_lines(const Model& model) {
   std::string lines = replace_all(model.shape(), ";", "\n") + "\n";
   if (model.kind == ModelKind::Seed) return lines.append(csv_of(model));
-  for (const duck::Token& token : duck::tokenise(model.query.as_written()))
-    lines += (token.text.starts_with('\'') ? std::string(token.text) : lower(token.text)) + "\n";
+  const auto add = [&](std::string_view text) {
+    for (const duck::Token& token : duck::tokenise(text))
+      lines += (token.text.starts_with('\'') ? std::string(token.text) : lower(token.text)) + "\n";
+  };
+  add(model.text());
+  for (const DefinitionPtr& used : model.uses) {
+    lines += std::format("uses\n{}\nas\n", used->key());
+    add(used->text);
+  }
   return lines;
+}
+
+DefinitionPtr namesake_in(const std::optional<Model>& model, const Definition& wanted) {
+  if (!model) return nullptr;
+  const auto found = std::ranges::find(model->uses, wanted.key(), &Definition::key);
+  return found == model->uses.end() ? nullptr : *found;
 }
 
 // The base's SQL of a model, where the checkout has other SQL, and how it came there.
@@ -55,9 +68,9 @@ class PublishedEdit {
         then && !then->version.same_as(version_)) {
       if (auto began_from = sql_of(*then)) earlier_ = std::move(began_from);
     }
-    in_history_ =
-        workspace.git().has_taken_in(model, published_ ? published_->version : version_,
-                                     earlier_ ? std::optional(earlier_->version) : std::nullopt);
+    in_history_ = workspace.git().has_taken_in(
+        model, published_ ? published_->version : version_,
+        earlier_ ? std::optional(earlier_->version) : std::nullopt, typed_and_seen());
   }
 
   [[nodiscard]] bool is_taken_in() const {
@@ -95,6 +108,22 @@ class PublishedEdit {
     return workspace_.git().read_earlier(
         recorded_sql(view_.base(model_.table).table->metadata, built.version.source_hash),
         model_.name);
+  }
+
+  // The published values from --var, which no commit has, that this checkout sets anew on purpose.
+  [[nodiscard]] DefinitionList typed_and_seen() const {
+    if (!published_ || !was_there_when_branch_began()) return {};
+    DefinitionList seen = published_->uses;
+    std::erase_if(seen, [&](const DefinitionPtr& typed) {
+      if (typed->supply != Definition::Supply::CommandLine) return true;
+      const DefinitionPtr now = workspace_.sources.definitions().find(typed->kind, typed->name);
+      const DefinitionPtr replaced = namesake_in(earlier_, *typed);
+      const bool is_set_anew = !now || now->supply == Definition::Supply::CommandLine ||
+                               now->text == typed->text ||
+                               (is_own() && (!replaced || replaced->text != now->text));
+      return !is_set_anew;
+    });
+    return seen;
   }
 
   [[nodiscard]] bool is_own() const { return origin_.author == workspace_.actor.author; }
@@ -233,7 +262,9 @@ std::optional<Error> find_uncommitted(const Workspace& workspace, const BranchVi
          has_uncommitted_setting(workspace, view, *model)))
       names.push_back(model->name);
   }
-  if (const Strings lifted = workspace.git().checks_lifted(models);
+  ModelList checked = models;
+  checked.append_range(workspace.project().inline_models());
+  if (const Strings lifted = workspace.git().checks_lifted(checked);
       names.empty() && !lifted.empty())
     return Error(Exit::Blocked,
                  std::format("a run on {} publishes at once, and an edit that is not committed "

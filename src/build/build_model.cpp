@@ -33,8 +33,8 @@ Provenance provenance_for(const BuildSite& site, const BranchView& view, const M
   const auto promoted = table ? last_promoted(table->metadata) : std::nullopt;
   const bool is_recorded = promoted && !promoted->sql.empty() &&
                            promoted->version.source_hash == model.version.source_hash;
-  if (!is_recorded && model.query.as_written().size() <= kMaxRecordedSql)
-    provenance.sql = model.query.as_written();
+  if (std::string sql = model.sql_to_record(); !is_recorded && sql.size() <= kMaxRecordedSql)
+    provenance.sql = std::move(sql);
   if (const auto order = view.record().orders.find(model.table);
       order != view.record().orders.end())
     provenance.order = order->second;

@@ -10,7 +10,7 @@ namespace {
 
 std::string place_of_description(const Model& model, const std::string& column) {
   if (model.kind == ModelKind::Seed) return model.query.origin + ": " + model.seed.place;
-  const std::vector<HeaderLine> lines = header_lines(model.query.as_written());
+  const std::vector<HeaderLine> lines = header_lines(model.text());
   const auto line = std::ranges::find(lines, column, described_column);
   return std::format("{}:{}", model.query.origin, line == lines.end() ? 1 : line->number);
 }

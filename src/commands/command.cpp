@@ -107,6 +107,7 @@ Reply invoke(const Command& command, const Json& arguments, const Caller& caller
     Context context(caller, report);
     const Arguments checked = checked_arguments(command, arguments, caller.confined);
     context.choose_engine(engine_named(checked.text("engine")));
+    context.begin(command, checked);
     command.handler(context, checked, reply);
   } catch (const Error& error) {
     reply.errors.push_back(error);

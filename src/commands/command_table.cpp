@@ -72,6 +72,8 @@ std::vector<Command> loop_commands() {
              "Compute this range of the by_time models again, as FROM..TO with both ends included, "
              "such as 2026-03-01..2026-03-07. --models narrows it to some models and their "
              "descendants."},
+            {"reset_variables", "--reset-vars", Flag,
+             "Drop the values that the branch keeps from earlier runs with --var."},
             {"keep_going", "--keep-going", Flag,
              "After a failure, still build what does not depend on it. On main, also publish the "
              "models that pass their checks and expectations, and list the rest in held_back."},
@@ -128,7 +130,8 @@ std::vector<Command> loop_commands() {
              "How to print it.",
              false,
              {"text", "mermaid", "dot"},
-             true}},
+             true},
+            variables()},
        .handler = handlers::lineage}};
 }
 
@@ -261,6 +264,7 @@ std::vector<Command> branch_commands() {
 }  // namespace
 
 Parameters on_a_branch(Parameters parameters) {
+  parameters.push_back(variables());
   parameters.push_back(change_set());
   parameters.push_back(
       {"branch", "--branch", Text,
@@ -275,6 +279,14 @@ Parameter yes(std::string help) {
 
 Parameter engine(std::string help) {
   return {"engine", "--engine", Text, std::move(help), false, engine_names()};
+}
+
+Parameter variables() {
+  return {
+      "variables", "--var", Phrases,
+      "NAME=VALUE, for getvariable('NAME'). May be repeated. A number, true, false, null or [a, "
+      "list] has its type, and all else is text, as is anything in quotes. A branch keeps the "
+      "values that its runs were given."};
 }
 
 Parameter lease_wait() {

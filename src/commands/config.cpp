@@ -6,6 +6,7 @@
 #include "catalog/property_names.h"
 #include "commands/diff_config.h"
 #include "commands/layout_config.h"
+#include "commands/variables.h"
 
 namespace reble {
 namespace {
@@ -176,6 +177,10 @@ Config load_config(const fs::path& file, const std::string& profile, const Envir
   if (find_catalog_type(config.catalog.at("type"))->lowers_namespaces)
     config.branching.space = lower(config.branching.space);
   config.folders.checks = (config.root / tree.text("checks.path", "checks")).lexically_normal();
+  config.folders.macros =
+      (config.root / tree.text("lineage.macros_path", "macros")).lexically_normal();
+  tree.get("variables");
+  config.variables = read_variables(bytes, file.filename(), profile, environment);
   config.engine = {
       .memory_limit = tree.text("engines.duckdb.memory_limit"),
       .temp_directory = config.root / tree.text("engines.duckdb.temp_directory", ".reble/spill"),

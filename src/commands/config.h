@@ -17,6 +17,7 @@ struct Config {
   Properties catalog;        // Under PyIceberg's property names.
   Json hosted_address;       // Which of those objects, where there are two.
   ProjectFolders folders;
+  DefinitionList variables;
   bool git_sync = true;
   BranchSettings branching;
   EngineOptions engine;

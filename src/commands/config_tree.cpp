@@ -53,6 +53,18 @@ std::string intended_key(const Strings& known, const std::string& section, const
 
 }  // namespace
 
+std::string fill_in(std::string& text, const Environment& environment) {
+  for (size_t start = 0; (start = text.find("${", start)) != std::string::npos;) {
+    const size_t end = text.find('}', start);
+    if (end == std::string::npos) break;
+    const std::string name = text.substr(start + 2, end - start - 2);
+    if (!environment.contains(name)) return name.empty() ? " " : name;
+    text.replace(start, end - start + 1, environment.at(name));
+    start += environment.at(name).size();
+  }
+  return {};
+}
+
 Properties flatten(const Json& mapping) {
   Properties flat;
   for (const auto& [key, value] : mapping.items()) {
@@ -83,16 +95,8 @@ void ConfigTree::expand(Json& node, const std::string& path, const Environment& 
       expand(entry.value(), node.is_object() ? child_path(path, entry.key()) : path, environment);
   }
   if (!node.is_string()) return;
-  auto& value = node.get_ref<std::string&>();
-  for (size_t start = 0; (start = value.find("${", start)) != std::string::npos;) {
-    const size_t end = value.find('}', start);
-    if (end == std::string::npos) break;
-    const std::string name = value.substr(start + 2, end - start - 2);
-    if (!environment.contains(name))
-      throw invalid(path, std::format("uses ${{{}}}, which is not set", name), "export it first");
-    value.replace(start, end - start + 1, environment.at(name));
-    start += environment.at(name).size();
-  }
+  if (const std::string name = fill_in(node.get_ref<std::string&>(), environment); !name.empty())
+    throw invalid(path, std::format("uses ${{{}}}, which is not set", name), "export it first");
 }
 
 void ConfigTree::apply_profile(const std::string& profile) {

@@ -43,6 +43,9 @@ class ConfigTree {
   Strings known_;
 };
 
+// Replaces each ${NAME} by its value. Returns the first name that is not set, if any.
+std::string fill_in(std::string& text, const Environment& environment);
+
 // Nested keys joined by dots.
 Properties flatten(const Json& mapping);
 

@@ -3,6 +3,8 @@
 #include <format>
 
 #include "commands/lake.h"
+#include "commands/project_definitions.h"
+#include "commands/variables.h"
 #include "storage/any_storage.h"
 
 namespace reble {
@@ -10,13 +12,29 @@ namespace reble {
 struct Context::Parts {
   Parts(Context& context, const Config& config)
       : reader(context.engine(), config.cache_folder() / "cache/parsed-models"),
-        baseline(
-            reader, [&] { return context.git(); }, config.folders),
-        sources(
-            {.project =
-                 [&] { return load_sql_project(reader, config.folders, context.catalog_names()); },
-             .checks = [&] { return load_check_files(config.folders); }},
-            baseline),
+        baseline(reader, [&] { return context.git(); }, config.folders,
+                 {.config_file = context.config_file(),
+                  .variables_in =
+                      [&](std::string_view bytes) {
+                        return read_variables(bytes, kConfigFile, context.profile(),
+                                              context.caller_.environment);
+                      },
+                  .today = [this]() -> const Definitions& { return sources.definitions(); }}),
+        sources({.project =
+                     [&] {
+                       Project project = load_sql_project(
+                           reader, config.folders, context.catalog_names(), sources.definitions());
+                       if (context.command_name() == "run") refuse_idle_variables(context, project);
+                       return project;
+                     },
+                 .checks = [&] { return load_check_files(config.folders); },
+                 .definitions = [&] { return definitions_for(context); },
+                 .layers =
+                     [&] {
+                       return load_sql_layers(reader, config.folders, context.catalog_names(),
+                                              sources.definitions());
+                     }},
+                baseline),
         workspace{{context.warehouse(), context.engine(), sources, context.report()},
                   config.branching,
                   {.user = context.user(),
@@ -47,13 +65,27 @@ fs::path Context::config_file() const {
   return caller_.folder / kConfigFile;
 }
 
+void Context::begin(const Command& command, const Arguments& arguments) {
+  command_ = &command;
+  arguments_ = arguments;
+}
+
+std::string_view Context::command_name() const {
+  return command_ != nullptr ? std::string_view(command_->name) : "";
+}
+
+bool Context::takes_variables() const {
+  return command_ != nullptr &&
+         std::ranges::contains(command_->parameters, "variables", &Parameter::name);
+}
+
+std::string Context::profile() const {
+  return caller_.profile.empty() ? property(caller_.environment, "REBLE_PROFILE") : caller_.profile;
+}
+
 const Config& Context::config() {
   if (!config_ && caller_.read_config) config_ = caller_.read_config(report_);
-  if (!config_) {
-    const std::string profile =
-        caller_.profile.empty() ? property(caller_.environment, "REBLE_PROFILE") : caller_.profile;
-    config_ = load_config(config_file(), profile, caller_.environment, report_);
-  }
+  if (!config_) config_ = load_config(config_file(), profile(), caller_.environment, report_);
   return *config_;
 }
 

@@ -26,6 +26,11 @@ class Context {
   Engine& engine();
   // Before the first call of `engine`.
   void choose_engine(std::optional<EngineKind> kind) { chosen_engine_ = kind; }
+  // Before the first call of `workspace`, since the values of variables depend on both.
+  void begin(const Command& command, const Arguments& arguments);
+  [[nodiscard]] const Arguments& arguments() const { return arguments_; }
+  [[nodiscard]] std::string_view command_name() const;
+  [[nodiscard]] bool takes_variables() const;
   [[nodiscard]] std::shared_ptr<PythonHost> start_python() const;
   const Workspace& workspace();
   // With the wait for leases that the command was given.
@@ -54,9 +59,12 @@ class Context {
 
   [[nodiscard]] std::string user() const { return property(caller_.environment, "USER", "user"); }
   std::optional<std::string> git_branch();
+  [[nodiscard]] std::string profile() const;
 
   const Caller& caller_;
   Report& report_;
+  const Command* command_ = nullptr;
+  Arguments arguments_{Json::object()};
   std::optional<Config> config_;
   std::optional<std::unique_ptr<GitCheckout>> git_;
   std::unique_ptr<Lake> lake_;

@@ -5,6 +5,7 @@
 #include "commands/handlers.h"
 #include "engine/query_result.h"
 #include "ingest/load.h"
+#include "project/project_query.h"
 
 namespace reble::handlers {
 namespace {
@@ -60,7 +61,9 @@ void query(Context& context, const Arguments& arguments, Reply& reply) {
   const ChangeSet changeset = context.change_set(arguments, workspace.settings.default_base);
   const std::string sql = decode_text(arguments.text("sql"));
   const SyntaxTree tree = parse_query(workspace.engine, sql, "query");
-  const QueryFacts facts = analyse(tree);
+  const ReadQuery read =
+      read_duckdb_query(workspace.engine, workspace.sources.definitions(), {sql, "query"});
+  const QueryFacts& facts = read.facts;
   const TableNames names = context.table_names();
   const auto inputs = resolve_inputs(facts, names);
   std::vector<TableName> tables;
@@ -86,7 +89,7 @@ void query(Context& context, const Arguments& arguments, Reply& reply) {
   }
   if (tree.lists_tables()) bind_for_listing(workspace, view, names, session);
   if (context.caller().confined) session.confine();
-  const Relation result = session.stage({sql, "query", facts.columns_vary});
+  const Relation result = session.stage(read.query);
   reply.data = {{"columns", describe_columns(session, result)}, {"rows", Json::array()}};
 
   if (const std::string output = arguments.text("output"); !output.empty()) {
@@ -148,6 +151,12 @@ void load(Context& context, const Arguments& arguments, Reply& reply) {
         std::format("{} is the table of a model in the project whose warehouse.namespace is {}",
                     request.table.text(), *owner),
         "load writes input tables only; choose another name, or load it from that project");
+  if (const Model* model =
+          project.find_inline(project.names().resolve({request.table.space, request.table.name})))
+    throw Error(Exit::Usage,
+                std::format("{} is the inline model {}, so no query would read such a table",
+                            model->name, model->query.origin),
+                "choose another name");
   for (const std::string& file : arguments.list("files"))
     request.files.emplace_back(context.input_path(file), file);
   request.root = context.config().root;

@@ -11,6 +11,7 @@ std::vector<Command> review_commands();
 std::vector<Command> upkeep_commands();
 Command copy_command();
 Parameter lease_wait();
+Parameter variables();
 Parameter engine(std::string help);
 Parameter expect(const std::string& effect);
 Parameter tolerance();

@@ -123,12 +123,8 @@ Json column_lineage(const Workspace& workspace, const TableName& table, const st
   return data;
 }
 
-}  // namespace
-
-void lineage(Context& context, const Arguments& arguments, Reply& reply) {
-  const Workspace& workspace = context.workspace();
+void describe_lineage(const Workspace& workspace, const std::string& target, Reply& reply) {
   const Project& project = workspace.project();
-  const std::string target = arguments.text("target");
   if (target.empty()) {
     reply.data = {{"table", nullptr},
                   {"column", nullptr},
@@ -151,6 +147,48 @@ void lineage(Context& context, const Arguments& arguments, Reply& reply) {
   }
   throw Error(std::format("{} names no model and no input of one", target),
               "reble lineage shows them all");
+}
+
+// What a change to a stored column rebuilds depends on the queries as they run.
+bool shows_inline_models(const Project& project, const Strings& target) {
+  const std::vector<TableName> stored = project.tables();
+  for (size_t length = std::min<size_t>(target.size(), 3); length > 0; --length) {
+    const TableName table =
+        project.names().resolve_typed(join(target | std::views::take(length), "."));
+    const bool is_stored = std::ranges::contains(stored, table);
+    if (is_stored && length < target.size()) return false;
+    if (is_stored || project.find_inline(table) != nullptr) break;
+  }
+  // Through an inline model, one with memory may read its own table, which would be a cycle.
+  return !project.inline_models().empty() &&
+         std::ranges::none_of(project.inline_models(), [](const Model* model) {
+           return std::ranges::any_of(model->children, [&](const Model* reader) {
+             return std::ranges::contains(model->parents, reader);
+           });
+         });
+}
+
+}  // namespace
+
+void lineage(Context& context, const Arguments& arguments, Reply& reply) {
+  const Workspace& workspace = context.workspace();
+  const std::string target = arguments.text("target");
+  if (!shows_inline_models(workspace.project(), split_list(target, "."))) {
+    describe_lineage(workspace, target, reply);
+    return;
+  }
+  ProjectSources layers({.project = [&] { return workspace.sources.layers(); }}, workspace.git());
+  describe_lineage(
+      {{workspace.warehouse, workspace.engine, layers, workspace.report}, workspace.settings},
+      target, reply);
+  const Strings unbuilt = names_of(workspace.project().inline_models());
+  reply.data["inline"] = unbuilt;
+  for (const char* key : {"rebuilt", "kept"}) {
+    if (reply.data.contains(key))
+      std::erase_if(reply.data[key].get_ref<Json::array_t&>(), [&](const Json& name) {
+        return std::ranges::contains(unbuilt, name.get<std::string>());
+      });
+  }
 }
 
 }  // namespace reble::handlers

@@ -1,7 +1,10 @@
+#include <format>
+
 #include "branching/gate.h"
 #include "commands/handlers.h"
 #include "commands/health_reply.h"
 #include "commands/promotion_json.h"
+#include "commands/variables.h"
 #include "project/selector.h"
 
 namespace reble::handlers {
@@ -60,6 +63,21 @@ void warn_of_own_branches(const Workspace& workspace, const State& state) {
         "nothing was promoted, since no branch was named; your open change-sets are: " + join(own));
 }
 
+// The next run without them would find the models edited.
+void warn_of_typed_values(Context& context, const BranchRecord& record) {
+  for (const auto& [name, typed] : record.variables) {
+    const auto is_same = [&](const DefinitionPtr& declared) {
+      return declared->digest == typed_variable(name, typed)->digest;
+    };
+    if (std::ranges::none_of(context.config().variables, is_same))
+      context.report().warn(
+          std::format("the branch was built with --var {0}={1}; set {0} to that under variables: "
+                      "in reble.yml, or "
+                      "later runs and refreshes will need that --var too",
+                      name, typed));
+  }
+}
+
 }  // namespace
 
 void promote(Context& context, const Arguments& arguments, Reply& reply) {
@@ -79,6 +97,7 @@ void promote(Context& context, const Arguments& arguments, Reply& reply) {
   const Target target = find_target(context, catalog, arguments, reply);
   require_known(context, catalog, target);
   if (target.is_base) warn_of_own_branches(workspace, catalog.state());
+  if (!arguments.flag("abort")) warn_of_typed_values(context, target.record);
   options.changeset = target.binding.changeset;
   try {
     if (arguments.flag("dry_run")) {
@@ -109,8 +128,10 @@ void check(Context& context, const Arguments& arguments, Reply& reply) {
   reply.branch =
       context.describe(changeset, target.exists ? target.record.name : target.record.base_ref);
   std::optional<std::set<TableName>> tables;
-  for (const Model* model : select_models(workspace.project(), arguments.list("models")).models)
-    (tables ? *tables : tables.emplace()).insert(model->table);
+  const Selected selected = select_models(workspace.project(), arguments.list("models"));
+  ModelList models = selected.inline_models;
+  models.append_range(selected.models);
+  for (const Model* model : models) (tables ? *tables : tables.emplace()).insert(model->table);
   if (const Strings edited = names_of(edited_models(workspace, view, &BranchView::read));
       !edited.empty())
     workspace.report.warn("edited but not run, so not checked as they now are: " + join(edited));

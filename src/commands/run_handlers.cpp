@@ -104,8 +104,7 @@ Json to_json(const ModelResult& result) {
           {"duration_ms", result.duration_ms},
           {"error", result.error ? Json(result.error->what()) : Json()},
           {"ast_hash", result.ran ? Json(model.version.fingerprint) : Json()},
-          {"sql",
-           result.ran && model.kind != ModelKind::Seed ? Json(model.query.as_written()) : Json()},
+          {"sql", result.ran && model.kind != ModelKind::Seed ? Json(model.text()) : Json()},
           {"reason", result.explanation()},
           {"mode", result.ran ? Json(result.mode()) : Json()},
           {"engine", result.ran ? Json(name_of(result.plan.engine)) : Json()}};

@@ -167,6 +167,12 @@ auto DuckDbSession::locating_errors(size_t query_offset, Work work) {
                   kUntranslatableHint);
     }
     const size_t position = error.position().value_or(SIZE_MAX) - query_offset;
+    if (staged_.explain) {
+      const auto offset = position > staged_.sql.size() ? std::nullopt : std::optional(position);
+      throw Error(staged_.explain(
+                      offset, with_column_name(error, offset ? Fields() : staged_columns_).what()),
+                  error.hint());
+    }
     if (position > staged_.sql.size())
       throw with_column_name(error, staged_columns_).at(staged_.origin);
     if (!staged_.source.empty()) throw in_translation(error, staged_);

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <atomic>
+#include <functional>
 #include <memory>
 
 #include "base/report.h"
@@ -12,12 +13,16 @@ namespace reble {
 
 // SQL that a user wrote, which is run as it stands if it is in the engine's dialect.
 struct UserQuery {
+  // Words a problem, at an offset in `sql` if it has one, with the user's file in front.
+  using Explainer = std::function<std::string(std::optional<size_t>, std::string_view problem)>;
+
   std::string sql;            // In DuckDB's dialect. Empty if there is an obstacle.
   std::string origin;         // The file's name, for errors.
   bool columns_vary = false;  // A PIVOT whose columns come from the data.
   std::string source;         // What the user wrote, if that was in the project's other dialect.
   std::string obstacle;       // Why that cannot be translated for DuckDB.
   Strings untested;           // In that translation: see refuse_untested.
+  Explainer explain;          // Set if `sql` has macros, variables or inline models written out.
 
   [[nodiscard]] const std::string& as_written() const { return source.empty() ? sql : source; }
 };

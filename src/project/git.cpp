@@ -74,6 +74,12 @@ Tree folder_in(git_repository* repository, const git_oid& commit, const fs::path
   return tree;
 }
 
+std::string bytes_of(git_repository* repository, const git_oid& id) {
+  Owned<git_blob, git_blob_free> blob;
+  check(git_blob_lookup(std::out_ptr(blob), repository, &id));
+  return {static_cast<const char*>(git_blob_rawcontent(blob.get())), git_blob_rawsize(blob.get())};
+}
+
 // Adds the model files that `after` has and `before` has not, or not with that content.
 void add_written_models(git_repository* repository, const Tree& before, const Tree& after,
                         GitCheckout::FileFilter is_wanted,
@@ -86,11 +92,7 @@ void add_written_models(git_repository* repository, const Tree& before, const Tr
   for (size_t i = 0; i < git_diff_num_deltas(diff.get()); ++i) {
     const git_diff_delta& delta = *git_diff_get_delta(diff.get(), i);
     if (delta.status == GIT_DELTA_DELETED || !is_wanted(delta.new_file.path)) continue;
-    Owned<git_blob, git_blob_free> blob;
-    check(git_blob_lookup(std::out_ptr(blob), repository, &delta.new_file.id));
-    files.push_back({delta.new_file.path,
-                     {static_cast<const char*>(git_blob_rawcontent(blob.get())),
-                      git_blob_rawsize(blob.get())}});
+    files.push_back({delta.new_file.path, bytes_of(repository, delta.new_file.id)});
   }
 }
 
@@ -182,6 +184,67 @@ GitCheckout::History GitCheckout::history_of_models(const fs::path& folder,
     }
   }
   return history;
+}
+
+std::optional<std::string> GitCheckout::branch_point() const {
+  return merge_base(repository_.get()).transform([](const git_oid& id) {
+    return std::string(git_oid_tostr_s(&id));
+  });
+}
+
+std::vector<GitCheckout::Ancestor> GitCheckout::commits() const {
+  Owned<git_revwalk, git_revwalk_free> walk;
+  check(git_revwalk_new(std::out_ptr(walk), repository_.get()));
+  check(git_revwalk_sorting(walk.get(), GIT_SORT_TOPOLOGICAL | GIT_SORT_TIME));
+  std::vector<Ancestor> found;
+  if (git_revwalk_push_head(walk.get()) != 0) return found;
+  for (git_oid id{}; git_revwalk_next(&id, walk.get()) == 0;) {
+    Commit commit;
+    check(git_commit_lookup(std::out_ptr(commit), repository_.get(), &id));
+    Strings& parents = found.emplace_back(git_oid_tostr_s(&id)).parents;
+    for (unsigned at = 0; at < git_commit_parentcount(commit.get()); ++at)
+      parents.emplace_back(git_oid_tostr_s(git_commit_parent_id(commit.get(), at)));
+  }
+  return found;
+}
+
+bool GitCheckout::is_shallow() const { return git_repository_is_shallow(repository_.get()) != 0; }
+
+std::map<std::string, std::optional<std::string>> GitCheckout::changes_between(
+    const std::string& before, const std::string& after, const fs::path& folder,
+    FileFilter is_wanted) const {
+  git_repository* repository = repository_.get();
+  const auto relative = folder.empty() ? std::nullopt : tracked_path(folder);
+  const auto tree_of = [&](const std::string& commit) {
+    git_oid id{};
+    return relative && git_oid_fromstrp(&id, commit.c_str()) == 0 && !commit.empty()
+               ? folder_in(repository, id, *relative)
+               : nullptr;
+  };
+  const std::array trees{tree_of(before), tree_of(after)};
+  std::map<std::string, std::optional<std::string>> changes;
+  if (!trees[0] && !trees[1]) return changes;
+  Owned<git_diff, git_diff_free> diff;
+  check(git_diff_tree_to_tree(std::out_ptr(diff), repository, trees[0].get(), trees[1].get(),
+                              nullptr));
+  for (size_t i = 0; i < git_diff_num_deltas(diff.get()); ++i) {
+    const git_diff_delta& delta = *git_diff_get_delta(diff.get(), i);
+    if (!is_wanted(delta.new_file.path)) continue;
+    std::optional<std::string>& bytes = changes[delta.new_file.path];
+    if (delta.status != GIT_DELTA_DELETED) bytes = bytes_of(repository, delta.new_file.id);
+  }
+  return changes;
+}
+
+std::optional<std::string> GitCheckout::file_at(const std::string& commit,
+                                                const fs::path& file) const {
+  const auto relative = file.empty() ? std::nullopt : tracked_path(file);
+  Owned<git_object, git_object_free> object;
+  if (!relative ||
+      git_revparse_single(std::out_ptr(object), repository_.get(),
+                          std::format("{}:{}", commit, relative->string()).c_str()) != 0)
+    return std::nullopt;
+  return bytes_of(repository_.get(), *git_object_id(object.get()));
 }
 
 std::optional<std::string> merge_lines(std::string_view base, std::string_view ours,

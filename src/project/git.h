@@ -1,6 +1,7 @@
 #pragma once
 
 #include <filesystem>
+#include <map>
 #include <memory>
 #include <optional>
 #include <string>
@@ -44,6 +45,22 @@ class GitCheckout {
   };
   [[nodiscard]] History history_of_models(const std::filesystem::path& folder,
                                           FileFilter is_wanted = nullptr) const;
+
+  // The id of the commit where this history left the main branch, if there is one.
+  [[nodiscard]] std::optional<std::string> branch_point() const;
+  struct Ancestor {
+    std::string id;
+    Strings parents;
+  };
+  // HEAD and its ancestors, each before its parents.
+  [[nodiscard]] std::vector<Ancestor> commits() const;
+  [[nodiscard]] bool is_shallow() const;
+  // The files below a folder that differ, with what `after` has. An empty id has no files.
+  [[nodiscard]] std::map<std::string, std::optional<std::string>> changes_between(
+      const std::string& before, const std::string& after, const std::filesystem::path& folder,
+      FileFilter is_wanted) const;
+  [[nodiscard]] std::optional<std::string> file_at(const std::string& commit,
+                                                   const std::filesystem::path& file) const;
 
  private:
   std::unique_ptr<git_repository, void (*)(git_repository*)> repository_;

@@ -4,13 +4,27 @@
 #include <format>
 
 #include "engine/duckdb/tokens.h"
+#include "project/recorded_model.h"
 
 namespace reble {
 namespace {
 
 // In the order of ModelKind. Fingerprints hold these words.
-constexpr std::array kKindNames{"table",   "view",   "incremental", "seed",
+constexpr std::array kKindNames{"table",   "view",   "incremental", "seed",   "inline",
                                 "history", "append", "merge",       "by_time"};
+
+// 0 if there is none.
+int line_after_from(std::string_view text, std::string_view table_name, bool is_bare) {
+  bool past_from = false;
+  bool past_dot = false;
+  for (const duck::Token& token : duck::tokenise(text)) {
+    if (past_from && !(is_bare && past_dot) && same_name(trim(token.text, "\"'"), table_name))
+      return line_at(text, token.offset);
+    past_from = past_from || same_name(token.text, "from");
+    past_dot = token.text == ".";
+  }
+  return 0;
+}
 
 }  // namespace
 
@@ -51,16 +65,20 @@ Strings Declaration::row_key() const {
   return columns;
 }
 
-int Model::line_naming(std::string_view table_name, bool is_bare) const {
-  bool past_from = false;
-  bool past_dot = false;
-  for (const duck::Token& token : duck::tokenise(query.as_written())) {
-    if (past_from && !(is_bare && past_dot) && same_name(trim(token.text, "\""), table_name))
-      return line_at(query.as_written(), token.offset);
-    past_from = past_from || same_name(token.text, "from");
-    past_dot = token.text == ".";
+std::string Model::sql_to_record() const { return with_definitions(text(), uses); }
+
+std::string Model::place_naming(std::string_view table_name, bool is_bare) const {
+  if (line_after_from(text(), table_name, is_bare) == 0) {
+    for (const DefinitionPtr& used : uses) {
+      if (const int line = line_after_from(used->text, table_name, is_bare))
+        return std::format("{}:{}", used->file, used->line + line - 1);
+    }
   }
-  return 1;
+  return std::format("{}:{}", query.origin, line_naming(table_name, is_bare));
+}
+
+int Model::line_naming(std::string_view table_name, bool is_bare) const {
+  return std::max(line_after_from(text(), table_name, is_bare), 1);
 }
 
 }  // namespace reble

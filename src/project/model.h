@@ -9,6 +9,7 @@
 #include "project/check.h"
 #include "project/intervals.h"
 #include "project/seed.h"
+#include "query/definitions.h"
 #include "query/query_facts.h"
 
 namespace reble {
@@ -18,6 +19,7 @@ enum class ModelKind : uint8_t {
   View,         // Stored as a table all the same.
   Incremental,  // Likewise, and brought up to date from its inputs' changes where that is exact.
   Seed,         // A CSV file. No header can name this kind.
+  Inline,       // Never stored: its readers include its query.
   // These have memory: their rows cannot be computed again, so a build takes a step from the last.
   History,
   Append,
@@ -112,6 +114,10 @@ struct Model : Declaration {
   ModelVersion version;
   // For a model of another time: what its bare names meant then, by those names in lower case.
   std::map<std::string, TableName> bare_names;
+  // The macros, variables and inline models that are written out in `query`, and if there are any,
+  // the text without that.
+  DefinitionList uses;
+  std::string unexpanded;
 
   // Set when the model joins a Project.
   Strings spelling;  // The shortest by which a query can name it.
@@ -120,6 +126,14 @@ struct Model : Declaration {
   std::vector<const Model*> parents;
   std::vector<const Model*> children;
 
+  // As its file has it.
+  [[nodiscard]] const std::string& text() const {
+    return uses.empty() ? query.as_written() : unexpanded;
+  }
+  // With all that it uses, for GitBaseline::read_earlier.
+  [[nodiscard]] std::string sql_to_record() const;
+  // "file:line" of the first place that names the table, which may lie in what the model uses.
+  [[nodiscard]] std::string place_naming(std::string_view table_name, bool is_bare = false) const;
   // The first line where the query has this name after FROM, for messages.
   [[nodiscard]] int line_naming(std::string_view table_name, bool is_bare = false) const;
 };

@@ -23,8 +23,8 @@ std::string engine_name(const Strings& parts) {
   path.erase(path.begin(), std::ranges::find(path, path.back()));
   const bool may_mean_input = path.size() == 2 && path[0]->name.contains('.');
   throw Error(Exit::BadModel,
-              std::format("{}:{}: the models form a cycle: {}", path[0]->query.origin,
-                          path[0]->line_naming(path[1]->table.name), join(names_of(path), " -> ")),
+              std::format("{}: the models form a cycle: {}",
+                          path[0]->place_naming(path[1]->table.name), join(names_of(path), " -> ")),
               may_mean_input
                   ? std::format("a bare name means the model of that name; for the input, write "
                                 "\"{}\".{}",
@@ -42,7 +42,7 @@ void refuse_ambiguous_names(const Model& model, const TableNames& names) {
       std::ignore = names.resolve(spelling);
     } catch (const Error& error) {
       throw Error(Exit::BadModel, error.what(), error.hint())
-          .at(std::format("{}:{}", model.query.origin, model.line_naming(spelling[0], true)));
+          .at(model.place_naming(spelling[0], true));
     }
   }
 }
@@ -83,7 +83,11 @@ Project::Project(std::vector<Model> models, TableNames names)
           "rename one; letter case does not tell models apart");
     }
     names_.add_model(model.table);
-    by_table_[model.table] = &model;
+    if (model.kind == ModelKind::Inline) {
+      inline_.push_back(&model);
+    } else {
+      by_table_[model.table] = &model;
+    }
   }
   for (Model& model : models_) {
     model.spelling = {model.table.name};
@@ -106,15 +110,30 @@ Project::Project(std::vector<Model> models, TableNames names)
       if (parent == by_table_.end() || std::ranges::contains(model.parents, parent->second))
         continue;
       model.parents.push_back(parent->second);
-      parent->second->children.push_back(&model);
+      if (model.kind != ModelKind::Inline) parent->second->children.push_back(&model);
     }
   }
   sort();
+  link_inline_models();
+}
+
+void Project::link_inline_models() {
+  std::map<std::string, Model*> by_file;
+  for (Model& model : models_) {
+    if (model.kind == ModelKind::Inline) by_file[model.query.origin] = &model;
+  }
+  for (const Model* reader : ordered_) {
+    for (const DefinitionPtr& used : reader->uses) {
+      if (const auto model = by_file.find(used->file); model != by_file.end())
+        model->second->children.push_back(reader);
+    }
+  }
 }
 
 void Project::sort() {
   std::map<const Model*, size_t> waiting;
   for (const Model& model : models_) {
+    if (model.kind == ModelKind::Inline) continue;
     waiting[&model] = model.parents.size();
     if (model.parents.empty()) ordered_.push_back(&model);
   }
@@ -133,10 +152,21 @@ const Model* Project::find(const TableName& table) const {
   return found == by_table_.end() ? nullptr : found->second;
 }
 
+const Model* Project::find_inline(const TableName& table) const {
+  const auto found = std::ranges::find(inline_, table, &Model::table);
+  return found == inline_.end() ? nullptr : *found;
+}
+
+ModelList Project::with_inline_models() const {
+  ModelList all = ordered_;
+  all.append_range(inline_);
+  return all;
+}
+
 std::vector<TableName> Project::tables() const {
   std::set<TableName> tables;
   for (const Model& model : models_) {
-    tables.insert(model.table);
+    if (model.kind != ModelKind::Inline) tables.insert(model.table);
     for (const Input& input : model.inputs) tables.insert(input.table);
   }
   return {tables.begin(), tables.end()};

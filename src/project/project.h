@@ -22,6 +22,11 @@ class Project {
   // Parents come before their children.
   [[nodiscard]] const ModelList& models() const { return ordered_; }
   [[nodiscard]] const Model* find(const TableName& table) const;
+  // Those two know only the models that are stored. An inline one's children are those that have it
+  // written out, and it is nobody's parent or child.
+  [[nodiscard]] const ModelList& inline_models() const { return inline_; }
+  [[nodiscard]] const Model* find_inline(const TableName& table) const;
+  [[nodiscard]] ModelList with_inline_models() const;
   [[nodiscard]] const TableNames& names() const { return names_; }
   // The models' tables and all that they read.
   [[nodiscard]] std::vector<TableName> tables() const;
@@ -31,12 +36,14 @@ class Project {
   [[nodiscard]] std::set<TableName> outside_inputs(const std::set<TableName>& tables) const;
 
  private:
+  void link_inline_models();
   void sort();
 
   std::vector<Model> models_;
   TableNames names_;
   std::map<TableName, Model*> by_table_;
   ModelList ordered_;
+  ModelList inline_;
 };
 
 // Throws Error when two names would be one table to the engine and two to the catalog.

@@ -39,4 +39,46 @@ UserQuery query_of(std::string text, const std::string& origin, const QueryFacts
           std::move(text),   facts.obstacle, facts.untested};
 }
 
+UserQuery expanded_query(Engine& engine, QueryText query, std::string sql, DefinitionList uses,
+                         const QueryFacts& facts) {
+  UserQuery expanded{std::move(sql), query.origin, facts.columns_vary};
+  expanded.explain = explainer_for(engine, std::move(uses), std::move(query));
+  return expanded;
+}
+
+ReadQuery read_duckdb_query(Engine& engine, const Definitions& definitions, QueryText query) {
+  const bool may_use_any =
+      lower(query.text).contains("getvariable") || !definitions.mentioned_in(query.text).empty();
+  Expansion expansion = may_use_any ? expand(engine, definitions, query) : Expansion();
+  ReadQuery read{.uses = expansion.uses, .lacks_values = expansion.lacks_values};
+  if (read.uses.empty()) {
+    read.facts = analyse(parse_query(engine, query.text, query.origin));
+    read.query = query_of(std::move(query.text), query.origin, read.facts);
+    return read;
+  }
+  try {
+    read.facts = analyse(parse_query(engine, expansion.sql, "written out"));
+  } catch (const Error& error) {
+    if (error.code() != Exit::BadModel) throw;
+    // The line that it quotes is not the user's.
+    const std::string problem = split(error.what(), '\n').front();
+    throw Error(Exit::BadModel,
+                explainer_for(engine, read.uses, query)(
+                    std::nullopt,
+                    "with all that it uses written out," + problem.substr(problem.find(": ") + 1)),
+                error.hint());
+  }
+  read.query =
+      expanded_query(engine, std::move(query), std::move(expansion.sql), read.uses, read.facts);
+  return read;
+}
+
+ReadQuery read_query(Engine& engine, const Definitions& definitions, std::string text,
+                     const std::string& origin, bool keeps_interval) {
+  if (engine.options().dialect == kDuckDbDialect)
+    return read_duckdb_query(engine, definitions, {std::move(text), origin, keeps_interval});
+  const QueryFacts facts = analyse_text(engine, text, origin);
+  return {query_of(std::move(text), origin, facts), facts};
+}
+
 }  // namespace reble

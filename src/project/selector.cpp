@@ -25,13 +25,14 @@ bool lies_at(const Model& model, const std::string& given) {
 }
 
 const Model* model_named(const Project& project, const std::string& name) {
-  return name.contains('/') || name.ends_with(".sql") || is_seed_file(name) || is_tag(name)
-             ? nullptr
-             : project.find(project.names().resolve_typed(name));
+  if (name.contains('/') || name.ends_with(".sql") || is_seed_file(name) || is_tag(name))
+    return nullptr;
+  const TableName table = project.names().resolve_typed(name);
+  return project.find(table) != nullptr ? project.find(table) : project.find_inline(table);
 }
 
 ModelList tagged(const Project& project, std::string_view tag) {
-  ModelList found = project.models();
+  ModelList found = project.with_inline_models();
   std::set<std::string> known;
   std::erase_if(found, [&](const Model* model) {
     known.insert_range(model->tags);
@@ -54,7 +55,7 @@ ModelList matching(const Project& project, const std::string& text) {
   const bool is_pattern = text.find_first_of("*?[") != std::string::npos;
   const bool is_path = !is_pattern || text.find_first_of("/\\") != std::string::npos ||
                        text.ends_with(".sql") || is_seed_file(text);
-  ModelList found = project.models();
+  ModelList found = project.with_inline_models();
   std::erase_if(found, [&](const Model* model) {
     return is_path ? !lies_at(*model, text) : !has_name_like(*model, text);
   });
@@ -96,6 +97,12 @@ Selected select_models(const Project& project, const Strings& selectors) {
       add_relatives(models, &Model::parents, selected.models);
     if (!is_name && selector.ends_with('+'))
       add_relatives(models, &Model::children, selected.models);
+  }
+  for (const Model* model : project.inline_models()) {
+    selected.by_name.erase(model);
+    if (selected.models.erase(model) == 0) continue;
+    selected.inline_models.push_back(model);
+    selected.models.insert_range(model->children);
   }
   return selected;
 }

@@ -7,6 +7,7 @@ namespace reble {
 struct Selected {
   std::set<const Model*> models;
   std::set<const Model*> by_name;  // Those that no pattern, folder or + brought in.
+  ModelList inline_models;         // Their readers stand for them in `models`.
 };
 
 // Each selector is a model's name, a pattern with * ? or [], a folder, a file or tag:NAME. A +

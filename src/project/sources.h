@@ -11,6 +11,8 @@ namespace reble {
 struct Loader {
   std::function<Project()> project;
   std::function<std::vector<Check>()> checks;  // Those that belong to no one model.
+  std::function<Definitions()> definitions = [] { return Definitions(); };
+  std::function<Project()> layers;  // With each inline model as a table of its own.
 };
 
 // The project as one command finds it, the files that it reads, and its past by git's account.
@@ -20,6 +22,11 @@ class ProjectSources {
 
   // The first call is not thread-safe.
   const Project& project() { return project_ ? *project_ : project_.emplace(loader_.project()); }
+  // Likewise.
+  const Definitions& definitions() {
+    return definitions_ ? *definitions_ : definitions_.emplace(loader_.definitions());
+  }
+  [[nodiscard]] Project layers() const { return loader_.layers(); }
   [[nodiscard]] std::vector<Check> checks() const { return loader_.checks(); }
   [[nodiscard]] GitBaseline& git() const { return git_; }
   FileVersions& files() { return files_; }
@@ -28,6 +35,7 @@ class ProjectSources {
   Loader loader_;
   GitBaseline& git_;
   std::optional<Project> project_;
+  std::optional<Definitions> definitions_;
   FileVersions files_;
 };
 

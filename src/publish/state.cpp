@@ -39,7 +39,7 @@ NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE_WITH_DEFAULT(LoggedPromote, id, at_ms, change
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE_WITH_DEFAULT(BranchRecord, name, epoch, base_ref, author,
                                                 created_ms, last_run_id, bindings, scope, deferred,
                                                 named, anchors, repinned, transient, journal,
-                                                rehearsal, orders)
+                                                rehearsal, orders, variables)
 
 namespace {
 

@@ -105,6 +105,7 @@ struct BranchRecord {
   Journal journal;
   Rehearsal rehearsal;
   std::map<TableName, StepOrder> orders;
+  Properties variables;  // What its runs were given with --var, as it was typed.
 
   // Whether the table's ref is this branch's own, or one of its pins.
   [[nodiscard]] bool claims(const TableName& table, const std::string& ref) const {

@@ -25,4 +25,7 @@ struct SyntaxTree {
 // is shallow enough for recursive walks.
 SyntaxTree parse_query(Engine& engine, const std::string& sql, const std::string& origin);
 
+// What DuckDB calls the column of "SELECT expression", which need not bind.
+std::string name_of_only_column(Engine& engine, const std::string& select);
+
 }  // namespace reble

@@ -78,6 +78,7 @@ bool is_bare_source(const Select& select) {
 class Printer {
  public:
   std::string text;
+  PrintedSpans* spans = nullptr;
 
   void put(const Query& node) {
     ctes(node.ctes);
@@ -98,7 +99,14 @@ class Printer {
   void put(std::string_view words) { text += words; }
   void put(const Ref<Query>& node) { put(*node); }
   void put(const Ref<Expr>& node) {
-    if (node) std::visit([this](const auto& kind) { this->print(kind); }, node->node);
+    if (node) placed(*node);
+  }
+  // An expression or a source.
+  template <typename Node>
+  void placed(const Node& node) {
+    const size_t from = text.size();
+    std::visit([this](const auto& kind) { this->print(kind); }, node.node);
+    if (spans && node.place.offset) spans->push_back({from, text.size(), node.place});
   }
   void put(const SortKey& key) {
     out(key.value, keyword(key.direction, {"", " ASC", " DESC"}),
@@ -346,7 +354,7 @@ class Printer {
   void put(const Ref<Source>& node) {
     const bool is_statement = is<Values>(*node) || is<Description>(*node) || is<Listing>(*node);
     if (is_statement) put("(");
-    std::visit([this](const auto& kind) { this->print(kind); }, node->node);
+    placed(*node);
     if (is_statement) put(")");
     alias(node->alias);
     column_list(node->column_aliases);
@@ -485,8 +493,8 @@ class Printer {
 
 }  // namespace
 
-std::string to_sql(const Query& query) {
-  Printer printer;
+std::string to_sql(const Query& query, PrintedSpans* spans) {
+  Printer printer{.spans = spans};
   printer.put(query);
   return std::move(printer.text);
 }

@@ -12,7 +12,7 @@
 namespace reble {
 
 // Raise it whenever the same SQL would give other facts, so that cached ones are dropped.
-inline constexpr int kQueryFactsVersion = 8;
+inline constexpr int kQueryFactsVersion = 9;
 
 // The finest part of the time that a query reads.
 enum class ClockUse : uint8_t { None, Day, Instant };

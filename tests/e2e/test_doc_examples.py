@@ -214,7 +214,25 @@ def memory(project: Project) -> None:
     assert len(project.reble("log").data["promotes"]) == 3
 
 
+SHARED_LOGIC = "docs/guides/shared-logic.md"
+
+
+def shared_logic(project: Project) -> None:
+    project.reble("init", "--example")
+    config = (project.root / "reble.yml").read_text()
+    project.write("reble.yml", config + block_with(SHARED_LOGIC, "variables:").text)
+    for block in blocks(SHARED_LOGIC, "sql"):
+        project.write(block.text.split()[1], block.text)
+
+    run_lines(project, block_with(SHARED_LOGIC, "--var"))
+
+    assert set(project.reble("diff", "--change-set", "lower-vat").diffs) == {"takings"}
+    query = "select discounted(100)::int from orders_since('2025-03-10') limit 1"
+    assert project.query(query, "--branch", "main") == [(90,)]
+
+
 WALKS = {
+    SHARED_LOGIC: shared_logic,
     "README.md": readme,
     "docs/guides/branches.md": branches,
     "docs/guides/checks.md": checks,
@@ -252,7 +270,13 @@ def test_every_page_with_commands_to_run_is_walked():
 
 
 @pytest.mark.parametrize(
-    "block", [block for block in outside_skills("sql") if "-- upgrade" not in block.text], ids=str
+    "block",
+    [
+        block
+        for block in outside_skills("sql")
+        if "-- upgrade" not in block.text and block.page != SHARED_LOGIC
+    ],
+    ids=str,
 )
 def test_a_model_or_check_works_on_the_example_project(bare, block):
     bare.reble("init", "--example")

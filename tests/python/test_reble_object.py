@@ -58,6 +58,15 @@ def test_a_method_returns_what_the_program_prints(project, reble):
     )
 
 
+def test_variables_keep_their_types(reble):
+    values = {"text": "7", "number": 0.5, "list": ["a, b", '"'], "nothing": None, "flag": True}
+    query = "select " + ", ".join(f"getvariable('{name}')" for name in values)
+
+    rows = reble.query(query, variables=values).get("data")["rows"]
+
+    assert rows == [["7", "0.5", ["a, b", '"'], None, True]]
+
+
 def test_branches(reble):
     assert reble.branch_create("work", change_set="w")["data"]["branch"] == "work"
     reble.run(change_set="w")

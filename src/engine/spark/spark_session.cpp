@@ -121,6 +121,8 @@ Relation SparkSession::stage(const UserQuery& query) {
          {"dialect", query.source.empty() ? kDuckDbDialect : engine_.options().dialect},
          {"views", views}});
   } catch (const PythonError& error) {
+    if (query.explain)
+      throw Error(error.code(), query.explain(std::nullopt, error.what()), error.hint());
     throw error.at(error.line() == 0 ? origin_ : std::format("{}:{}", origin_, error.line()));
   }
   const Fields own = type_from_spark(staged.at("schema")).fields;

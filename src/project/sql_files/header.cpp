@@ -145,6 +145,12 @@ Declaration parse_header(std::string_view sql, const std::string& file) {
   if (entries.has("engine") && !header.engine)
     throw entries.refuse("engine", std::format("unknown engine '{}'", entries.word("engine")),
                          "use " + join(engine_names(), " or "));
+  for (const char* name : {"partition_by", "sort_by", "refresh", "clock", "engine"}) {
+    if (header.kind == ModelKind::Inline && entries.has(name))
+      throw entries.refuse(name,
+                           std::format("an inline model is never built, so it has no {}", name),
+                           "remove the line, or move it to the models that read this one");
+  }
   header.checks = checks_in_header(lines, file);
   read_memory_entries(entries, header);
   read_description_entries(lines, file, header);

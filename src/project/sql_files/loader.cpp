@@ -23,6 +23,18 @@ void refuse_two_spellings(const std::vector<Model>& models, const std::string& d
   }
 }
 
+std::vector<Model> read_models(ModelReader& reader, const ProjectFolders& folders,
+                               const Definitions& definitions) {
+  std::vector<Model> models = reader.read_folder(folders.models, folders.root, definitions);
+  for (Model& model : models) {
+    const fs::path file = (folders.root / model.query.origin).lexically_normal();
+    model.name = folders.placement.name_of(model.name, file.lexically_relative(folders.models));
+  }
+  models.append_range(read_seeds(folders.seeds, folders.placement, folders.root) |
+                      std::views::as_rvalue);
+  return models;
+}
+
 }  // namespace
 
 Project project_of(std::vector<Model> models, TableNames names) {
@@ -35,14 +47,19 @@ Project project_of(std::vector<Model> models, TableNames names) {
   return {std::move(models), std::move(names)};
 }
 
-Project load_sql_project(ModelReader& reader, const ProjectFolders& folders, TableNames names) {
-  std::vector<Model> models = reader.read_folder(folders.models, folders.root);
+Project load_sql_project(ModelReader& reader, const ProjectFolders& folders, TableNames names,
+                         const Definitions& definitions) {
+  return project_of(read_models(reader, folders, definitions), std::move(names));
+}
+
+Project load_sql_layers(ModelReader& reader, const ProjectFolders& folders, TableNames names,
+                        Definitions definitions) {
+  for (const DefinitionPtr& model : definitions.all(Definition::Kind::Inline))
+    definitions.remove_inline(model->space, model->name);
+  std::vector<Model> models = read_models(reader, folders, definitions);
   for (Model& model : models) {
-    const fs::path file = (folders.root / model.query.origin).lexically_normal();
-    model.name = folders.placement.name_of(model.name, file.lexically_relative(folders.models));
+    if (model.kind == ModelKind::Inline) model.kind = ModelKind::Table;
   }
-  models.append_range(read_seeds(folders.seeds, folders.placement, folders.root) |
-                      std::views::as_rvalue);
   return project_of(std::move(models), std::move(names));
 }
 

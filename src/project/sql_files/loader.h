@@ -14,9 +14,14 @@ struct ProjectFolders {
   std::filesystem::path checks;
   SeedFolder seeds;
   Placement placement;
+  std::filesystem::path macros;
 };
 
-Project load_sql_project(ModelReader& reader, const ProjectFolders& folders, TableNames names);
+Project load_sql_project(ModelReader& reader, const ProjectFolders& folders, TableNames names,
+                         const Definitions& definitions);
+// The same, but each inline model is read like a table of its own, for lineage.
+Project load_sql_layers(ModelReader& reader, const ProjectFolders& folders, TableNames names,
+                        Definitions definitions);
 // Its second half: gives each model that was read its table.
 Project project_of(std::vector<Model> models, TableNames names);
 

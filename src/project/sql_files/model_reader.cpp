@@ -17,12 +17,28 @@ NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Filter, op, column, literal, literal_kind, pa
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(QueryFacts, tables, shape, columns_vary, names, reads_any_column,
                                    untracked, clock, files, unversioned, minds_order, filters,
                                    translation, obstacle, untested)
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(ParsedModel, facts, expansion, uses)
 
 namespace {
 
 // The first line of the cache. It ties the rest to this build, and shows any damage.
 std::string cache_stamp(std::string_view body) {
   return std::format("{} {} {}", kVersion, kQueryFactsVersion, sha256_hex(body));
+}
+
+ParsedModel parsed_from(ReadQuery read, const DefinitionList& mentioned, const std::string& file) {
+  ParsedModel parsed{.facts = std::move(read.facts), .is_private = read.lacks_values};
+  for (const DefinitionPtr& used : read.uses) {
+    // Without the engine, nothing would show that the model has to be read again.
+    if (!std::ranges::contains(mentioned, used))
+      throw Error(Exit::BadModel,
+                  std::format("{}:1: the name of the {} {} is put together from parts", file,
+                              name_of(used->kind), used->name),
+                  "write the name whole");
+    parsed.uses.push_back(used->key());
+  }
+  if (!read.uses.empty()) parsed.expansion = std::move(read.query.sql);
+  return parsed;
 }
 
 }  // namespace
@@ -70,7 +86,8 @@ ModelReader::ModelReader(Engine& engine, fs::path cache_file)
   }
 }
 
-Model ModelReader::read(std::string_view bytes, const std::string& file) {
+Model ModelReader::read(std::string_view bytes, const std::string& file,
+                        const Definitions& definitions) {
   std::string text;
   try {
     text = decode_text(bytes);
@@ -78,30 +95,65 @@ Model ModelReader::read(std::string_view bytes, const std::string& file) {
     throw Error(Exit::BadModel, std::format("{}: {}", file, error.what()), error.hint());
   }
   Model model{parse_header(text, file)};
-  const std::string source_hash = sha256_hex(text + settings_);
-  if (!cache_.contains(source_hash)) {
-    cache_[source_hash] = analyse_text(engine_, text, file);
-    parsed_any_ = true;
+  // An inline model may be read by one of the kind by_time.
+  const bool keeps_interval = model.time || model.kind == ModelKind::Inline;
+  const DefinitionList mentioned = definitions.mentioned_in(text);
+  std::string namesakes;
+  for (const DefinitionPtr& one : mentioned) namesakes += one->namesakes;
+  const std::string key = sha256_hex(text + settings_ + digest_of(mentioned) + namesakes);
+  const bool may_be_secret = std::ranges::any_of(mentioned, &Definition::is_secret);
+  current_.insert(key);
+  if (!cache_.contains(key)) {
+    ReadQuery read = read_query(engine_, definitions, text, file, keeps_interval);
+    cache_[key] = parsed_from(std::move(read), mentioned, file);
+    has_news_ |= !cache_[key].is_private && !may_be_secret;
   }
-  model.facts = cache_.at(source_hash);
-  model.query = query_of(std::move(text), file, model.facts);
-  model.version = {sha256_hex(model.facts.shape + model.shape() + settings_), source_hash};
+  ParsedModel& parsed = cache_.at(key);
+  parsed.is_private |= may_be_secret;
+  model.facts = parsed.facts;
+  for (const DefinitionPtr& used : mentioned) {
+    if (std::ranges::binary_search(parsed.uses, used->key())) model.uses.push_back(used);
+  }
+  model.version = {sha256_hex(model.facts.shape + model.shape() + settings_),
+                   mentioned.empty() ? key : sha256_hex(text + settings_ + digest_of(model.uses))};
+  if (model.uses.empty()) {
+    model.query = query_of(std::move(text), file, model.facts);
+  } else {
+    model.query = expanded_query(engine_, {text, file, keeps_interval}, parsed.expansion,
+                                 model.uses, model.facts);
+    model.unexpanded = std::move(text);
+  }
   return model;
 }
 
-std::vector<Model> ModelReader::read_folder(const fs::path& folder, const fs::path& root) {
+void ModelReader::check_macros_once(const Definitions& definitions) {
+  DefinitionList macros = definitions.all(Definition::Kind::Macro);
+  macros.append_range(definitions.all(Definition::Kind::TableMacro));
+  if (macros.empty()) return;
+  const std::string key = digest_of(macros);
+  if (!cache_.contains(key)) check_macros(engine_, definitions);
+  has_news_ |= cache_.try_emplace(key).second;
+  current_.insert(key);
+}
+
+std::vector<Model> ModelReader::read_folder(const fs::path& folder, const fs::path& root,
+                                            const Definitions& definitions) {
+  check_macros_once(definitions);
   std::vector<Model> models;
   for (const fs::path& file : find_sql_files(folder)) {
-    const Model& model = models.emplace_back(read(read_file(file), file.lexically_relative(root)));
-    refuse_header_slips(model.query.as_written(), model.query.origin);
+    const Model& model =
+        models.emplace_back(read(read_file(file), file.lexically_relative(root), definitions));
+    refuse_header_slips(model.text(), model.query.origin);
   }
-  if (parsed_any_) save_cache(models);
+  if (std::exchange(has_news_, false)) save_cache();
   return models;
 }
 
-void ModelReader::save_cache(const std::vector<Model>& models) const {
+void ModelReader::save_cache() const {
   nlohmann::json current = nlohmann::json::object();
-  for (const Model& model : models) current[model.version.source_hash] = model.facts;
+  for (const auto& [key, parsed] : cache_) {
+    if (current_.contains(key) && !parsed.is_private) current[key] = parsed;
+  }
   const std::string body = current.dump();
   try {
     write_file(cache_file_, cache_stamp(body) + "\n" + body);

@@ -111,4 +111,12 @@ SyntaxTree parse_query(Engine& engine, const std::string& sql, const std::string
   return tree;
 }
 
+std::string name_of_only_column(Engine& engine, const std::string& select) {
+  const std::string text =
+      duck::Connection(engine.database())
+          .rows(std::format("SELECT json_deserialize_sql(json_serialize_sql({}))",
+                            sql::text(select)))[0][0];
+  return text.substr(std::string_view("SELECT ").size());
+}
+
 }  // namespace reble

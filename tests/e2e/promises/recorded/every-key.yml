@@ -4,7 +4,8 @@ warehouse:
   catalog: {type: sql, name: lake, uri: "sqlite:///catalog.db", warehouse: warehouse}
   namespace: sales
   default_base: main
-lineage: {models_path: sql, dialect: duckdb, inputs: [retired], take_over: [marts.orders], allow_untested: [soundex]}
+variables: {vat: 0.2}
+lineage: {models_path: sql, macros_path: functions, dialect: duckdb, inputs: [retired], take_over: [marts.orders], allow_untested: [soundex]}
 namespaces: {staging: stg}
 seeds:
   path: lookups

@@ -1,0 +1,14 @@
+#pragma once
+
+#include "commands/context.h"
+
+// The macros, variables and inline models that one command works with.
+namespace reble {
+
+// The values are those of --var, else those that the branch keeps from its runs, else the config's.
+Definitions definitions_for(Context& context);
+
+// Throws Error with Exit::Usage for a --var that sets nothing, as a misspelt one does.
+void refuse_idle_variables(Context& context, const Project& project);
+
+}  // namespace reble
