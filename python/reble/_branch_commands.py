@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import os
 from collections.abc import Sequence
+from datetime import datetime
 
 from reble._arguments import (
     EventCallback,
@@ -216,7 +217,7 @@ class BranchCommands(Project):
         )
 
     def log(self, table: str | None = None, *, limit: int | None = None) -> Envelope:
-        """List the promotes, or the states of one table."""
+        """List the promotes and loads, or the states of one table."""
         return self.command("log", table=table, limit=limit)
 
     def revert(
@@ -229,7 +230,7 @@ class BranchCommands(Project):
         dry_run: bool = False,
         lease_wait: int | None = None,
     ) -> Envelope:
-        """Undo a promote, by default the latest, without asking."""
+        """Undo a promote or a load, by default the latest promote, without asking."""
         return self.command(
             "revert",
             promote=promote,
@@ -244,6 +245,7 @@ class BranchCommands(Project):
         self,
         sql: str,
         *,
+        as_of: str | datetime | None = None,
         limit: int | None = None,
         output: FilePath | None = None,
         format: str | None = None,
@@ -255,6 +257,7 @@ class BranchCommands(Project):
         return self.command(
             "query",
             sql=sql,
+            as_of=as_of.isoformat() if isinstance(as_of, datetime) else as_of,
             limit=limit,
             output=absolute(output),
             format=format,
@@ -269,6 +272,7 @@ class BranchCommands(Project):
         files: FilePath | Sequence[FilePath],
         *,
         mode: str = "append",
+        key: Names | None = None,
         partition_by: str | None = None,
         allow_repeat: bool = False,
         header_line: int | None = None,
@@ -282,6 +286,7 @@ class BranchCommands(Project):
             table=table,
             files=[absolute(path) for path in paths],
             mode=mode,
+            key=as_names(key),
             partition_by=partition_by,
             allow_repeat=allow_repeat,
             header_line=header_line,

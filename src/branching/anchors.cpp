@@ -150,6 +150,7 @@ BranchRecord begin_run(const Workspace& workspace, const Target& target, const S
     for (const auto& [table, order] : scope.orders) {
       if (record.scope.contains(table)) record.orders[table].add(order);
     }
+    record.departures = scope.departures;
     if (!target.binding.changeset.empty()) bind(record, target.binding);
     if (!run_id.empty()) record.last_run_id = run_id;
     if (target.rehearsal) record.rehearsal = *target.rehearsal;
@@ -157,6 +158,7 @@ BranchRecord begin_run(const Workspace& workspace, const Target& target, const S
     anchoring.fill_gaps();
     state.put(record);
     state.note_namespaces(record.scope);
+    state.note_namespaces({std::from_range, record.departures.renamed | std::views::values});
     migrate_promote_records(transaction, workspace.warehouse, state);
     state.save(transaction);
     // A ref without a record would be nobody's to remove.

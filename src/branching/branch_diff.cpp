@@ -4,6 +4,7 @@
 
 #include "branching/anchors.h"
 #include "branching/inline_models.h"
+#include "branching/leaving.h"
 #include "build/engine_choice.h"
 #include "diff/distribution.h"
 #include "publish/provenance.h"
@@ -114,11 +115,14 @@ std::vector<TableName> built_tables(const Project& project, const BranchView& vi
   for (const Model* model : project.models()) tables.push_back(model->table);
   tables.append_range(removed_models(project, view.record()));
   std::erase_if(tables, [&](const TableName& table) { return !view.has_built(table); });
+  tables.append_range(view.record().departures.retired | std::views::keys);
   return tables;
 }
 
 TableDiff diff_branch_table(const Workspace& workspace, const BranchView& view,
                             const TableName& table, const BranchDiffOptions& options) {
+  if (view.record().departures.retired.contains(table))
+    return diff_of_retirement(workspace, view, table);
   std::optional<InlineRows> unstored;
   if (const Model* model = workspace.project().find_inline(table))
     unstored.emplace(workspace, view, *model);

@@ -97,6 +97,7 @@ class Breakage {
                            .value_or(detached(*model)));
     }
     for (const TablePtr& table : tables_of_unseen_models(workspace_)) {
+      if (after_.record().departures.retired.contains(table->name)) continue;
       const Provenance built = *last_promoted(table->metadata, workspace_.settings.default_base);
       if (auto model = published_model(table->name, built.sql, built)) {
         models.push_back(std::move(*model));

@@ -61,9 +61,9 @@ class CheckQuery {
                                 workspace_.warehouse.storage);
     for (const auto& [spelling, table] : inputs_) {
       const TableState state = view.read(table);
-      if (!state.table) throw Error(std::format("there is no table {}", table.text()));
       if (const auto frozen = frozen_input(workspace_, view, table, "it"))
         throw Error(std::format("{}; {}", frozen->what(), frozen->hint()));
+      if (!state.table) throw Error(std::format("there is no table {}", table.text()));
       session->bind_table(spelling, state, facts_.filter_for(spelling));
     }
     return session;

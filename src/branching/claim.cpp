@@ -43,6 +43,10 @@ Strings promote_lease_names(const BranchRecord& record) {
   Strings names{"branch " + record.name};
   for (const Binding& binding : record.bindings) names.push_back(change_set_name(binding));
   for (const TableName& table : record.scope) names.push_back("table " + table.text());
+  for (const TableName& table : record.departures.retired | std::views::keys)
+    names.push_back("table " + table.text());
+  for (const TableName& table : record.departures.renamed | std::views::values)
+    names.push_back("table " + table.text());
   return names;
 }
 
@@ -80,7 +84,8 @@ void finish_other_promotes(const Workspace& workspace, const BranchRecord& recor
   const State state = workspace.load_state();
   for (const auto& [name, other] : state.branches()) {
     const auto is_shared = [&](const JournalEntry& entry) {
-      return record.scope.contains(entry.table);
+      return record.scope.contains(entry.table) || record.scope.contains(entry.renamed_to) ||
+             record.departures.retired.contains(entry.table);
     };
     if (name == record.name || other.base_ref != record.base_ref ||
         std::ranges::none_of(other.journal.entries, is_shared))

@@ -48,7 +48,8 @@ std::string beyond_count(const Workspace& workspace, const BranchView& view,
     return counted_scan(workspace.engine, storage, plan_scan(storage, state)).rows;
   };
   const int64_t before = rows_of(view.anchored(table));
-  const int64_t after = rows_of(view.read(table));
+  const int64_t after =
+      view.record().departures.retired.contains(table) ? 0 : rows_of(view.read(table));
   const auto change = static_cast<double>(
       expectation.kind == Expectation::Kind::MaxLoss ? before - after : after - before);
   const auto whole = static_cast<double>(expectation.is_share ? before : 100);

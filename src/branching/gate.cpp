@@ -4,6 +4,7 @@
 
 #include "branching/breakage.h"
 #include "branching/forgetting.h"
+#include "branching/leaving.h"
 #include "branching/lifecycle.h"
 #include "branching/run_expectations.h"
 #include "publish/provenance.h"
@@ -50,7 +51,7 @@ void warn_of_unknown_readers(const Workspace& workspace, const BranchView& view,
                              const std::set<TableName>& published) {
   for (const TablePtr& table : tables_without_model(workspace)) {
     const auto built = provenance_of(TableState::at_ref(table, workspace.settings.default_base));
-    if (!built) continue;
+    if (!built || view.record().departures.retired.contains(table->name)) continue;
     Strings changed;
     for (const TableName& input : published) {
       const auto read = built->inputs.find(input.text());
@@ -77,11 +78,23 @@ void note_discards(const Workspace& workspace, const BranchView& view,
         rows > 0)
       promotion.discarded[table] = *rows;
   }
-  if (const auto error = refuse_discards(workspace, promotion.discarded, options.discards))
-    throw Refusal(*error, promotion);
+  const auto& retired = view.record().departures.retired;
+  for (const TableName& table : retired | std::views::keys) {
+    if (const auto rows = remembered_rows(workspace, view.base(table), kMain); rows > 0)
+      promotion.discarded[table] = *rows;
+  }
+  if (const auto error = refuse_discards(workspace, promotion.discarded, options.discards)) {
+    if (retired.empty()) throw Refusal(*error, promotion);
+    throw Refusal({error->code(), error->what(),
+                   std::format("if a model was renamed, add '-- renamed_from: OLD' to it and run "
+                               "again; or{} {}",
+                               view.record().transient ? " run this on a branch, and then," : ",",
+                               error->hint())},
+                  promotion);
+  }
   for (const auto& [table, rows] : promotion.discarded)
-    workspace.report.warn(std::format("{} starts over, which discards its {}",
-                                      short_name(workspace, table),
+    workspace.report.warn(std::format("{} {}, which discards its {}", short_name(workspace, table),
+                                      retired.contains(table) ? "is retired" : "starts over",
                                       counted(rows, "remembered row")));
 }
 
@@ -92,6 +105,8 @@ void pass_gate(const Workspace& workspace, const BranchView& view, const Promote
   std::set<TableName> published = changed_tables(view);
   for (const Model* model : plan.left_out) published.erase(model->table);
   if (!options.just_built) warn_of_unknown_readers(workspace, view, published);
+  if (const auto obstacle = find_obstacle_to_leaving(workspace, view, published))
+    throw Refusal(*obstacle, promotion);
   note_discards(workspace, view, published, options, promotion);
   // The checks must see main's rows of what is left out, as its readers will.
   BranchRecord as_published = view.record();
@@ -111,14 +126,17 @@ void pass_gate(const Workspace& workspace, const BranchView& view, const Promote
       promotion.faults =
           judge_expectations(workspace, view, plan.models, options.expectations, options.leniency);
     if (!promotion.faults.empty()) throw Refusal(not_as_expected(promotion.faults), promotion);
-    return;
   }
-  if (options.expectations.empty() && !plan.needs_rebuild) return;
+  const auto& retired = view.record().departures.retired;
+  if (options.just_built ? retired.empty() : options.expectations.empty() && !plan.needs_rebuild)
+    return;
   Baseline baseline(workspace, view);
   const BranchDiffOptions comparison{.baseline = options.judges_newer_input ? nullptr : &baseline,
                                      .leniency = options.leniency,
                                      .is_exact = options.is_exact};
-  diff_afresh(workspace, view, plan, comparison, promotion);
+  if (!options.just_built) diff_afresh(workspace, view, plan, comparison, promotion);
+  for (const TableName& table : retired | std::views::keys)
+    promotion.diffs.push_back(diff_of_retirement(workspace, view, table));
   const Strings breaches = find_breaches(workspace, view, options, comparison, promotion);
   if (breaches.empty()) {
     promotion.expectations_met =

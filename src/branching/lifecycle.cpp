@@ -7,6 +7,7 @@
 #include "catalog/readable_tables.h"
 #include "iceberg/gc_setting.h"
 #include "iceberg/manifest.h"
+#include "publish/departures.h"
 #include "publish/pin_tags.h"
 #include "publish/provenance.h"
 
@@ -126,9 +127,18 @@ std::vector<TablePtr> tables_without_model(const Workspace& workspace) {
   std::vector<TablePtr> tables = load_readable_tables(catalog, names, space, workspace.report);
   std::erase_if(tables, [&](const TablePtr& table) {
     return !is_own_table(workspace, *table) ||
-           !last_promoted(table->metadata, workspace.settings.default_base);
+           !last_promoted(table->metadata, workspace.settings.default_base) ||
+           is_retired(TableState::at_ref(table, kMain));
   });
   return tables;
+}
+
+bool drop_if_abandoned(const Workspace& workspace, const Table& table) {
+  const State state = workspace.load_state();
+  if (!is_abandoned(table, {}, {std::from_range, state.branches() | std::views::values}))
+    return false;
+  drop_with_files(workspace.warehouse, table);
+  return true;
 }
 
 BranchRecord create_branch(const Workspace& workspace, const std::string& name,

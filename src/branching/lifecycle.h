@@ -20,6 +20,9 @@ std::vector<TablePtr> load_all_tables(const Workspace& workspace);
 // colleague's.
 std::vector<TablePtr> tables_without_model(const Workspace& workspace);
 
+// Drops a table that was made for a new model and that no branch uses. Returns whether it is one.
+bool drop_if_abandoned(const Workspace& workspace, const Table& table);
+
 double age_in_days(const Workspace& workspace, int64_t since_ms);
 
 struct Garbage {

@@ -4,16 +4,18 @@
 
 #include "branching/lifecycle.h"
 #include "branching/other_projects.h"
+#include "publish/departures.h"
 #include "publish/provenance.h"
 
 namespace reble {
-namespace {
 
 bool is_declared_input(const Workspace& workspace, const TableName& table) {
   return std::ranges::any_of(workspace.settings.declared_inputs, [&](const std::string& name) {
     return is_name_of(workspace, name, table);
   });
 }
+
+namespace {
 
 // Git's history is read under today's `namespaces`, so it never shows a model in the namespace that
 // its folder used to have.
@@ -34,8 +36,20 @@ bool has_moved(const Workspace& workspace, const Table& table) {
 
 std::optional<Error> frozen_input(const Workspace& workspace, const BranchView& view,
                                   const TableName& table, const std::string& reader) {
-  if (workspace.project().find(table) != nullptr || is_declared_input(workspace, table))
-    return std::nullopt;
+  if (workspace.project().find(table) != nullptr) return std::nullopt;
+  // The two names of a renamed model stand for one another until its promote.
+  const ModelList& models = workspace.project().models();
+  if (const auto renamed = std::ranges::find(models, table, &Model::moves_to);
+      renamed != models.end())
+    return Error(Exit::BadModel,
+                 std::format("{} reads {}, which is renamed", reader,
+                             short_name(workspace, (*renamed)->table)),
+                 std::format("read {} in its place", short_name(workspace, table)));
+  if (is_retired(TableState::at_ref(view.catalog().table(table), kMain)))
+    return Error(Exit::BadModel, std::format("{} reads {}, which is retired", reader, table.name),
+                 std::format("read another table; reble log {} shows the promote that retired it",
+                             short_name(workspace, table)));
+  if (is_declared_input(workspace, table)) return std::nullopt;
   // Another project keeps its own models up to date.
   if (const TablePtr stored = view.catalog().table(table);
       !stored || !is_own_table(workspace, *stored))

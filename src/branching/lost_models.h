@@ -6,6 +6,8 @@
 // is a colleague's.
 namespace reble {
 
+bool is_declared_input(const Workspace& workspace, const TableName& table);
+
 // The error for reading such a table, whose rows nothing keeps up to date, unless reble.yml
 // declares it an input.
 std::optional<Error> frozen_input(const Workspace& workspace, const BranchView& view,

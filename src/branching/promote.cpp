@@ -137,6 +137,11 @@ class Promoter {
       promotion_.tables.push_back(
           {model->table, Published::Skipped, std::nullopt, "left stale by --depth or --exclude"});
     promotion_.left_stale = find_left_stale(workspace_.project(), promotion_.tables);
+    std::erase_if(promotion_.left_stale, [&](const std::string& name) {
+      return std::ranges::any_of(
+          promotion_.departures.renamed | std::views::values,
+          [&](const TableName& table) { return is_name_of(workspace_, name, table); });
+    });
     if (!promotion_.left_stale.empty())
       workspace_.report.warn("left stale until the next reble run --refresh: " +
                              join(promotion_.left_stale));
@@ -213,7 +218,9 @@ Promotion promote(const Workspace& workspace, const BranchRecord& record,
     return Promoter(workspace, options, *lease).promote(record);
   } catch (const Error& error) {
     const std::string hint =
-        workspace.warehouse.catalog.is_exact() ? "" : unfinished_hint(workspace, record);
+        workspace.warehouse.catalog.is_exact() && record.departures.renamed.empty()
+            ? ""
+            : unfinished_hint(workspace, record);
     if (hint.empty()) throw;
     throw Error(error.code(), error.what(), hint);
   }

@@ -6,9 +6,10 @@
 
 namespace reble {
 
-inline const char* atomicity_of(Catalog& catalog, bool creates_tables = false) {
+inline const char* atomicity_of(Catalog& catalog, bool creates_tables = false,
+                                bool renames_tables = false) {
   // No server creates a table within a transaction.
-  return catalog.is_exact() || (catalog.has_transactions() && !creates_tables)
+  return !renames_tables && (catalog.is_exact() || (catalog.has_transactions() && !creates_tables))
              ? "all tables in one catalog transaction"
              : "table by table, under a journal that any machine can finish";
 }

@@ -3,6 +3,7 @@
 #include <format>
 
 #include "branching/anchors.h"
+#include "branching/leaving.h"
 #include "branching/lost_models.h"
 #include "branching/new_descriptions.h"
 #include "branching/rehearse.h"
@@ -67,7 +68,16 @@ PromotePlan judge_branch(const Workspace& workspace, const BranchView& view) {
     if (view.has_built(table))
       problems.push_back(short_name(workspace, table) + " (its file is gone)");
   }
+  for (const TableName& table : record.departures.retired | std::views::keys) {
+    if (project.find(table) != nullptr || is_declared_input(workspace, table))
+      problems.push_back(table.name + " (it is no longer to be retired)");
+  }
   for (const Model* model : project.models_of(record.scope)) {
+    const auto& renamed = record.departures.renamed;
+    if (renamed.contains(model->table)
+            ? renamed.at(model->table) != model->moves_to || !view.has_built(model->table)
+            : model->moves_to.has_value())
+      problems.push_back(model->name + " (renamed)");
     Reason staleness = check_staleness(workspace, view, *model);
     const auto reads_unpublished = [&](const Model* parent) {
       return std::ranges::contains(plan.left_out, parent) && view.has_built(parent->table);
@@ -109,6 +119,8 @@ void warn_before_promote(const Workspace& workspace, const BranchView& view,
     for (const Model* model : newly_described(workspace, view))
       edited.push_back("the descriptions of " + model->name);
     edited.append_range(unrehearsed_revisions(workspace, view.record()));
+    edited.append_range(describe_departures(workspace, pending_departures(workspace, view),
+                                            view.record().departures));
   }
   if (!edited.empty())
     workspace.report.warn("edited but not run on this branch, so not promoted: " + join(edited));

@@ -34,6 +34,7 @@ struct Promotion {
   std::vector<TableDiff> diffs;  // Taken afresh after a rebuild, and for an expectation.
   std::map<TableName, std::string> failed_diffs;
   Strings left_stale;
+  Departures departures;
   std::map<TableName, int64_t> discarded;  // Remembered rows.
   CheckResults checks;
   Strings checks_seen;  // For State::note_checks. None where the new ones were not run.

@@ -4,7 +4,9 @@
 
 #include "base/threads.h"
 #include "branching/rehearse.h"
+#include "branching/renaming.h"
 #include "build/citation.h"
+#include "publish/departures.h"
 #include "publish/promote_log.h"
 #include "publish/refs.h"
 
@@ -36,6 +38,14 @@ std::vector<JournalEntry> entries_to_publish(const Workspace& workspace, const B
         view, name,
         promoted ? std::optional(promoted->version) : workspace.git().version_before(*model)));
   }
+  for (const auto& [table, fingerprint] : record.departures.retired) {
+    const TableState base = view.base(table);
+    if (!base.table || is_retired(base)) continue;
+    if (base_token(base) != base_token(reviewed.base(table)))
+      throw nothing_published(
+          std::format("drift: {} changed on main during the promote", table.text()));
+    entries.push_back(retiring_entry(view, table));
+  }
   return entries;
 }
 
@@ -49,6 +59,11 @@ void note_journal(const State& state, const BranchRecord& record, Promotion& pro
   const std::string& batch = record.journal.migrations;
   promotion.id =
       record.journal.is_open() && state.find(record.base_ref) == nullptr ? promote_id(record) : "";
+  promotion.departures = {};
+  for (const JournalEntry& entry : record.journal.entries) {
+    if (entry.retires) promotion.departures.retired[entry.table] = entry.replaced_fingerprint;
+    if (entry.renames()) promotion.departures.renamed[entry.table] = entry.renamed_to;
+  }
   promotion.migrations = batch.empty() ? Rehearsal() : record.rehearsal;
   promotion.creates_tables = !batch.empty() && creates_tables(batch);
 }
@@ -61,6 +76,9 @@ JournalOutcome publish_branch(const Workspace& workspace, const BranchView& revi
       !reviewed.record().rehearsal.revisions.empty() && reviewed.record().base_ref == kMain;
   const bool is_direct =
       migrates ? can_commit_with_state(workspace, migrations) : warehouse.catalog.is_exact();
+  for (const TableName& name : reviewed.record().departures.renamed | std::views::values) {
+    if (reviewed.record().base_ref == kMain) clear_name(workspace, name);
+  }
   JournalOutcome outcome;
   BranchRecord record;
   bool is_journalled = false;
@@ -80,7 +98,7 @@ JournalOutcome publish_branch(const Workspace& workspace, const BranchView& revi
     std::tie(journal.changeset, journal.author, journal.commit) =
         std::tuple(run.changeset, run.author, cite(workspace.git(), run.commit, plan.models));
     note_journal(state, record, promotion);
-    is_journalled = journal.is_open() && (had_journal || !is_direct);
+    is_journalled = journal.is_open() && (had_journal || !is_direct || journal.renames());
     if (is_journalled) {
       state.put(record);
       state.note_checks(promotion.checks_seen);
@@ -88,7 +106,8 @@ JournalOutcome publish_branch(const Workspace& workspace, const BranchView& revi
       return;
     }
     for (const JournalEntry& entry : entries)
-      outcome.heads[entry.table] = publish_entry(transaction, warehouse.storage, view, entry);
+      outcome.heads[entry.table] =
+          publish_entry(transaction, warehouse.storage, {catalog, record}, entry);
     if (migrates) migrations.add_to(transaction, journal.migrations);
     state = state.with_current_leases(warehouse.catalog);
     run.lease->check(state.table());

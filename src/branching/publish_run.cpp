@@ -23,6 +23,7 @@ BranchRecord take_off_branch(const Workspace& workspace, const BranchRecord& kno
       if (record.scope.erase(table) == 0) continue;
       remove_ref(transaction, catalog.table(table), record.name);
       record.orders.erase(table);
+      record.departures.renamed.erase(table);
       record.anchors.erase(table);
     }
     // Last, since a ref without a record would be nobody's to remove.

@@ -7,7 +7,9 @@
 #include "branching/claim.h"
 #include "branching/forgetting.h"
 #include "branching/rehearse.h"
+#include "branching/renaming.h"
 #include "migrations/batch.h"
+#include "publish/departures.h"
 #include "publish/promote_log.h"
 #include "publish/provenance.h"
 #include "publish/take_back.h"
@@ -53,20 +55,28 @@ class Reverter {
         journal_(read_promote(workspace.warehouse.storage, promote())),
         catalog_(workspace.warehouse.catalog, workspace.settings.space, tables()) {
     if (options.keep_migrations) journal_.migrations.clear();
+    logged_ = journal_.entries;
+    for (JournalEntry& entry : journal_.entries) {
+      if (const TablePtr table = table_of(catalog_, entry)) entry.table = table->name;
+    }
   }
 
   LoggedPromote& promote() { return state_.log().at(position_); }
   [[nodiscard]] const std::string& migrations() const { return journal_.migrations; }
   [[nodiscard]] const std::vector<JournalEntry>& entries() const { return journal_.entries; }
-  [[nodiscard]] const State& state() const { return state_; }
+  // With the names from before the promote, while `entries` has those that the tables have now.
+  [[nodiscard]] const std::vector<JournalEntry>& logged() const { return logged_; }
+  [[nodiscard]] const Journal& journal() const { return journal_; }
+  State& state() { return state_; }
 
   [[nodiscard]] std::vector<TableName> tables() const { return journal_.tables(); }
 
   // A revert that was cut off before it changed anything starts afresh.
   bool has_moved_a_table() {
     return promote().is_reverting &&
-           std::ranges::any_of(journal_.entries,
-                               [&](const JournalEntry& entry) { return is_back(entry); });
+           std::ranges::any_of(journal_.entries, [&](const JournalEntry& entry) {
+             return is_back(entry) || has_old_name(entry);
+           });
   }
 
   // The promotes since this one that still stand, oldest first.
@@ -92,7 +102,7 @@ class Reverter {
     return later.migrations.empty() &&
            std::ranges::all_of(later.entries, [&](const JournalEntry& entry) {
              const auto made = provenance_of_build(entry);
-             return made && made->describes == Describes::No &&
+             return made && made->describes == Describes::No && !entry.renames() &&
                     made->version.same_as({entry.replaced_fingerprint, entry.replaced_source_hash});
            });
   }
@@ -153,6 +163,12 @@ class Reverter {
   // Why a table could not go back, once the entries in `undone` have; else empty.
   std::string why_not_after(const std::map<TableName, JournalEntry>& undone) {
     refuse_shared_journals();
+    for (const JournalEntry& entry : logged_) {
+      const std::string why =
+          entry.renames() ? obstacle_to_rename(workspace_, entry.renamed_to, entry.table) : "";
+      if (!why.empty())
+        return std::format("{} cannot have its old name again: {}", entry.renamed_to.text(), why);
+    }
     for (const JournalEntry& entry : journal_.entries) {
       const TablePtr table = catalog_.table(entry.table);
       std::string why = "has been dropped or replaced since";
@@ -210,6 +226,12 @@ class Reverter {
     }
   }
 
+  bool has_old_name(const JournalEntry& entry) {
+    const JournalEntry& logged = logged_.at(&entry - journal_.entries.data());
+    const TablePtr table = entry.renames() ? catalog_.table(logged.table) : nullptr;
+    return table && table->metadata.uuid == entry.uuid;
+  }
+
   bool is_back(const JournalEntry& entry) {
     const TablePtr table = catalog_.table(entry.table);
     return table && !is_published(table, entry, promote().base_ref) &&
@@ -224,7 +246,7 @@ class Reverter {
 
   // Of what the entry published, which a refresh may have replaced since.
   std::optional<Provenance> provenance_of_build(const JournalEntry& entry) {
-    const TablePtr table = catalog_.table(entry.table);
+    const TablePtr table = table_of(catalog_, entry);
     const auto built =
         table ? state_with_rows(TableState::at_ref(table, promote().base_ref), entry.rows)
               : std::nullopt;
@@ -257,6 +279,7 @@ class Reverter {
   State state_;
   size_t position_;
   Journal journal_;
+  std::vector<JournalEntry> logged_;
   CatalogView catalog_;
 };
 
@@ -318,6 +341,7 @@ Reversion finish_revert(const Workspace& workspace, Transaction& transaction, Re
                                             join(promote.migrations), obstacle));
     }
   }
+  note_regained_names(reverter.state(), reverter.logged(), promote.id, transaction.now_ms());
   promote.is_reverting = false;
   promote.reverted_ms = transaction.now_ms();
   promote.reverted_by = workspace.actor.author;
@@ -357,6 +381,15 @@ bool advance(const Workspace& workspace, const RevertOptions& options, const Lea
   return is_complete;
 }
 
+void give_names_back(const Workspace& workspace, const std::vector<JournalEntry>& entries) {
+  Catalog& catalog = workspace.warehouse.catalog;
+  for (const JournalEntry& entry : entries) {
+    const TablePtr holder = entry.renames() ? catalog.load_table(entry.table) : nullptr;
+    if (holder && holder->metadata.uuid != entry.uuid) clear_name(workspace, entry.table);
+  }
+  rename_tables_back(catalog, entries);
+}
+
 Reversion revert_one(const Workspace& workspace, const RevertOptions& options) {
   Reverter first(workspace, options);
   BatchCommitter committer(workspace.migrator);
@@ -366,13 +399,17 @@ Reversion revert_one(const Workspace& workspace, const RevertOptions& options) {
     Strings names{"revert " + exact.id};
     for (const TableName& table : first.tables()) names.push_back("table " + table.text());
     const auto lease = take_lease(workspace, names);
-    const bool is_direct = first.migrations().empty() ? workspace.warehouse.catalog.is_exact()
-                                                      : can_commit_with_state(workspace, committer);
+    const bool is_direct =
+        !first.journal().renames() &&
+        (first.migrations().empty() ? workspace.warehouse.catalog.is_exact()
+                                    : can_commit_with_state(workspace, committer));
     for (int round = 0; !advance(workspace, exact, *lease, committer, {is_direct, round > 0}, done);
          ++round) {
       if (round == kMaxRevertRounds)
         throw first.refuse("its migrated tables keep changing",
                            "stop their writers, then revert again");
+      // Only now that the log says that the revert has begun.
+      give_names_back(workspace, first.logged());
     }
   }
   if (!first.migrations().empty()) committer.drop_created_tables(first.migrations());
@@ -380,6 +417,11 @@ Reversion revert_one(const Workspace& workspace, const RevertOptions& options) {
 }
 
 }  // namespace
+
+bool is_refresh(const Workspace& workspace, const std::string& id) {
+  Reverter reverter(workspace, {.id = id});
+  return reverter.is_refresh(reverter.journal());
+}
 
 Reversion plan_revert(const Workspace& workspace, const RevertOptions& options) {
   Reverter reverter(workspace, options);

@@ -20,6 +20,9 @@ struct Reversion {
   Strings shortfalls;           // What could not go back once the rest had, in words.
 };
 
+// Whether the promote only brought rows up to date.
+bool is_refresh(const Workspace& workspace, const std::string& id);
+
 // Both throw Error with Exit::Blocked, and change nothing, where going back would lose later work
 // or needs what has expired. For a promote that is reverted already, both do nothing.
 Reversion plan_revert(const Workspace& workspace, const RevertOptions& options);

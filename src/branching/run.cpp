@@ -7,6 +7,7 @@
 #include "branching/anchors.h"
 #include "branching/breakage.h"
 #include "branching/claim.h"
+#include "branching/leaving.h"
 #include "branching/lifecycle.h"
 #include "branching/lost_models.h"
 #include "branching/publish_run.h"
@@ -31,6 +32,12 @@ Target target_of_run(const Workspace& workspace, CatalogView& catalog, const Cha
   Target target = resolve_target(workspace, catalog, meant, workspace.project().tables());
   if (target.is_base) return target;
   if (!target.record.journal.migrations.empty()) catalog.state().refuse_unfinished_migrations();
+  if (target.record.journal.renames())
+    throw Error(
+        Exit::Blocked,
+        std::format("the promote of {} renames tables, and has not finished", target.record.name),
+        std::format("reble promote --branch {} finishes it, and with --abort takes it back",
+                    target.record.name));
   target.rehearsal = selection.without_migrations
                          ? Rehearsal()
                          : rehearse_pending(workspace, catalog.state(), target.record);
@@ -48,6 +55,7 @@ BranchRecord record_for_run(const Workspace& workspace, const Target& target,
 
 bool has_work(const Workspace& workspace, const RunPlan& plan) {
   return plan.view.record().rehearsal != plan.target.record.rehearsal ||
+         plan.scope.departures != plan.target.record.departures ||
          std::ranges::any_of(plan.scope.models, [&](const Model* model) {
            const Situation situation = observe(workspace, plan.view, *model);
            return decide(*model, situation, plan.scope.demand_of(*model)).way != Way::Reuse;
@@ -227,6 +235,8 @@ void build_on_branch(const Workspace& workspace, const RunPlan& plan, const Leas
   if (!outcome.errors.empty()) return;
   if (const auto broken = broken_by_promote(workspace, view, changed_tables(view)))
     warn_of_refusal(workspace, *broken);
+  if (const auto obstacle = find_obstacle_to_leaving(workspace, view, changed_tables(view)))
+    warn_of_refusal(workspace, *obstacle);
   report_checks(workspace, view, changed_tables(view), outcome);
   report_expectations(workspace, plan, view, outcome);
 }
@@ -271,6 +281,7 @@ RunOutcome carry_out(const Workspace& workspace, const RunPlan& plan, const Leas
     if (record_is_outdated(workspace, plan)) {
       Scope named;
       named.named = plan.scope.named;
+      named.departures = plan.scope.departures;
       begin_run(workspace, plan.target, named, "");
     }
     if (!plan.scope.models.empty()) build(workspace, plan, plan.view, plan.scope, nullptr, outcome);
@@ -301,8 +312,13 @@ std::vector<Error> RunPlan::refusals(const Workspace& workspace) const {
   BranchRecord intended = view.record();
   if (target.is_base) intended.scope = scope.tables();
   for (const auto& [table, fingerprint] : scope.named) intended.named[table] = fingerprint;
-  return find_refusals(workspace, view.catalog(), target, intended, scope.models,
-                       selection.refresh);
+  std::vector<Error> errors =
+      find_refusals(workspace, view.catalog(), target, intended, scope.models, selection.refresh);
+  if (target.is_base && !target.is_deliberate) {
+    if (const auto error = find_uncommitted_deletion(workspace, scope.departures, selection.models))
+      errors.push_back(*error);
+  }
+  return errors;
 }
 
 Error explained(const Workspace& workspace, const BranchView& view, const Model& model,
@@ -343,6 +359,10 @@ RunOutcome run(const Workspace& workspace, const RunPlan& planned) {
   const Claim claimed = claim(workspace, planned, builds);
   if (!claimed.outdates_plan)
     return carry_out(workspace, planned, builds ? claimed.lease.get() : nullptr);
+  // The promote that it waited for, or finished, may have renamed them.
+  if (std::ranges::any_of(workspace.project().models(),
+                          [](const Model* model) { return model->moves_to.has_value(); }))
+    workspace.sources.read_again();
   const RunPlan plan(workspace, planned.changeset, planned.selection);
   if (!has_work(workspace, plan)) return carry_out(workspace, plan, nullptr);
   if (plan.target.is_base) throw_first_refusal(workspace, plan);

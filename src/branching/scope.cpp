@@ -4,9 +4,11 @@
 
 #include "base/spelling.h"
 #include "branching/inline_models.h"
+#include "branching/leaving.h"
 #include "branching/lost_models.h"
 #include "branching/new_descriptions.h"
 #include "branching/other_projects.h"
+#include "branching/renaming.h"
 #include "branching/step_orders.h"
 #include "build/binding.h"
 #include "build/describe.h"
@@ -22,7 +24,9 @@ class Planner {
         project_(workspace.project()),
         view_(view),
         selection_(selection),
-        selected_(select_models(project_, selection.models)),
+        selectors_(selection.models),
+        deleted_(take_deleted_models(workspace, selectors_)),
+        selected_(select_models(project_, selectors_)),
         excluded_(select_models(project_, selection.excluded).models) {}
 
   Scope plan() {
@@ -40,6 +44,7 @@ class Planner {
       refuse_leaving_memory(workspace_, view_, *model);
     }
     std::set<TableName> built = scope_.tables();
+    plan_departures(built);
     scope_.pinned = project_.outside_inputs(built);
     std::erase_if(scope_.pinned,
                   [&](const TableName& table) { return view_.record().scope.contains(table); });
@@ -49,11 +54,28 @@ class Planner {
   }
 
  private:
+  void plan_departures(const std::set<TableName>& built) {
+    scope_.departures = {plan_retirements(workspace_, view_, deleted_,
+                                          selection_.models.empty() && !selection_.refresh),
+                         plan_renames(project_, view_.record(), built)};
+    for (const auto& [from, to] : scope_.departures.renamed) {
+      if (const std::string why = obstacle_to_rename(workspace_, from, to); !why.empty())
+        throw cannot_rename(from, to, why);
+    }
+  }
+
+  [[nodiscard]] bool is_newly_renamed(const Model& model) const {
+    const auto& renamed = view_.record().departures.renamed;
+    return model.moves_to &&
+           !(renamed.contains(model.table) && renamed.at(model.table) == model.moves_to &&
+             view_.has_built(model.table));
+  }
+
   // Parents come first, so their distances from where the change starts are known.
   void place(const Model& model) {
     const Reason staleness = check_staleness(workspace_, view_, model);
     if (selection_.keep_sql && !excluded_.contains(&model) &&
-        (staleness.is_edit() || holds_foreign_rows(workspace_, view_, model) ||
+        (staleness.is_edit() || model.moves_to || holds_foreign_rows(workspace_, view_, model) ||
          find_trespass(workspace_, view_, model))) {
       scope_.left_out.push_back(&model);
       return;
@@ -114,7 +136,9 @@ class Planner {
 
   [[nodiscard]] bool starts_change(const Model& model, const Reason& staleness) const {
     if (scope_.orders.contains(model.table)) return true;
-    if (!selection_.models.empty()) return selected_.models.contains(&model);
+    if (!selection_.models.empty())
+      return selected_.models.contains(&model) || was_built_from(view_, model, deleted_);
+    if (is_newly_renamed(model)) return true;
     if (selection_.refresh) return staleness.is_due_for_refresh();
     return selection_.force || staleness.is_edit() ||
            staleness.cause == Cause::CheckoutFileChanged ||
@@ -131,6 +155,7 @@ class Planner {
 
   [[nodiscard]] std::optional<Reason> reason_to_insist(const Model& model) const {
     if (selection_.force) return Reason{Cause::Forced};
+    if (is_newly_renamed(model)) return Reason{Cause::Renamed, model.table.name};
     // Naming a model puts it on the branch, to be diffed. Main has no such need.
     const bool on_branch = view_.record().name != view_.record().base_ref;
     if (on_branch && selected_.models.contains(&model) && !view_.has_built(model.table))
@@ -188,6 +213,8 @@ class Planner {
   const Project& project_;
   const BranchView& view_;
   const Selection& selection_;
+  Strings selectors_;
+  std::vector<TablePtr> deleted_;  // Those that were named.
   Selected selected_;
   std::set<const Model*> excluded_;
   std::map<const Model*, int64_t> distances_;

@@ -31,6 +31,7 @@ struct Scope : BuildOrder {
   ModelList left_out;                      // By `keep_sql`.
   std::map<TableName, std::string> named;  // As in BranchRecord.
   std::map<TableName, StepOrder> orders;   // Those that this run adds to the branch's.
+  Departures departures;                   // All that the branch has after this run.
   std::set<TableName> pinned;              // Read, and not built by this branch.
 
   [[nodiscard]] std::set<TableName> tables() const;

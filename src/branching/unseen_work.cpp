@@ -3,10 +3,13 @@
 #include <format>
 
 #include "branching/drift.h"
+#include "branching/leaving.h"
 #include "branching/lost_models.h"
 #include "branching/new_descriptions.h"
 #include "branching/other_projects.h"
+#include "branching/renaming.h"
 #include "engine/duckdb/tokens.h"
+#include "publish/departures.h"
 #include "publish/provenance.h"
 #include "publish/take_back.h"
 
@@ -218,7 +221,11 @@ bool has_uncommitted_setting(const Workspace& workspace, const BranchView& view,
 std::optional<Objection> objection_to(const Workspace& workspace, const BranchView& view,
                                       const Model& model, bool is_refresh) {
   const TableState base = view.base(model.table);
-  if (!base.table || is_named(view, model)) return std::nullopt;
+  if (is_named(view, model)) return std::nullopt;
+  if (const std::string why = why_name_is_given_up(workspace, view, model); !why.empty())
+    return Objection{"this checkout has {models}, whose table " + why,
+                     "update the checkout (git pull) and run again", "publish it under that name"};
+  if (!base.table || is_retired(base)) return std::nullopt;
   const TableMetadata& table = base.table->metadata;
   const std::string& base_ref = view.record().base_ref;
   auto current = provenance_of(base);
@@ -243,7 +250,8 @@ std::optional<Objection> objection_to(const Workspace& workspace, const BranchVi
         std::format("this SQL of {} was published before, and reverted", model.name));
   }
   if (!current) return std::nullopt;
-  const PublishedEdit edit(workspace, view, model, *current);
+  const Model as_published = before_rename(workspace, model);
+  const PublishedEdit edit(workspace, view, as_published, *current);
   if (is_behind(workspace, view, model)) return edit.against_going_back();
   return edit.is_taken_in() ? std::nullopt : std::optional(edit.against_replacing());
 }
@@ -255,7 +263,7 @@ std::optional<Error> find_uncommitted(const Workspace& workspace, const BranchVi
     const Reason staleness = check_staleness(workspace, view, *model);
     const bool is_described = !is_refresh && has_other_descriptions(view, *model) &&
                               !has_outdated_descriptions(workspace, view, *model);
-    if ((staleness.is_edit() || is_described ||
+    if ((staleness.is_edit() || is_described || model->moves_to ||
          (staleness.cause == Cause::CheckoutFileChanged && !is_refresh)) &&
         !is_named(view, *model) &&
         (workspace.git().is_committed(*model) == false ||

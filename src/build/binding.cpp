@@ -6,6 +6,7 @@
 #include "build/memory/columns.h"
 #include "build/output_table.h"
 #include "build/seed.h"
+#include "publish/departures.h"
 
 namespace reble {
 
@@ -26,6 +27,7 @@ Error refusal_of(const Model& model, const Reason& reason) {
 TableState read_input(const BranchView& view, const TableName& table) {
   TableState state = view.read(table);
   if (!state.table) throw Error(std::format("table {} does not exist", table.text()));
+  refuse_retired(state);
   return state;
 }
 

@@ -11,12 +11,12 @@ int64_t BuildJob::bind_inputs(EngineSession& session, const QueryFacts& facts) c
 
 std::optional<TableState> BuildJob::as_read(const Input& input, const Provenance& build) const {
   const TableState now = view.read(input.table);
-  const auto read = build.inputs.find(input.table.text());
   const InputVersion present = input_version(now, model.facts);
-  if (!now.table || read == build.inputs.end() || read->second.uuid != present.uuid ||
-      read->second.columns != present.columns)
+  const InputVersion* read = build.read_of(input.table, present.uuid);
+  if (!now.table || read == nullptr || read->uuid != present.uuid ||
+      read->columns != present.columns)
     return std::nullopt;
-  return state_with_rows(now, read->second.rows);
+  return state_with_rows(now, read->rows);
 }
 
 bool BuildJob::has_same_rows(const TableState& then, const TableState& now) const {

@@ -7,9 +7,9 @@ using Finding = std::optional<Reason>;
 
 Finding changed_input(const Model& model, const Situation& situation, const Provenance& build) {
   for (const Input& input : model.inputs) {
-    const auto recorded = build.inputs.find(input.table.text());
-    const InputVersion read = recorded == build.inputs.end() ? InputVersion() : recorded->second;
     const InputVersion& now = situation.inputs.at(input.table);
+    const InputVersion* recorded = build.read_of(input.table, now.uuid);
+    const InputVersion read = recorded == nullptr ? InputVersion() : *recorded;
     if (read == now) continue;
     if (read.uuid != now.uuid)
       return Reason{now.uuid.empty() ? Cause::InputGone : Cause::InputReplaced, input.label()};
@@ -219,8 +219,10 @@ BuildPlan decide(const Model& model, const Situation& situation, const Demand& d
     return plan;
   }
   const EngineAbilities& engine = abilities_of(plan.engine);
-  if (plan.reason.is_from_upstream() && !demand.insists && engine.is_embedded &&
-      !demand.ruled_out.contains(Way::Restamp) && !why_no_shortcut(model, situation)) {
+  const bool may_have_rows =
+      plan.reason.cause == Cause::Renamed || (plan.reason.is_from_upstream() && !demand.insists);
+  if (may_have_rows && engine.is_embedded && !demand.ruled_out.contains(Way::Restamp) &&
+      !why_no_shortcut(model, situation)) {
     plan.starts = starts_to_restamp(model, situation);
     plan.way = Way::Restamp;
     if (!plan.starts.empty()) return plan;

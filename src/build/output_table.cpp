@@ -4,9 +4,21 @@
 
 #include "build/describe.h"
 #include "diff/row_patch.h"
+#include "publish/departures.h"
 
 namespace reble {
 namespace {
+
+// A renamed table keeps its folder, and orphan removal would take a newcomer's files for debris.
+std::string own_folder(const BuildSite& site, const BranchView& view, const TableName& table) {
+  Catalog& catalog = site.warehouse.catalog;
+  const auto left = view.catalog().table(table) || catalog.applies_changes_itself()
+                        ? std::nullopt
+                        : find_left_name(view.catalog().state(), table);
+  return left && !left->renamed_to.name.empty()
+             ? std::format("{}-{}", catalog.location_for(table), left->promote)
+             : "";
+}
 
 TableWish wish_for(const BuildSite& site, const BranchView& view, const Model& model,
                    const Fields& columns) {
@@ -21,8 +33,13 @@ TableWish wish_for(const BuildSite& site, const BranchView& view, const Model& m
   } catch (const Error& error) {
     throw error.at(std::format("{}: table {}", model.query.origin, model.table.text()));
   }
-  return {model.table,       columns, model.partition_by, model.sort_by, view.record().base_ref,
-          view.record().name};
+  return {model.table,
+          columns,
+          model.partition_by,
+          model.sort_by,
+          view.record().base_ref,
+          view.record().name,
+          own_folder(site, view, model.table)};
 }
 
 }  // namespace

@@ -45,6 +45,7 @@ enum class Cause : uint8_t {
   Forced,
   Named,
   Described,
+  Renamed,  // It is the old name.
   CannotBind,
   AncestorFailed,
 

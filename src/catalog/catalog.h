@@ -88,6 +88,8 @@ class Catalog {
   virtual CommitResult commit(const Changes& changes) = 0;
   // Removes the entry, and no file, if the table is still at this commit.
   virtual bool drop_table(const Table& table) = 0;
+  // Throws Error if it is known, without trying, that the table cannot be renamed.
+  virtual void check_rename(const TableName& /*name*/) {}
   // Both throw Error if the new name is taken.
   virtual void rename_table(const TableName& from, const TableName& to) = 0;
   virtual void register_table(const TableName& name, const std::string& metadata_location) = 0;

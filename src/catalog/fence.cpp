@@ -45,7 +45,7 @@ std::optional<CommitResult> conflict_with_fence(const TableName& name, const Pro
   const std::string pointer = property(parameters, kPointerKey);
   if (pointer.ends_with(kRenameEnding))
     throw Error(std::format("table {} is being renamed", name.text()),
-                "if the schema migrate or rollback that renames it was cut off, run that again")
+                "if the command that renames it was cut off, run that again")
         .as(kConcurrentError);
   if (!pointer.ends_with(kDropEnding) ||
       number_property(parameters, kFencedAtKey, 0) < now_ms - (kDropFenceMinutes * 60'000))

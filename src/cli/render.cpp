@@ -63,6 +63,9 @@ class Renderer {
   }
 
   [[nodiscard]] std::string field(const char* key) const { return shown(data_.at(key)); }
+  [[nodiscard]] bool has_departures() const {
+    return data_.contains("retired") || data_.contains("renamed");
+  }
   [[nodiscard]] std::string branch() const { return shown(reply_.branch.at("data")); }
 
   void next(std::string command, bool same_branch = true) {
@@ -136,6 +139,7 @@ class Renderer {
 
   void run() {
     text_ += render_migrations(data_, "rehearsed", style_);
+    text_ += render_departures(data_, data_.contains("published"), style_);
     if (data_.contains("status")) {
       line("{}", field("status"));
       text_ += render_checks(data_, false, true, style_);
@@ -165,7 +169,7 @@ class Renderer {
     if (data_.contains("published")) {
       line("published {} to {}{}", counted(built, "model"), branch(),
            held_back.empty() ? "" : std::format(", and held back {}", held_back.size()));
-    } else if (reply_.errors.empty() && built > 0) {
+    } else if (reply_.errors.empty() && (built > 0 || has_departures())) {
       line("built {} on the branch {}", counted(built, "model"), branch());
       next("diff");
     }
@@ -181,6 +185,7 @@ class Renderer {
       return;
     }
     if (data_.contains("migrations")) line("{}", render_migrations(data_, "rehearsed", style_));
+    text_ += render_departures(data_, false, style_);
     const size_t rows = arguments_.flag("full")
                             ? SIZE_MAX
                             : static_cast<size_t>(arguments_.count("rows").value_or(kSamplesShown));
@@ -197,13 +202,14 @@ class Renderer {
     const Json& state = data_.at("data");
     if (const Json& leftovers = data_.at("tables_without_model"); !leftovers.empty())
       line("tables whose model is gone: {}", shown_list(leftovers));
+    text_ += render_departures(data_, false, style_);
     if (state.at("branch").is_null()) {
       line("the change-set {} has no branch", shown(reply_.branch.at("changeset")));
       line("new or edited: {}", shown_list(data_.at("edited")));
       const Json& pending = data_.at("pending_revisions");
       if (!pending.empty()) line("pending revisions: {}", shown_list(pending));
       text_ += render_health(data_.at("health"), style_);
-      if (!data_.at("edited").empty() || !pending.empty()) next("run");
+      if (!data_.at("edited").empty() || !pending.empty() || has_departures()) next("run");
       return;
     }
     line("branch:  {} (expires in {:.0f} days)", branch(),
@@ -244,6 +250,7 @@ class Renderer {
       line("tables: {}", shown_list(written));
       line("drift:  {}", shown_list(drifted));
       text_ += render_migrations(data_, "would be applied", style_);
+      text_ += render_departures(data_, false, style_);
       line("would: {}, {}", field("would"), field("atomicity"));
       return;
     }
@@ -253,6 +260,7 @@ class Renderer {
     }
     if (!reply_.errors.empty()) return;
     text_ += render_migrations(data_, "applied", style_);
+    text_ += render_departures({{"renamed", member(data_, "renamed")}}, true, style_);
     for (const auto& [name, result] : data_.at("results").items()) {
       line("{}: {}{}", printable(name), style_.green(shown(result.at("status"))),
            result.contains("reason") ? " - " + shown(result.at("reason")) : "");
@@ -293,7 +301,8 @@ class Renderer {
   }
 
   void load() {
-    line("{}: loaded {}", field("table"), counted(data_.at("rows_written"), "row"));
+    line("{}: loaded {}{}", field("table"), counted(data_.at("rows_written"), "row"),
+         member(data_, "rows_replaced") > 0 ? ", in place of " + field("rows_replaced") : "");
     Strings columns;
     for (const Json& column : member(data_, "created"))
       columns.push_back(shown(column.at("name")) + " " + shown(column.at("type")));

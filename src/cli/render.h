@@ -18,6 +18,7 @@ std::string render_preview(const Json& revision, std::string_view indent, const 
 std::string render_table_diff(const Json& diff, size_t rows, bool schema_only, const Style& style);
 
 // The "migrations" of any reply's data, each revision with this verb; empty if it has none.
+std::string render_departures(const Json& data, bool is_done, const Style& style);
 std::string render_migrations(const Json& data, std::string_view verb, const Style& style);
 // The "checks" of any reply's data. Unless `in_full`, those that passed are only counted.
 std::string render_checks(const Json& data, bool in_full, bool with_blocking_rows,

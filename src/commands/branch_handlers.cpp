@@ -5,6 +5,7 @@
 #include "branching/other_projects.h"
 #include "commands/handlers.h"
 #include "maintenance/idle_refs.h"
+#include "maintenance/retired_tables.h"
 #include "maintenance/trim.h"
 
 namespace reble::handlers {
@@ -131,6 +132,7 @@ void gc(Context& context, const Arguments& arguments, Reply& reply) {
   }
   Strings dropped;
   for (const TablePtr& table : garbage.tables) dropped.push_back(table->name.text());
+  for (const TableName& table : free_retired_tables(upkeep)) dropped.push_back(table.text());
   if (const size_t foreign = garbage.foreign_pins.size() + garbage.foreign_branches.size();
       foreign > 0) {
     workspace.report.warn(std::format("left {} in place that this project did not create",

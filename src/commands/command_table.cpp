@@ -23,7 +23,7 @@ Parameters selecting(const Parameters& more) {
        "Start from these models instead of the edited ones. Their descendants follow. Each is a "
        "name, a pattern such as stg_* or marts.*, a folder or tag:NAME; +m adds m's ancestors, and "
        "m+ its descendants "
-       "at any depth."},
+       "at any depth. Naming a deleted model retires its table."},
       {"exclude", "--exclude", List,
        "Leave these models and their descendants stale. Written like --models."},
       {"no_migrations", "--no-migrations", Flag, "Leave the pending revisions out of the branch."},
@@ -149,6 +149,9 @@ std::vector<Command> data_commands() {
                  "read no file, and returns 1,000 rows unless given a limit.",
        .parameters = on_a_branch(
            {{"sql", "", Text, "The query.", true},
+            {"as_of", "--as-of", Text,
+             "Read main as it was at a time, such as '2026-03-05 07:00' (UTC) or '2 hours ago', or "
+             "just after the promote or load with this id."},
             {"limit", "--limit", Count,
              "Return at most this many rows; 'truncated' then says if there were more."},
             {"format",
@@ -176,15 +179,19 @@ std::vector<Command> data_commands() {
                  "load with nothing written. A model's table cannot be "
                  "loaded. Over MCP the files must be inside the project. A file that "
                  "the table already has, by its path and content, adds nothing. Returns table, "
-                 "rows_written, snapshot, and such files as skipped.",
+                 "rows_written, snapshot, load (its id, for revert), and such files as skipped.",
        .parameters = {{"table", "", Text, "The table, as name or namespace.name.", true},
                       {"files", "", Paths, "The files.", true},
                       {"mode",
                        "--mode",
                        Text,
-                       "Add to the table's rows (the default), or replace them.",
+                       "Add to the table's rows (the default), replace them all, or replace those "
+                       "with the same key and add the rest.",
                        false,
-                       {"append", "replace"}},
+                       {"append", "replace", "upsert"}},
+                      {"key", "--key", List,
+                       "The columns that tell rows apart in an upsert. Default: the table's "
+                       "identifier fields."},
                       {"partition_by", "--partition-by", Text,
                        "How to partition a new table, such as 'day(ts), bucket(16, id), region'."},
                       {"allow_repeat", "--allow-repeat", Flag,
@@ -249,7 +256,8 @@ std::vector<Command> branch_commands() {
        .job = job::kBranches,
        .example = "reble gc --dry-run",
        .manual = "Applies to everyone's branches. Also drops the empty tables of new models that "
-                 "were never promoted, and expires the snapshots of models' tables that neither "
+                 "were never promoted, and the retired tables that revert no longer reaches. "
+                 "Expires the snapshots of models' tables that neither "
                  "revert nor an open branch needs. Refs and pins that this project did not "
                  "create are only reported, as orphan_tags and orphan_branches. Returns "
                  "expired_branches, dropped_tables and trimmed_tables.",

@@ -2,6 +2,7 @@
 
 #include <format>
 
+#include "branching/renaming.h"
 #include "commands/lake.h"
 #include "commands/project_definitions.h"
 #include "commands/variables.h"
@@ -33,7 +34,8 @@ struct Context::Parts {
                      [&] {
                        return load_sql_layers(reader, config.folders, context.catalog_names(),
                                               sources.definitions());
-                     }},
+                     },
+                 .settle = [this](Project& project) { follow_renames(workspace, project); }},
                 baseline),
         workspace{{context.warehouse(), context.engine(), sources, context.report()},
                   config.branching,

@@ -3,9 +3,11 @@
 #include "base/unicode.h"
 #include "branching/other_projects.h"
 #include "commands/handlers.h"
+#include "commands/past_loads.h"
 #include "engine/query_result.h"
 #include "ingest/load.h"
 #include "project/project_query.h"
+#include "publish/departures.h"
 
 namespace reble::handlers {
 namespace {
@@ -40,9 +42,49 @@ void bind_for_listing(const Workspace& workspace, const BranchView& view, const 
     if (table.space == workspace.settings.space && table.name != kStateTable) tables.insert(table);
   }
   for (const TableName& table : tables) {
-    if (const TableState state = view.read(table); state.table)
+    if (const TableState state = view.read(table); state.table && !is_retired(state))
       session.bind_empty({short_name(workspace, table)}, state.schema().fields);
   }
+}
+
+// As the branch's promote would leave the names.
+TableState read_on_branch(const BranchView& view, TableName table, Report& report) {
+  const auto& [retired, renamed] = view.record().departures;
+  if (retired.contains(table) || renamed.contains(table))
+    throw Error(std::format("the branch {} {} {}", view.record().name,
+                            retired.contains(table) ? "retires" : "renames", table.text()),
+                "--branch main reads it as it is published");
+  for (const auto& [from, to] : renamed) {
+    if (same_name(to.text(), table.text())) table = from;
+  }
+  const TableState state = view.read(table);
+  if (!state.table)
+    throw Error(std::format("there is no table {}", table.text()),
+                "reble query 'show tables' lists them");
+  refuse_retired(state);
+  if (!view.has_built(table) && view.anchor_is_lost(table))
+    report.warn(
+        std::format("drift: the branch's snapshot of {} has expired, so this reads it as it is now",
+                    table.text()));
+  return state;
+}
+
+std::optional<Moment> moment_to_read(const Workspace& workspace, const State& state,
+                                     const Arguments& arguments, bool lists_tables) {
+  const std::string text = arguments.text("as_of");
+  if (text.empty()) return std::nullopt;
+  if (arguments.text("branch", arguments.text("change_set", kMain)) != kMain ||
+      workspace.settings.default_base != kMain)
+    throw Error(Exit::Usage, "--as-of reads main, since no other branch has a log of its states");
+  if (lists_tables) throw Error(Exit::Usage, "--as-of cannot list the tables of an earlier time");
+  return find_moment(workspace, state, text);
+}
+
+LoadMode load_mode(const Arguments& arguments) {
+  const std::string mode = lower(arguments.text("mode"));
+  if (mode == "upsert") return LoadMode::Upsert;
+  if (!arguments.list("key").empty()) throw Error(Exit::Usage, "--key is for --mode upsert");
+  return mode == "replace" ? LoadMode::Replace : LoadMode::Append;
 }
 
 CsvOptions csv_options(const Arguments& arguments) {
@@ -70,27 +112,25 @@ void query(Context& context, const Arguments& arguments, Reply& reply) {
   tables.reserve(inputs.size());
   for (const Input& input : inputs) tables.push_back(input.table);
   CatalogView catalog(workspace.warehouse.catalog, workspace.settings.space, tables);
-  const Target target = resolve_target(workspace, catalog, changeset, {});
+  const auto moment = moment_to_read(workspace, catalog.state(), arguments, tree.lists_tables());
+  const Target target =
+      resolve_target(workspace, catalog, moment ? ChangeSet{.branch = kMain} : changeset, {});
   const BranchView view(catalog, record_to_read(catalog, target, inputs));
   reply.branch =
       context.describe(changeset, target.exists ? target.record.name : view.record().base_ref);
 
   DuckDbSession session(workspace.engine, workspace.warehouse.storage);
   for (const auto& [spelling, table] : inputs) {
-    const TableState state = view.read(table);
-    if (!state.table)
-      throw Error(std::format("there is no table {}", table.text()),
-                  "reble query 'show tables' lists them");
-    if (!view.has_built(table) && view.anchor_is_lost(table))
-      workspace.report.warn(std::format(
-          "drift: the branch's snapshot of {} has expired, so this reads it as it is now",
-          table.text()));
+    const TableState state =
+        moment ? state_at_moment(workspace.warehouse, catalog, table, *moment, workspace.report)
+               : read_on_branch(view, table, workspace.report);
     session.bind_table(spelling, state, facts.filter_for(spelling));
   }
   if (tree.lists_tables()) bind_for_listing(workspace, view, names, session);
   if (context.caller().confined) session.confine();
   const Relation result = session.stage(read.query);
   reply.data = {{"columns", describe_columns(session, result)}, {"rows", Json::array()}};
+  if (moment) reply.data["as_of"] = iso_time(moment->at_ms);
 
   if (const std::string output = arguments.text("output"); !output.empty()) {
     const fs::path path = context.caller().folder / output;
@@ -123,9 +163,10 @@ void load(Context& context, const Arguments& arguments, Reply& reply) {
       parts.size() > 1 &&
       std::ranges::contains(workspace.warehouse.catalog.list_around(whole.space).tables, whole))
     parts = {whole.name};
-  LoadRequest request{
-      .table = context.catalog_names().resolve(parts),
-      .mode = arguments.text("mode") == "replace" ? LoadMode::Replace : LoadMode::Append};
+  LoadRequest request{.table = context.catalog_names().resolve(parts),
+                      .mode = load_mode(arguments),
+                      .key = arguments.list("key"),
+                      .author = workspace.actor.author};
   if (std::ranges::contains(parts, "") || lower(request.table.name).starts_with("_reble")) {
     throw Error(Exit::Usage, std::format("'{}' cannot be a table's name", arguments.text("table")));
   }
@@ -166,7 +207,9 @@ void load(Context& context, const Arguments& arguments, Reply& reply) {
       load_files(workspace.warehouse, workspace.engine, request, workspace.report);
   reply.data = {{"table", request.table.text()},
                 {"rows_written", result.rows},
-                {"snapshot", result.snapshot_id}};
+                {"snapshot", result.snapshot_id},
+                {"load", result.id.empty() ? Json() : Json(result.id)}};
+  if (request.mode == LoadMode::Upsert) reply.data["rows_replaced"] = result.replaced;
   for (const Field& column : result.created_columns)
     reply.data["created"].push_back({{"name", column.name}, {"type", column.type.text()}});
   for (const SkippedFile& file : result.skipped) reply.data["skipped"].push_back(file.name);

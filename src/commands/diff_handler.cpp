@@ -223,6 +223,8 @@ void diff(Context& context, const Arguments& arguments, Reply& reply) {
         std::format("the branch is out of date for {}; reble run first", join(names_of(stale))));
   }
   add_migrations(target.record.rehearsal, reply.data);
+  add_departures(target.record.departures, reply.data);
+  differs = differs || (named.empty() && !target.record.departures.renamed.empty());
   for (const auto& [position, table] : std::views::enumerate(tables)) {
     workspace.report.event("diff.table.begin",
                            {{"table", named.empty() ? table.text() : named[position]}});

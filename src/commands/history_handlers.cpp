@@ -4,6 +4,8 @@
 #include "branching/revert.h"
 #include "build/citation.h"
 #include "commands/handlers.h"
+#include "commands/past_loads.h"
+#include "publish/departures.h"
 #include "publish/promote_log.h"
 #include "publish/provenance.h"
 
@@ -40,6 +42,12 @@ Json list_promotes(const Workspace& workspace, const State& state, size_t limit)
         try {
           const Journal journal = read_promote(workspace.warehouse.storage, promote);
           tables = short_names(workspace, journal.tables());
+          for (const JournalEntry& entry : journal.entries) {
+            if (entry.retires) promotes[i]["retired"].push_back(entry.table.text());
+            if (entry.renames())
+              promotes[i]["renamed"].push_back(
+                  {{"from", entry.table.text()}, {"to", entry.renamed_to.text()}});
+          }
         } catch (const Error& error) {
           if (error.code() != Exit::Blocked) throw;
           workspace.report.warn(error.what());
@@ -55,7 +63,11 @@ Json describe_state(Storage& storage, const TableState& state, const State& prom
   // A build is older than the moment at which main got it.
   const auto moved =
       std::ranges::find(table.snapshot_log, snapshot.id, &SnapshotLogEntry::snapshot_id);
-  const Provenance made = provenance_of(state).value_or(Provenance());
+  Provenance made = provenance_of(state).value_or(Provenance());
+  if (is_retired(state))
+    made = {.changeset = property(snapshot.summary, "reble.changeset"),
+            .author = property(snapshot.summary, "reble.author"),
+            .promote = property(snapshot.summary, "reble.promote")};
   const auto promote = std::ranges::find(promotes.log(), made.promote, &LoggedPromote::id);
   const bool is_logged = promote != promotes.log().end();
   std::string sql = made.run_id.empty() ? "" : recorded_sql(table, made.version.source_hash);
@@ -64,7 +76,8 @@ Json describe_state(Storage& storage, const TableState& state, const State& prom
   return {{"snapshot", snapshot.id},
           {"at", iso_time(moved != table.snapshot_log.end() ? moved->timestamp_ms
                                                             : snapshot.timestamp_ms)},
-          {"operation", known_or_null(property(snapshot.summary, "operation"))},
+          {"operation", is_retired(state) ? Json("retire")
+                                          : known_or_null(property(snapshot.summary, "operation"))},
           {"rows", or_null(parse_number<int64_t>(property(snapshot.summary, "total-records")))},
           {"changeset", known_or_null(made.changeset)},
           {"author", known_or_null(made.author)},
@@ -76,6 +89,7 @@ Json describe_state(Storage& storage, const TableState& state, const State& prom
           {"run_id", known_or_null(made.run_id)},
           {"promote", is_logged ? Json(promote->id) : Json()},
           {"promoted_by", is_logged ? Json(promote->author) : Json()},
+          {"load", nullptr},
           {"ast_hash", known_or_null(made.version.fingerprint)},
           {"sql", known_or_null(sql)}};
 }
@@ -89,9 +103,15 @@ Json list_states(const Workspace& workspace, const State& promotes, const TableN
                 "reble query 'show tables' lists them");
   Json states = Json::array();
   limit = std::min(limit, state.table->metadata.snapshots.size());
-  for (; state.snapshot() != nullptr && !is_placeholder(*state.snapshot()) && states.size() < limit;
-       state.snapshot_id = state.snapshot()->parent_id)
-    states.push_back(describe_state(workspace.warehouse.storage, state, promotes));
+  const std::vector<LoggedLoad> loads = loads_in({&state.table, 1});
+  for (; state.snapshot() != nullptr && states.size() < limit &&
+         (!is_placeholder(*state.snapshot()) || is_retired(state));
+       state.snapshot_id = state.snapshot()->parent_id) {
+    Json& entry = states.emplace_back(describe_state(workspace.warehouse.storage, state, promotes));
+    if (const auto load = std::ranges::find(loads, state.snapshot_id, &LoggedLoad::snapshot_id);
+        load != loads.end())
+      entry.update({{"load", load->id}, {"author", known_or_null(load->author)}});
+  }
   return states;
 }
 
@@ -105,12 +125,20 @@ void log(Context& context, const Arguments& arguments, Reply& reply) {
     const TableName table = context.table_names().resolve_typed(given);
     reply.data = {{"table", table.text()}, {"states", list_states(workspace, state, table, limit)}};
   } else {
-    reply.data = {{"promotes", list_promotes(workspace, state, limit)}};
+    reply.data = {{"promotes", list_promotes(workspace, state, limit)}, {"loads", Json::array()}};
+    for (const LoggedLoad& load : all_loads(workspace)) {
+      if (reply.data["loads"].size() < limit)
+        reply.data["loads"].push_back(describe_load(workspace, load));
+    }
   }
 }
 
 void revert(Context& context, const Arguments& arguments, Reply& reply) {
   const Workspace workspace = context.workspace_for(arguments);
+  if (const auto load = find_load(workspace, workspace.load_state(), arguments.text("promote"))) {
+    revert_load(context, arguments, *load, reply);
+    return;
+  }
   RevertOptions options{arguments.text("promote"), arguments.flag("keep_migrations"),
                         arguments.flag("with_refreshes"), arguments.list("discard")};
   // One that is refused takes no lease, and so writes nothing.

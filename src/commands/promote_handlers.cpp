@@ -45,10 +45,12 @@ void preview_promote(const Workspace& workspace, const BranchView& view, const T
   reply.data = {{"dry_run", true},
                 {"preflight", tables},
                 {"would", resumes ? "finish the promote that was cut off" : would},
-                {"atomicity", atomicity_of(workspace.warehouse.catalog)},
+                {"atomicity", atomicity_of(workspace.warehouse.catalog, false,
+                                           !target.record.departures.renamed.empty())},
                 {"checks", to_json(found.checks)},
                 {"expectations_met", found.expectations_met}};
   add_migrations(plan.rehearsal, reply.data);
+  add_departures(target.record.departures, reply.data);
 }
 
 // Without the change-set that run was given, promote would succeed and say nothing of the work.

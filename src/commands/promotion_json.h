@@ -15,6 +15,14 @@ inline void add_migrations(const Rehearsal& rehearsal, Json& data) {
     migrations["tables"].push_back({{"table", name.text()}, {"changes", table.changes}});
 }
 
+// Adds nothing for a branch that retires and renames no table.
+inline void add_departures(const Departures& departures, Json& data) {
+  for (const TableName& table : departures.retired | std::views::keys)
+    data["retired"].push_back(table.text());
+  for (const auto& [from, to] : departures.renamed)
+    data["renamed"].push_back({{"from", from.text()}, {"to", to.text()}});
+}
+
 inline Leniency leniency_from(const Arguments& arguments) {
   return {arguments.given_number("tolerance"), arguments.list("ignore_columns")};
 }
@@ -24,7 +32,10 @@ inline Json to_json(const Promotion& promotion, Catalog& catalog) {
                                         "skipped",  "restored",           "kept"};
   Json results = Json::object();
   for (const auto& [table, status, snapshot_id, reason] : promotion.tables) {
-    Json& result = results[table.text()] = {{"status", kStatuses.at(static_cast<size_t>(status))}};
+    const auto& [retired, renamed] = promotion.departures;
+    Json& result = results[(renamed.contains(table) ? renamed.at(table) : table).text()] = {
+        {"status",
+         retired.contains(table) ? "retired" : kStatuses.at(static_cast<size_t>(status))}};
     if (snapshot_id) result["snapshot"] = *snapshot_id;
     if (!reason.empty()) result["reason"] = reason;
   }
@@ -34,7 +45,8 @@ inline Json to_json(const Promotion& promotion, Catalog& catalog) {
     diffs[table.text()] = {{"error", problem}};
   Json data = {{"results", results},
                {"promote_diff", diffs},
-               {"atomicity", atomicity_of(catalog, promotion.creates_tables)},
+               {"atomicity", atomicity_of(catalog, promotion.creates_tables,
+                                          !promotion.departures.renamed.empty())},
                {"left_stale", promotion.left_stale},
                {"checks", to_json(promotion.checks)},
                {"expectations_met", promotion.expectations_met},
@@ -42,6 +54,7 @@ inline Json to_json(const Promotion& promotion, Catalog& catalog) {
   for (const auto& [table, rows] : promotion.discarded)
     data["discarded"].push_back({{"table", table.text()}, {"rows", rows}});
   add_migrations(promotion.migrations, data);
+  add_departures(promotion.departures, data);
   return data;
 }
 

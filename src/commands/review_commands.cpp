@@ -157,11 +157,12 @@ std::vector<Command> review_commands() {
        .handler = handlers::check},
       promote_command(),
       {.name = "log",
-       .summary = "List the promotes, or the states of one table",
+       .summary = "List the promotes and loads, or the states of one table",
        .job = job::kInspect,
        .example = "reble log orders --sql",
        .manual = "Needs only the catalog. Returns promotes[], newest first, with id, at, "
-                 "changeset, author, commit, tables, migrations and status. "
+                 "changeset, author, commit, tables, migrations and status; and loads[] with id, "
+                 "at, table, mode, rows, files and status. "
                  "For a table it returns states[] with snapshot, at, rows, and the sql, changeset, "
                  "author and promote that produced each.",
        .parameters = {{"table", "", Text, "A table, as name or namespace.name."},
@@ -173,7 +174,7 @@ std::vector<Command> review_commands() {
                        .cli_only = true}},
        .handler = handlers::log},
       {.name = "revert",
-       .summary = "Undo a promote",
+       .summary = "Undo a promote or a load",
        .job = job::kChange,
        .example = "reble revert --dry-run",
        .manual =
@@ -184,7 +185,8 @@ std::vector<Command> review_commands() {
            "have expired. Returns promote, results by table, rolled_back and refreshes.",
        .parameters =
            {{"promote", "", Text,
-             "Its id, from log. Default: the latest that is not yet reverted."},
+             "The id of a promote or a load, from log. Default: the latest promote that is not yet "
+             "reverted."},
             {"keep_migrations", "--keep-migrations", Flag, "Revert the models alone."},
             {"with_refreshes", "--with-refreshes", Flag,
              "First revert the later refreshes that rest on it."},

@@ -4,6 +4,7 @@
 
 #include "branching/anchors.h"
 #include "branching/breakage.h"
+#include "branching/leaving.h"
 #include "branching/lifecycle.h"
 #include "branching/lost_models.h"
 #include "branching/new_descriptions.h"
@@ -32,6 +33,8 @@ Json describe_branch(const Workspace& workspace, const BranchView& view) {
   for (const Model* model : newly_described(workspace, view)) {
     if (!std::ranges::contains(un_run, model->name)) un_run.push_back(model->name);
   }
+  un_run.append_range(
+      describe_departures(workspace, pending_departures(workspace, view), record.departures));
   un_run.append_range(unrehearsed_revisions(workspace, record));
   const double age = age_in_days(workspace, record.created_ms);
   const auto rounded = [](double days) { return std::round(days * 100) / 100; };
@@ -61,6 +64,8 @@ Strings describe_refusals(const Workspace& workspace, const Target& target,
     refuse_frozen_inputs(workspace, view);
     if (const auto broken = broken_by_promote(workspace, view, changed_tables(view)))
       errors.push_back(*broken);
+    if (const auto obstacle = find_obstacle_to_leaving(workspace, view, changed_tables(view)))
+      errors.push_back(*obstacle);
   } catch (const Error& error) {
     if (error.code() != Exit::BadModel) throw;
     errors.push_back(error);
@@ -88,8 +93,10 @@ Target find_target(Context& context, CatalogView& catalog, const Arguments& argu
 
 void require_known(Context& context, CatalogView& catalog, const Target& target) {
   if (target.exists || target.is_base) return;
-  const Strings edited = names_of(
-      edited_models(context.workspace(), BranchView(catalog, target.record), &BranchView::read));
+  const BranchView view(catalog, target.record);
+  Strings edited = names_of(edited_models(context.workspace(), view, &BranchView::read));
+  edited.append_range(
+      describe_departures(context.workspace(), pending_departures(context.workspace(), view)));
   if (target.promoted) {
     if (!edited.empty()) context.report().warn("edited but not run: " + join(edited));
     return;
@@ -130,6 +137,7 @@ void status(Context& context, const Arguments& arguments, Reply& reply) {
                   {"refusals", refusals},
                   {"pending_revisions", unrehearsed_revisions(workspace, target.record)}};
     add_health(context, catalog, target, reply);
+    add_departures(pending_departures(workspace, view), reply.data);
     return;
   }
   Json data = describe_branch(workspace, view);
@@ -157,6 +165,7 @@ void status(Context& context, const Arguments& arguments, Reply& reply) {
                 {"tables_without_model", leftovers},
                 {"refusals", refusals}};
   add_health(context, catalog, target, reply);
+  add_departures(pending_departures(workspace, view), reply.data);
   if (moved.empty()) return;
   reply.errors.emplace_back(
       Exit::Drift,

@@ -208,6 +208,7 @@ void plan_and_run(Context& context, const Arguments& arguments, const Selection&
         {"preflight", preflight(workspace, plan.view, plan.target.record.name, plan.scope)}};
     reply.data["plans"] = plans_of(workspace, plan);
     add_migrations(plan.view.record().rehearsal, reply.data);
+    add_departures(plan.scope.departures, reply.data);
     for (const BindFailure& failure : bind_models(workspace, plan.view, plan.scope.models))
       reply.errors.push_back(explained(workspace, plan.view, *failure.model, failure.error));
     for (const Error& refusal : plan.refusals(workspace))
@@ -223,7 +224,7 @@ void plan_and_run(Context& context, const Arguments& arguments, const Selection&
   reply.branch["data"] = outcome.branch;
   reply.errors = outcome.errors;
   if (selection.refresh) warn_of_newer_inputs(workspace, plan);
-  if (scope.models.empty()) {
+  if (scope.models.empty() && scope.departures == Departures()) {
     const char* why = selection.refresh ? "nothing is stale" : "no model is edited";
     reply.data = {
         {"status", std::format("empty scope: {}",
@@ -248,6 +249,7 @@ void plan_and_run(Context& context, const Arguments& arguments, const Selection&
                 {"duration_ms", stopwatch.elapsed_ms()}};
   add_migrations(outcome.rehearsal, reply.data);
   add_faults(selection, outcome, reply.data);
+  add_departures(scope.departures, reply.data);
   if (outcome.promotion)
     reply.data["published"] = reble::to_json(*outcome.promotion, workspace.warehouse.catalog);
   save_manifest(context, reply.data);

@@ -134,7 +134,26 @@ void RowPatch::take_away(const Relation& rows) {
   takes_away_ = true;
 }
 
+int64_t RowPatch::count_taken(std::optional<size_t> column) {
+  return session_.rows(std::format("SELECT count({}) FROM __reble_out",
+                                   column ? std::format("c{}", *column) : "*"))[0][0];
+}
+
+void RowPatch::allow_repeats_in_taken() {
+  takes_repeats_ =
+      !session_
+           .rows(std::format("SELECT 1 FROM __reble_out GROUP BY {} HAVING count(*) > 1 LIMIT 1",
+                             for_each_column(key_, "c#")))
+           .empty();
+}
+
 void RowPatch::cancel_out() {
+  // Rows go by their key, so one of two with the same key could not stay.
+  if (takes_repeats_) {
+    session_.create_view({"__reble_plus"}, "FROM __reble_in");
+    session_.create_view({"__reble_minus"}, "FROM __reble_out");
+    return;
+  }
   const std::string all = sql::numbered("c", columns_.size());
   // As text, 0.0 and -0.0 differ.
   std::string exact = all;

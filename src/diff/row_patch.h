@@ -37,6 +37,11 @@ class RowPatch {
   void add(const Relation& rows);
   void take_away(const Relation& rows);
 
+  // How many rows are to be taken away; or, of those, how many have a value in this column.
+  int64_t count_taken(std::optional<size_t> column = {});
+  // For a table whose key may repeat, after `clear_groups` by that key.
+  void allow_repeats_in_taken();
+
   // Throws RepeatedKey; or Error if a row to take away is not there.
   FilePatch write();
 
@@ -57,6 +62,7 @@ class RowPatch {
   Scan scan_;
   std::string in_groups_;
   bool takes_away_ = false;
+  bool takes_repeats_ = false;
 };
 
 }  // namespace reble

@@ -8,11 +8,17 @@
 #include "iceberg/schema_evolution.h"
 #include "ingest/conversion.h"
 #include "ingest/inference.h"
+#include "ingest/load_log.h"
 #include "ingest/loaded_files.h"
+#include "ingest/upsert.h"
+#include "publish/departures.h"
 #include "publish/table_setup.h"
 
 namespace reble {
 namespace {
+
+constexpr std::array kLoadModeNames{"append", "replace", "upsert"};
+constexpr int kMaxUpsertTries = 20;
 
 void check_columns(const SourceFile& file, const Fields* table_columns) {
   Fields own;
@@ -59,7 +65,20 @@ std::string select_from(const SourceFile& file, const Fields& columns, Report& r
                      is_checked ? numbered_rows(file.from) : file.from);
 }
 
-// Another load has committed some of the same files since this one began.
+std::set<std::string> lacking_columns(const std::vector<SourceFile>& files, const Fields& columns) {
+  std::set<std::string> lacking;
+  for (const SourceFile& file : files) {
+    for (const Field& target : columns) {
+      if (std::ranges::none_of(file.columns, [&](const auto& column) {
+            return same_name(column.name, target.name);
+          }))
+        lacking.insert(target.name);
+    }
+  }
+  return lacking;
+}
+
+// Since this load began, another has committed some of the same files; or, for an upsert, anything.
 class Overtaken : public Error {
  public:
   using Error::Error;
@@ -115,11 +134,25 @@ LoadResult load(const Warehouse& warehouse, Engine& engine, const LoadRequest& r
   const Relation rows{std::format("({}) AS q({})", join(selects, " UNION ALL "),
                                   sql::numbered("c", schema.fields.size())),
                       schema.fields};
-  const auto files = write_data_files(session, rows, {metadata, schema, bytes});
+  const WriteTarget target{metadata, schema, bytes};
+  const bool upserts = request.mode == LoadMode::Upsert;
+  const SnapshotId head = metadata.head(kMain);
 
   LoadResult result{.created_columns = definition.schema.fields};
-  for (const DataFile& file : files) result.rows += file.record_count;
-  commit_or_remove(warehouse, files, [&](Transaction& transaction) {
+  FilePatch patch;
+  if (upserts) {
+    Upsert upsert = write_upsert(
+        session, {std::make_shared<Table>(request.table, "", metadata), head, schema.id}, target,
+        rows, upsert_key(schema, request.key), lacking_columns(sources, schema.fields));
+    patch = std::move(upsert.patch);
+    result.replaced = upsert.replaced;
+    result.rows = upsert.rows;
+    if (head && patch.added.empty() && patch.removed.empty()) return {.snapshot_id = *head};
+  } else {
+    patch.added = write_data_files(session, rows, target);
+    for (const DataFile& file : patch.added) result.rows += file.record_count;
+  }
+  commit_or_remove(warehouse, patch.added, [&](Transaction& transaction) {
     const TablePtr now = warehouse.catalog.load_table(request.table);
     const LoadedFiles loaded(now);
     if (loaded.has_snapshot(result.snapshot_id))
@@ -130,6 +163,11 @@ LoadResult load(const Warehouse& warehouse, Engine& engine, const LoadRequest& r
       if (request.minds_repeats() && loaded.find(file))
         throw Overtaken(file.name + " was loaded by another process in the meantime");
     }
+    // The files were rewritten from the rows as they were, and any new row may have one of the
+    // keys.
+    if (upserts && now && (!existing || now->metadata.head(kMain) != head))
+      throw Overtaken(std::format("other writers keep changing table {}", request.table.text()),
+                      "nothing was loaded; load again");
     const bool same_table =
         now && (existing ? now->metadata.uuid == metadata.uuid
                          : now->metadata.location == metadata.location &&
@@ -146,8 +184,12 @@ LoadResult load(const Warehouse& warehouse, Engine& engine, const LoadRequest& r
     const Snapshot snapshot = transaction.add_snapshot(
         table, {.parent_id = table.metadata.head(kMain),
                 .parent_files = replaces ? ParentFiles::Drop : ParentFiles::Keep,
-                .files = files,
-                .schema_id = schema_id});
+                .files = patch.added,
+                .removed = patch.removed,
+                .schema_id = schema_id,
+                .summary = load_summary(kLoadModeNames.at(static_cast<size_t>(request.mode)),
+                                        request.author, result.rows, !table.metadata.head(kMain))});
+    result.id = load_id(snapshot);
     result.snapshot_id = snapshot.id;
     // This also asserts where main was, so no other load's note can be overwritten.
     transaction.move_branch(table, kMain, snapshot.id);
@@ -163,9 +205,10 @@ LoadResult load_files(const Warehouse& warehouse, Engine& engine, const LoadRequ
   std::vector<GivenFile> files;
   for (const auto& [path, name] : request.files) files.emplace_back(path, name, request.root);
   std::vector<SkippedFile> skipped;
-  // Each further turn has fewer files.
-  while (true) {
+  // Each further turn of an append has fewer files.
+  for (int turn = 1;; ++turn) {
     const TablePtr existing = warehouse.catalog.load_table(request.table);
+    refuse_retired(TableState::at_ref(existing, kMain));
     const LoadedFiles loaded(request.minds_repeats() ? existing : nullptr);
     if (!request.allows_repeats) skipped.append_range(take_repeats(files, loaded));
     try {
@@ -178,7 +221,7 @@ LoadResult load_files(const Warehouse& warehouse, Engine& engine, const LoadRequ
       result.skipped = std::move(skipped);
       return result;
     } catch (const Overtaken&) {
-      continue;
+      if (request.mode == LoadMode::Upsert && turn == kMaxUpsertTries) throw;
     }
   }
 }

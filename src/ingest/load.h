@@ -9,7 +9,7 @@
 
 namespace reble {
 
-enum class LoadMode : uint8_t { Append, Replace };
+enum class LoadMode : uint8_t { Append, Replace, Upsert };
 
 struct LoadRequest {
   TableName table;
@@ -19,6 +19,8 @@ struct LoadRequest {
   fs::path root;  // The table remembers a file within this folder by its path from there.
   bool allows_repeats = false;
   CsvOptions csv;
+  Strings key;  // For an upsert. Empty: the identifier fields.
+  std::string author;
 
   [[nodiscard]] bool minds_repeats() const { return mode == LoadMode::Append && !allows_repeats; }
 };
@@ -33,6 +35,8 @@ struct LoadResult {
   int64_t snapshot_id = 0;
   Fields created_columns;  // Empty when the table existed.
   std::vector<SkippedFile> skipped;
+  std::string id;        // For revert. Empty if nothing was committed.
+  int64_t replaced = 0;  // The rows that had the keys of an upsert.
 };
 
 // Writes the files to main in one commit, which also creates the table if there is none.

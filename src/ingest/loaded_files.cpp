@@ -161,13 +161,28 @@ bool LoadedFiles::has_snapshot(int64_t id) const {
   return std::ranges::contains(loads_, id, &Load::snapshot_id);
 }
 
+Strings LoadedFiles::files_of(int64_t snapshot_id) const {
+  const auto load = std::ranges::find(loads_, snapshot_id, &Load::snapshot_id);
+  return load == loads_.end() ? Strings()
+                              : Strings(std::from_range, load->files | std::views::keys);
+}
+
+SetProperties LoadedFiles::without(int64_t snapshot_id) const {
+  std::vector<Load> loads = loads_;
+  for (Load& load : loads) load.is_undone |= load.snapshot_id == snapshot_id;
+  return update_to(loads);
+}
+
 SetProperties LoadedFiles::with(const std::vector<GivenFile>& files, const Snapshot& snapshot,
                                 bool replaces) const {
   std::vector<Load> loads = loads_;
   loads.push_back({snapshot.id, snapshot.sequence_number, snapshot.timestamp_ms, replaces});
   for (const GivenFile& file : files)
     loads.back().files.emplace_back(file.stored_name, file.digest);
+  return update_to(loads);
+}
 
+SetProperties LoadedFiles::update_to(const std::vector<Load>& loads) const {
   // Loads before a replace are kept too, since a rollback brings their rows back.
   Json kept = Json::array();
   size_t count = 0;

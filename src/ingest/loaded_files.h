@@ -31,6 +31,9 @@ class LoadedFiles {
   // Throws Error if one of the files could be among those that are no longer remembered.
   void refuse_forgotten(const std::vector<GivenFile>& files) const;
   [[nodiscard]] bool has_snapshot(int64_t id) const;
+  [[nodiscard]] Strings files_of(int64_t snapshot_id) const;
+  // The update that takes a load back.
+  [[nodiscard]] SetProperties without(int64_t snapshot_id) const;
   // The update that adds a load.
   [[nodiscard]] SetProperties with(const std::vector<GivenFile>& files, const Snapshot& snapshot,
                                    bool replaces) const;
@@ -46,6 +49,7 @@ class LoadedFiles {
     bool is_in_doubt = false;  // Another tool has replaced every row since.
   };
 
+  [[nodiscard]] SetProperties update_to(const std::vector<Load>& loads) const;
   void read(const Json& stored);
   void follow_history(const TableMetadata& table);
 

@@ -162,6 +162,20 @@ std::optional<std::vector<GitCheckout::ModelFile>> GitCheckout::models_at_merge_
   return files;
 }
 
+std::vector<GitCheckout::ModelFile> GitCheckout::models_at(const std::string& revision,
+                                                           const fs::path& folder,
+                                                           FileFilter is_wanted) const {
+  const auto relative = tracked_path(folder);
+  Owned<git_object, git_object_free> commit;
+  std::vector<ModelFile> files;
+  if (relative &&
+      git_revparse_single(std::out_ptr(commit), repository_.get(), revision.c_str()) == 0)
+    add_written_models(repository_.get(), nullptr,
+                       folder_in(repository_.get(), *git_object_id(commit.get()), *relative),
+                       is_wanted, files);
+  return files;
+}
+
 GitCheckout::History GitCheckout::history_of_models(const fs::path& folder,
                                                     FileFilter is_wanted) const {
   git_repository* repository = repository_.get();

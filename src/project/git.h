@@ -39,6 +39,11 @@ class GitCheckout {
   [[nodiscard]] std::optional<std::vector<ModelFile>> models_at_merge_base(
       const std::filesystem::path& folder, FileFilter is_wanted = nullptr) const;
 
+  // The same at a revision, such as HEAD^. None where there is no such commit.
+  [[nodiscard]] std::vector<ModelFile> models_at(const std::string& revision,
+                                                 const std::filesystem::path& folder,
+                                                 FileFilter is_wanted) const;
+
   struct History {
     std::vector<ModelFile> files;  // Each time that a commit up to HEAD wrote one, oldest first.
     bool is_whole = false;         // Not so in a shallow or partial clone.

@@ -3,6 +3,7 @@
 #include <deque>
 #include <functional>
 #include <mutex>
+#include <set>
 
 #include "project/git.h"
 #include "project/past_project.h"
@@ -39,6 +40,10 @@ class GitBaseline {
   // The files whose committed checks an uncommitted edit changes or removes: the files of checks,
   // and these models'.
   Strings checks_lifted(const std::vector<const Model*>& models);
+
+  enum class Point : uint8_t { MergeBase, Head, BeforeHead };
+  // Whether a seed or a model of that name was stored as a table there.
+  bool had_model(const std::string& name, Point point);
 
   // Whether any commit up to HEAD had a model of that name. Empty when git cannot tell.
   std::optional<bool> ever_had(const std::string& name);
@@ -89,6 +94,7 @@ class GitBaseline {
   std::optional<std::map<std::string, Strings>> history_;  // Likewise, oldest first.
   bool has_whole_history_ = false;
   std::optional<Strings> uncommitted_;
+  std::map<Point, std::set<std::string>> stored_names_;
 };
 
 }  // namespace reble

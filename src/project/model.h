@@ -70,6 +70,9 @@ struct Declaration {
   std::optional<double> diff_tolerance;
   Strings diff_ignored;
 
+  std::string renamed_from;  // As its author spells it.
+  int renamed_from_line = 0;
+
   // What tells a history that a row has changed. With neither, any column does.
   std::string updated_at;
   Strings tracked;
@@ -118,6 +121,9 @@ struct Model : Declaration {
   // the text without that.
   DefinitionList uses;
   std::string unexpanded;
+
+  // Set for a renamed model until its promote. `table` then still has the old name.
+  std::optional<TableName> moves_to;
 
   // Set when the model joins a Project.
   Strings spelling;  // The shortest by which a query can name it.

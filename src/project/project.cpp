@@ -147,6 +147,18 @@ void Project::sort() {
   }
 }
 
+void Project::keep_in(const TableName& name, const TableName& table) {
+  Model* renamed = by_table_[table] = by_table_.extract(name).mapped();
+  renamed->moves_to = std::exchange(renamed->table, table);
+  names_.exchange(name, table);
+  for (Model& model : models_) {
+    for (Input& input : model.inputs) {
+      if (input.table == name || input.table == table)
+        input.table = input.table == name ? table : name;
+    }
+  }
+}
+
 const Model* Project::find(const TableName& table) const {
   const auto found = by_table_.find(table);
   return found == by_table_.end() ? nullptr : found->second;

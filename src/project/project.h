@@ -35,6 +35,10 @@ class Project {
   // The tables that those models read and do not build themselves.
   [[nodiscard]] std::set<TableName> outside_inputs(const std::set<TableName>& tables) const;
 
+  // Has the model of one name use the table of another, which no model has. From then on each of
+  // the two names stands for the other's table.
+  void keep_in(const TableName& name, const TableName& table);
+
  private:
   void link_inline_models();
   void sort();

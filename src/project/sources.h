@@ -1,5 +1,6 @@
 #pragma once
 
+#include "base/error.h"
 #include "project/file_versions.h"
 #include "project/git_baseline.h"
 #include "project/project.h"
@@ -12,7 +13,8 @@ struct Loader {
   std::function<Project()> project;
   std::function<std::vector<Check>()> checks;  // Those that belong to no one model.
   std::function<Definitions()> definitions = [] { return Definitions(); };
-  std::function<Project()> layers;  // With each inline model as a table of its own.
+  std::function<Project()> layers;       // With each inline model as a table of its own.
+  std::function<void(Project&)> settle;  // If set, it has the last word on the project.
 };
 
 // The project as one command finds it, the files that it reads, and its past by git's account.
@@ -21,8 +23,22 @@ class ProjectSources {
   ProjectSources(Loader loader, GitBaseline& git) : loader_(std::move(loader)), git_(git) {}
 
   // The first call is not thread-safe.
-  const Project& project() { return project_ ? *project_ : project_.emplace(loader_.project()); }
-  // Likewise.
+  const Project& project() {
+    if (project_) return *project_;
+    project_.emplace(loader_.project());
+    try {
+      if (loader_.settle) loader_.settle(*project_);
+    } catch (const Error&) {
+      project_.reset();
+      throw;
+    }
+    return *project_;
+  }
+  // For when tables may have been renamed. The models that were handed out stay valid.
+  void read_again() {
+    if (project_) outdated_.push_back(*std::exchange(project_, std::nullopt));
+  }
+  // The first call is not thread-safe.
   const Definitions& definitions() {
     return definitions_ ? *definitions_ : definitions_.emplace(loader_.definitions());
   }
@@ -36,6 +52,7 @@ class ProjectSources {
   GitBaseline& git_;
   std::optional<Project> project_;
   std::optional<Definitions> definitions_;
+  std::vector<Project> outdated_;
   FileVersions files_;
 };
 

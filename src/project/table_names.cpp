@@ -30,7 +30,8 @@ void TableNames::list(const std::string& space) const {
 }
 
 void TableNames::add_model(const TableName& name) {
-  remember(name);
+  if (exchanged_.contains(name)) return;
+  if (remember(name)) unlisted_.insert(name);
   models_[lower(name.name)].insert(name);
 }
 
@@ -50,14 +51,25 @@ TableName TableNames::resolve_typed(const std::string& name) const {
   return resolve(split(name, '.'));
 }
 
-void TableNames::remember(const TableName& name) const {
+void TableNames::exchange(const TableName& first, const TableName& second) {
+  exchanged_[first] = second;
+  exchanged_[second] = first;
+}
+
+bool TableNames::remember(const TableName& name) const {
   const auto [first, last] = by_folded_name_.equal_range(folded(name));
-  if (std::none_of(first, last, [&](const auto& entry) { return entry.second == name; })) {
-    by_folded_name_.emplace(folded(name), name);
-  }
+  if (std::any_of(first, last, [&](const auto& entry) { return entry.second == name; }))
+    return false;
+  by_folded_name_.emplace(folded(name), name);
+  return true;
 }
 
 TableName TableNames::resolve(const Strings& parts) const {
+  const TableName table = look_up(parts);
+  return exchanged_.contains(table) ? exchanged_.at(table) : table;
+}
+
+TableName TableNames::look_up(const Strings& parts) const {
   TableName spelt{join(std::span(parts).first(parts.size() - 1), "."), parts.back()};
   if (parts.size() == 1) {
     const std::vector<TableName> named = models_named(spelt.name);

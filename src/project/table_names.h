@@ -24,11 +24,17 @@ class TableNames {
   void add_model(const TableName& name);
   [[nodiscard]] std::vector<TableName> models() const;
   [[nodiscard]] std::vector<TableName> models_named(std::string_view bare_name) const;
+  // Whether the catalog has a table of a name that was added.
+  [[nodiscard]] bool is_listed(const TableName& name) const { return !unlisted_.contains(name); }
+  // Each of the two then resolves to the other.
+  void exchange(const TableName& first, const TableName& second);
   [[nodiscard]] const std::string& default_space() const { return default_space_; }
 
  private:
   void list(const std::string& space) const;
-  void remember(const TableName& name) const;
+  // Returns whether it is new.
+  bool remember(const TableName& name) const;
+  [[nodiscard]] TableName look_up(const Strings& parts) const;
 
   std::string catalog_name_;
   std::string default_space_;
@@ -36,6 +42,8 @@ class TableNames {
   mutable std::set<std::string> listed_;
   mutable std::multimap<TableName, TableName> by_folded_name_;
   std::map<std::string, std::set<TableName>> models_;  // By bare name in lower case.
+  std::set<TableName> unlisted_;
+  std::map<TableName, TableName> exchanged_;
 };
 
 }  // namespace reble

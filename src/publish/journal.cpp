@@ -3,6 +3,7 @@
 #include <format>
 #include <ranges>
 
+#include "publish/departures.h"
 #include "publish/fast_forward.h"
 #include "publish/promote_log.h"
 #include "publish/provenance.h"
@@ -23,7 +24,7 @@ bool is_replaced(const Journal& journal, const JournalEntry& entry) {
 std::string find_obstacle(const BranchView& view, const JournalEntry& entry) {
   const TablePtr table = view.catalog().table(entry.table);
   if (!table || table->metadata.uuid != entry.uuid ||
-      table->metadata.snapshot(entry.snapshot_id) == nullptr)
+      (!entry.retires && table->metadata.snapshot(entry.snapshot_id) == nullptr))
     return std::format("the build of {} is gone", entry.table.text());
   if (base_token(view.base(entry.table)) == entry.base_token &&
       !has_lost_footing({table, entry.snapshot_id, entry.schema_id}, view.base(entry.table)))
@@ -41,7 +42,7 @@ std::vector<JournalEntry> survey(const BranchView& view, StoredMigrations& migra
     outcome.obstacle = "the branch was run again during the promote";
   std::vector<JournalEntry> remaining;
   for (const JournalEntry& entry : journal.entries) {
-    const TablePtr table = view.catalog().table(entry.table);
+    const TablePtr table = table_of(view.catalog(), entry);
     if (is_published(table, entry, record.base_ref)) {
       outcome.heads[entry.table] = table->metadata.head(record.base_ref);
     } else if (!is_replaced(journal, entry)) {
@@ -77,18 +78,21 @@ JournalEntry journal_entry(const BranchView& view, const TableName& table,
                            const std::optional<ModelVersion>& replaced) {
   const TableState built = view.read(table);
   const std::string& base_ref = view.record().base_ref;
+  const auto& renamed = view.record().departures.renamed;
   const Provenance build = check_publishable(built, base_ref);
-  return {.table = table,
-          .uuid = built.table->metadata.uuid,
-          .snapshot_id = built.snapshot()->id,
-          .rows = rows_version(built),
-          .schema_id = built.schema_id,
-          .run_id = build.run_id,
-          .base_token = base_token(view.base(table)),
-          .replaced_fingerprint = replaced ? replaced->fingerprint : "",
-          .replaced_source_hash = replaced ? replaced->source_hash : "",
-          .undo = dump_json(
-              to_json(undoing(built.table->metadata, base_ref, build.descriptions), nullptr))};
+  return {
+      .table = table,
+      .uuid = built.table->metadata.uuid,
+      .snapshot_id = built.snapshot()->id,
+      .rows = rows_version(built),
+      .schema_id = built.schema_id,
+      .run_id = build.run_id,
+      .base_token = base_token(view.base(table)),
+      .replaced_fingerprint = replaced ? replaced->fingerprint : "",
+      .replaced_source_hash = replaced ? replaced->source_hash : "",
+      .undo =
+          dump_json(to_json(undoing(built.table->metadata, base_ref, build.descriptions), nullptr)),
+      .renamed_to = base_ref == kMain && renamed.contains(table) ? renamed.at(table) : TableName()};
 }
 
 void extend_journal(CatalogView& catalog, BranchRecord& record,
@@ -96,7 +100,8 @@ void extend_journal(CatalogView& catalog, BranchRecord& record,
   std::vector<JournalEntry>& kept = record.journal.entries;
   std::erase_if(kept, [&](const JournalEntry& old) {
     return !is_published(catalog.table(old.table), old, record.base_ref) ||
-           std::ranges::contains(entries, old.snapshot_id, &JournalEntry::snapshot_id);
+           (!old.retires &&
+            std::ranges::contains(entries, old.snapshot_id, &JournalEntry::snapshot_id));
   });
   for (JournalEntry entry : entries) {
     // A table that is published a second time goes back to where it was before the first.
@@ -121,13 +126,16 @@ std::vector<TableName> published_tables(Catalog& catalog, const BranchRecord& re
   std::vector<TableName> published;
   for (const auto& [entry, table] :
        std::views::zip(record.journal.entries, catalog.load_tables(record.journal.tables()))) {
-    if (is_published(table, entry, record.base_ref)) published.push_back(entry.table);
+    if (is_published(!table && entry.renames() ? catalog.load_table(entry.renamed_to) : table,
+                     entry, record.base_ref))
+      published.push_back(entry.table);
   }
   return published;
 }
 
 int64_t publish_entry(Transaction& transaction, Storage& storage, const BranchView& view,
                       const JournalEntry& entry) {
+  if (entry.retires) return add_retirement(transaction, view, entry);
   std::optional<ModelVersion> replaced;
   if (!entry.replaced_fingerprint.empty())
     replaced = ModelVersion{entry.replaced_fingerprint, entry.replaced_source_hash};
@@ -148,11 +156,13 @@ void close_promoted(Transaction& transaction, PinTags& pins, const Warehouse& wa
                                  anchor_at(BranchView(view, parent).base(entry.table)));
     }
     for (const auto& [table, order] : record.orders) parent.orders[table].add(order);
+    parent.departures.renamed.insert_range(record.departures.renamed);
     if (!record.rehearsal.revisions.empty()) parent.rehearsal = record.rehearsal;
     state.put(parent);
   } else if (record.journal.is_open()) {
     log_promote(transaction, warehouse, state, record);
     note_published(state.table(), record.base_ref, record.journal.tables());
+    note_left_names(state, record.journal.entries, promote_id(record), transaction.now_ms());
   }
   state.close(record, true);
   state.save(transaction);
@@ -183,6 +193,7 @@ JournalOutcome finish_journal(const Warehouse& warehouse, const std::string& spa
                 }
               });
   if (!outcome.obstacle.empty()) return outcome;
+  rename_tables(warehouse.catalog, record.journal.entries);
   // Only now do the branch's refs go, so that an abort finds them whole.
   commit_with_pins(warehouse, [&](Transaction& transaction, PinTags& pins) {
     CatalogView catalog(warehouse.catalog, space, {});
@@ -195,12 +206,22 @@ JournalOutcome finish_journal(const Warehouse& warehouse, const std::string& spa
 
 AbortOutcome abort_journal(const Warehouse& warehouse, const std::string& space,
                            const BranchRecord& record, const Lease& lease) {
+  // On Glue a rename that was cut off leaves the table closed to writers until it is finished.
+  if (record.journal.renames() && !record.journal.is_aborting &&
+      published_tables(warehouse.catalog, record).size() == record.journal.entries.size()) {
+    try {
+      rename_tables(warehouse.catalog, record.journal.entries);
+    } catch (const Error& error) {
+      if (error.code() == Exit::Interrupted) throw;  // Otherwise it is why the promote is aborted.
+    }
+  }
   // Said first, so that nobody finishes a promote of which a part was taken back.
   with_branch(warehouse, space, record, lease,
               [&](Transaction& transaction, CatalogView& catalog, BranchRecord now) {
                 now.journal.is_aborting = true;
                 store(transaction, catalog.state(), now);
               });
+  rename_tables_back(warehouse.catalog, record.journal.entries);
   std::set<TableName> restored;
   AbortOutcome outcome;
   with_branch(warehouse, space, record, lease,

@@ -47,11 +47,12 @@ bool PinTags::remove(const TablePtr& table, const std::string& tag) {
 int PinTags::remove_all(const BranchRecord& record) {
   const auto names = record.anchors | std::views::keys | std::ranges::to<std::vector>();
   int removed = 0;
-  for (const TablePtr& table : catalog_.load_tables(names)) {
+  const auto& renamed = record.departures.renamed;
+  for (auto&& [name, table] : std::views::zip(names, catalog_.load_tables(names))) {
+    if (!table && renamed.contains(name)) table = catalog_.load_table(renamed.at(name));
     if (!table) continue;
-    if (record.scope.contains(table->name) && remove_ref(transaction_, table, record.name))
-      ++removed;
-    if (remove(table, record.anchors.at(table->name).tag)) ++removed;
+    if (record.scope.contains(name) && remove_ref(transaction_, table, record.name)) ++removed;
+    if (remove(table, record.anchors.at(name).tag)) ++removed;
   }
   return removed;
 }

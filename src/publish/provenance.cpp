@@ -200,6 +200,13 @@ Properties Provenance::to_summary() const {
   return summary;
 }
 
+const InputVersion* Provenance::read_of(const TableName& name, const std::string& uuid) const {
+  auto read = inputs.find(name.text());
+  if (read == inputs.end() && !uuid.empty())
+    read = std::ranges::find(inputs, uuid, [](const auto& input) { return input.second.uuid; });
+  return read == inputs.end() ? nullptr : &read->second;
+}
+
 bool is_placeholder(const Snapshot& snapshot) {
   return property(snapshot.summary, "reble.seed") == "true";
 }

@@ -54,6 +54,8 @@ struct Provenance {
   bool is_reshaped = false;  // Its rows were built before someone changed the columns or layout.
 
   [[nodiscard]] Properties to_summary() const;
+  // What it read under that name, or of the table with that UUID under another. Null if nothing.
+  [[nodiscard]] const InputVersion* read_of(const TableName& name, const std::string& uuid) const;
 };
 
 // Names a table's rows: the nearest snapshot that did more than rearrange them. 0: it has none.

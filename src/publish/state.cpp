@@ -26,7 +26,8 @@ static void from_json(const nlohmann::json& json, Anchor& anchor) {
 
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE_WITH_DEFAULT(JournalEntry, table, uuid, snapshot_id, rows,
                                                 schema_id, run_id, base_token, replaced_fingerprint,
-                                                replaced_source_hash, undo)
+                                                replaced_source_hash, undo, retires, renamed_to)
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Departures, retired, renamed)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE_WITH_DEFAULT(Journal, entries, run_id, is_aborting, migrations,
                                                 changeset, author, commit)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Rehearsal::Revision, version, description, checksum)
@@ -39,7 +40,7 @@ NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE_WITH_DEFAULT(LoggedPromote, id, at_ms, change
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE_WITH_DEFAULT(BranchRecord, name, epoch, base_ref, author,
                                                 created_ms, last_run_id, bindings, scope, deferred,
                                                 named, anchors, repinned, transient, journal,
-                                                rehearsal, orders, variables)
+                                                rehearsal, orders, variables, departures)
 
 namespace {
 

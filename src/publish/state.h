@@ -43,8 +43,11 @@ struct JournalEntry {
   std::string base_token;  // Of the state that it replaces.
   std::string replaced_fingerprint;
   std::string replaced_source_hash;
-  std::string undo;  // A commit request's JSON.
+  std::string undo;      // A commit request's JSON.
+  bool retires = false;  // There is no build, and the table is emptied.
+  TableName renamed_to;  // Once every table is published.
 
+  [[nodiscard]] bool renames() const { return !renamed_to.name.empty(); }
   bool operator==(const JournalEntry&) const = default;
 };
 
@@ -63,6 +66,10 @@ struct Journal {
   [[nodiscard]] bool is_open() const { return !entries.empty() || !migrations.empty(); }
   [[nodiscard]] std::vector<TableName> tables() const;  // One for each entry.
   [[nodiscard]] size_t table_count() const;
+  // No catalog does that within a transaction.
+  [[nodiscard]] bool renames() const {
+    return std::ranges::any_of(entries, &JournalEntry::renames);
+  }
   bool operator==(const Journal&) const = default;
 };
 
@@ -86,6 +93,14 @@ struct LoggedPromote {
   bool operator==(const LoggedPromote&) const = default;
 };
 
+// The tables that leave their names when a branch is promoted.
+struct Departures {
+  std::map<TableName, std::string> retired;  // With the fingerprint that the base had at the time.
+  std::map<TableName, TableName> renamed;    // The rest of the record has the old names.
+
+  bool operator==(const Departures&) const = default;
+};
+
 struct BranchRecord {
   std::string name;
   std::string epoch;  // Tells it from an earlier branch of the same name.
@@ -106,6 +121,7 @@ struct BranchRecord {
   Rehearsal rehearsal;
   std::map<TableName, StepOrder> orders;
   Properties variables;  // What its runs were given with --var, as it was typed.
+  Departures departures;
 
   // Whether the table's ref is this branch's own, or one of its pins.
   [[nodiscard]] bool claims(const TableName& table, const std::string& ref) const {

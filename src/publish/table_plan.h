@@ -17,6 +17,7 @@ struct TableWish {
   // The refs whose schemas lend field ids, the base first.
   std::string base_ref;
   std::string branch;
+  std::string location;  // For a new table. Empty: where the catalog puts it.
 };
 
 struct TablePlan {

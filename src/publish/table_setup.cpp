@@ -53,7 +53,8 @@ void add_layout(Transaction& transaction, const Table& table, const TablePlan& p
 bool prepare_step(Transaction& transaction, const TablePtr& table, const TableWish& wish,
                   const TablePlan& plan, const Properties& placeholder_summary) {
   if (!table) {
-    const Table created = transaction.create(wish.name, {.schema = plan.schema});
+    const Table created =
+        transaction.create(wish.name, {.schema = plan.schema, .location = wish.location});
     start_main(transaction, created, created.metadata.current_schema_id, placeholder_summary, true);
     add_layout(transaction, created, plan);
     return true;

@@ -112,6 +112,23 @@ def history(project: Project) -> None:
     run_lines(project, Block(block.page, block.line, "sh", text))
 
     assert refunded(project) > 0
+    block = block_with("docs/guides/history.md", "--as-of")
+    text = re.sub(r"\b[0-9a-f]{8}\b", first, block.text)
+    count = project.query("select count(*) from orders", "--branch", "main")[0][0]
+    assert str(count) in run_lines(project, Block(block.page, block.line, "sh", text))
+
+
+def removing(project: Project) -> None:
+    publish_example(project)
+    config = project.root / "reble.yml"
+    config.write_text(config.read_text().replace("git_sync: false", "git_sync: true"))
+    project.git("init", "--initial-branch", "main")
+    project.commit()
+
+    output = run_lines(project, block_with("docs/guides/removing.md", "git mv"))
+
+    assert "default.region_revenue: renamed to default.regions" in output
+    assert "default.daily_revenue: retired" in output
 
 
 def loading(project: Project) -> None:
@@ -121,10 +138,14 @@ def loading(project: Project) -> None:
     project.write("clicks.jsonl", '{"ts": "2031-03-09 07:05:01"}\n')
     pq.write_table(pa.table({"id": [3]}), project.root / "events.parquet")
 
-    run_lines(project, block_with("docs/guides/loading.md", "reble load"))
+    run_lines(project, block_with("docs/guides/loading.md", "march.csv"))
 
     assert project.values("raw_orders") == [1, 2] and project.values("raw.events") == [3]
     assert [field.name for field in project.table("clicks").spec().fields] == ["ts_day"]
+
+    project.write("corrections.csv", "id\n2\n3\n")
+    run_lines(project, block_with("docs/guides/loading.md", "corrections.csv"))
+    assert project.values("raw_orders") == [1, 2, 3]
 
 
 def copy(project: Project) -> None:
@@ -242,6 +263,7 @@ WALKS = {
     "docs/guides/memory.md": memory,
     "docs/guides/migrations.md": migrations,
     "docs/guides/nightly.md": nightly,
+    "docs/guides/removing.md": removing,
     "docs/guides/upkeep.md": upkeep,
 }
 

@@ -137,12 +137,12 @@ def test_giving_a_folder_a_namespace_does_not_stop_the_nightly_job(project):
     assert "not committed" in project.reble("run", code=4).error
     project.commit()
 
-    assert project.reble("run").ran >= {"stg.orders"}
+    assert project.reble("run").data["renamed"] == [{"from": "default.orders", "to": "stg.orders"}]
     project.append("raw", id=[2])
     project.reble(*NIGHTLY)
 
-    assert (project.values("total"), project.values("default.orders")) == ([2], [1])
-    assert project.reble("status").data["tables_without_model"] == ["orders"]
+    assert (project.values("total"), project.has_table("default.orders")) == ([2], False)
+    assert project.reble("status").data["tables_without_model"] == []
 
 
 def test_a_table_with_memory_does_not_start_empty_in_another_namespace_by_accident(project):

@@ -1,11 +1,14 @@
 #include "support_checkout.h"
 
+#include "branching/renaming.h"
+
 namespace reble::test {
 
 Checkout::Command::Command(Checkout& checkout)
     : report(checkout.on_event),
       sources({.project = [&checkout] { return checkout.read_project(); },
-               .checks = [&checkout] { return checkout.check_files; }},
+               .checks = [&checkout] { return checkout.check_files; },
+               .settle = [this](Project& project) { follow_renames(workspace, project); }},
               checkout.git_),
       workspace{{checkout.reach ? checkout.reach() : checkout.lake_.warehouse(),
                  checkout.lake_.engine, sources, report},

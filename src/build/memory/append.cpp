@@ -15,12 +15,11 @@ bool repeats_last_step(const Stepper& step) {
       !changed_files(job.provenance.files, *step.last).empty())
     return false;
   return std::ranges::all_of(job.model.inputs, [&](const Input& input) {
-    const auto read = step.last->inputs.find(input.table.text());
-    if (read == step.last->inputs.end()) return true;
     const TableState now = job.view.read(input.table);
-    const auto then = now.table->metadata.uuid == read->second.uuid
-                          ? state_with_rows(now, read->second.rows)
-                          : std::nullopt;
+    const std::string& uuid = now.table->metadata.uuid;
+    const InputVersion* read = step.last->read_of(input.table, uuid);
+    if (read == nullptr) return true;
+    const auto then = uuid == read->uuid ? state_with_rows(now, read->rows) : std::nullopt;
     return then && job.has_same_rows(*then, now);
   });
 }

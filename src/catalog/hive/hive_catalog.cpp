@@ -313,6 +313,10 @@ bool HiveCatalog::drop_table(const Table& table) {
   throw answer.error().at("table " + table.name.text());
 }
 
+void HiveCatalog::check_rename(const TableName& name) {
+  if (const Held held = read(name); held.table) renamed_hive_entry(held.entry, name);
+}
+
 void HiveCatalog::rename_table(const TableName& from, const TableName& to) {
   const Held held = hold(from);
   if (!held.table) throw Error(std::format("there is no table {}", from.text()));

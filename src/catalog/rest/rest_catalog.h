@@ -25,6 +25,7 @@ class RestCatalog : public Catalog {
   bool expires_snapshots_itself() override { return is_s3_tables(client_.properties()); }
   CommitResult commit(const Changes& changes) override;
   bool drop_table(const Table& table) override;
+  void check_rename(const TableName& name) override;
   void rename_table(const TableName& from, const TableName& to) override;
   void register_table(const TableName& name, const std::string& metadata_location) override;
   void ensure_namespace(const std::string& space) override;

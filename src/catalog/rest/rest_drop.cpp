@@ -42,6 +42,11 @@ HttpResponse RestCatalog::post_rename(const TableName& from, const TableName& to
        {{"source", names_.identifier(from)}, {"destination", names_.identifier(to)}}});
 }
 
+void RestCatalog::check_rename(const TableName& /*name*/) {
+  if (!client_.offers("POST /v1/{prefix}/tables/rename"))
+    throw Error("the catalog's server does not rename tables");
+}
+
 void RestCatalog::rename_table(const TableName& from, const TableName& to) {
   const HttpResponse response = post_rename(from, to);
   // The answer may have been lost, or be a proxy's.

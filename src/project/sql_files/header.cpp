@@ -98,6 +98,7 @@ std::vector<HeaderLine> header_lines(std::string_view sql) {
 std::string setting_name(std::string_view name) {
   const std::string plain = join(split_list(name, "-"), "_");
   const bool is_participle = plain == "partitioned_by" || plain == "sorted_by";
+  if (plain == "renamed from") return "renamed_from";
   return is_participle ? replace_all(plain, "ed_by", "_by") : plain;
 }
 
@@ -150,6 +151,15 @@ Declaration parse_header(std::string_view sql, const std::string& file) {
       throw entries.refuse(name,
                            std::format("an inline model is never built, so it has no {}", name),
                            "remove the line, or move it to the models that read this one");
+  }
+  if (entries.has("renamed_from")) {
+    header.renamed_from = entries.word("renamed_from");
+    header.renamed_from_line = entries.lines().at("renamed_from").number;
+    if (header.renamed_from.contains('/') || lower(header.renamed_from).ends_with(".sql") ||
+        header.renamed_from.contains(',') ||
+        std::ranges::contains(split(header.renamed_from, '.'), ""))
+      throw entries.refuse("renamed_from", "renamed_from takes the name that the model had",
+                           "write one name, with no folder and no ending: -- renamed_from: orders");
   }
   header.checks = checks_in_header(lines, file);
   read_memory_entries(entries, header);

@@ -11,7 +11,7 @@ namespace {
 
 constexpr auto kEntries = std::to_array<std::string_view>(
     {"model", "kind", "key", "partition_by", "sort_by", "refresh", "clock", "engine", "not_null",
-     "unique", "references", "check", "tolerance", "ignore_columns"});
+     "unique", "references", "check", "tolerance", "ignore_columns", "renamed_from"});
 constexpr auto kCheckKinds = std::to_array<std::string_view>(
     {"notnull", "unique", "references", "reference", "check", "checks"});
 // Near misses that are words of their own, and what people who know other tools write.

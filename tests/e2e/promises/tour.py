@@ -206,12 +206,39 @@ def waiting_and_limits(step: Tour, project: Project) -> None:
     step("estimate --models orders", when="too large")
 
 
+def corrections(step: Tour, project: Project) -> None:
+    project.model("old", "from days")
+    project.model("unwanted", "select 1 as n")
+    project.git_init()
+    project.write("days.csv", "id,n\n1,1\n")
+    project.reble("load", "days", "days.csv")
+    project.publish()
+    project.write("days.csv", "id,n\n1,2\n")
+    step("load days days.csv --mode upsert --key id")
+    step("query --as-of now", "from days")
+    step("revert", project.reble("log").data["loads"][0]["id"], when="a load")
+    project.git("switch", "--create", "tidy")
+    project.git("mv", "models/old.sql", "models/new.sql")
+    project.git("rm", "models/unwanted.sql")
+    for line in ("run --dry-run", "run", "status", "diff", "promote --dry-run", "promote", "log"):
+        step(line, when="tables leave their names")
+    project.git("switch", "main")
+    project.git("mv", "models/new.sql", "models/newer.sql")
+    project.model("newer", "from days", renamed_from="new")
+    project.model("brief", "select 2 as n")
+    project.publish("--models", "brief")
+    (project.root / "models/brief.sql").unlink()
+    step("run --models newer,brief", when="tables leave their names on main")
+
+
 def take_tour(folder: Path) -> dict[str, dict]:
     step = Tour(folder)
     with closing(step.project) as project:
         for part in (start, branch_loop, leftovers, failures_and_cleaning, migrations, upkeep):
             part(step, project)
         waiting_and_limits(step, project)
+    with closing(Project(folder / "corrections")) as step.project:
+        corrections(step, step.project)
     with unpacked(archives()[0], folder / "stored") as step.project:
         for line in ("status", "promote --dry-run", "promote --abort"):
             step(f"{line} --change-set cut", code=None, when="a promote was cut off")
