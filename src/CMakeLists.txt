@@ -11,7 +11,7 @@ function(add_layer name)
 endfunction()
 
 add_layer(base nlohmann_json::nlohmann_json Threads::Threads ${LIB_crypto} ${LIB_simdutf}
-  ${CMAKE_DL_LIBS})
+  ${LIB_yaml-cpp} ${CMAKE_DL_LIBS})
 target_include_directories(reble_base PUBLIC ${CMAKE_CURRENT_SOURCE_DIR})
 target_precompile_headers(reble_base PRIVATE <nlohmann/json.hpp> <algorithm> <chrono> <filesystem>
   <format> <mutex> <ranges> <set> <thread> <variant>)
@@ -36,7 +36,7 @@ add_layer(maintenance reble_publish)
 add_layer(build reble_ingest)
 add_layer(branching reble_build reble_migrations)
 add_layer(reports reble_base)
-add_layer(commands reble_branching reble_ingest reble_maintenance reble_reports ${LIB_yaml-cpp})
+add_layer(commands reble_branching reble_ingest reble_maintenance reble_reports)
 add_layer(mcp reble_commands)
 add_layer(cli reble_mcp)
 

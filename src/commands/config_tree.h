@@ -2,7 +2,7 @@
 
 #include "base/error.h"
 #include "base/report.h"
-#include "commands/yaml.h"
+#include "base/yaml.h"
 #include "iceberg/metadata.h"
 
 namespace reble {

@@ -1,4 +1,4 @@
-#include "commands/yaml.h"
+#include "base/yaml.h"
 
 #include <yaml-cpp/depthguard.h>
 #include <yaml-cpp/yaml.h>
@@ -14,13 +14,15 @@ namespace reble {
 namespace {
 
 constexpr size_t kMaxFileMebibytes = 2;
-constexpr int kMaxDepth = 50;
-constexpr size_t kMaxKeys = 10'000;
+constexpr int kMaxYamlDepth = 50;
+constexpr size_t kMaxYamlKeys = 10'000;
 // Aliases can make a small file endless, so these two count each use of one.
 constexpr int kMaxNodes = 100'000;
 constexpr size_t kMaxExpandedMebibytes = 32;
 
-std::string too_deep() { return std::format("it is nested more than {} levels deep", kMaxDepth); }
+std::string too_deep() {
+  return std::format("it is nested more than {} levels deep", kMaxYamlDepth);
+}
 
 // What follows a second "---" must not be dropped in silence.
 void refuse_second_document(const Strings& rows) {
@@ -75,7 +77,7 @@ class Converter {
  private:
   void check_limits(const YAML::Node& node, int depth) {
     const auto refuse = [&](const std::string& why) { return YAML::Exception(node.Mark(), why); };
-    if (depth > kMaxDepth) throw refuse(too_deep());
+    if (depth > kMaxYamlDepth) throw refuse(too_deep());
     if (++nodes_ > kMaxNodes)
       throw refuse(std::format("it has more than {} values, counting each use of an alias",
                                with_commas(kMaxNodes)));
@@ -98,9 +100,9 @@ class Converter {
     std::set<std::string> own_keys;
     for (const auto& entry : node) {
       const std::string key = entry.first.IsNull() ? "null" : entry.first.Scalar();
-      if (object.size() >= kMaxKeys)
+      if (object.size() >= kMaxYamlKeys)
         throw YAML::Exception(
-            node.Mark(), std::format("a mapping has more than {} keys", with_commas(kMaxKeys)));
+            node.Mark(), std::format("a mapping has more than {} keys", with_commas(kMaxYamlKeys)));
       if (key == "<<") {
         const Json merged = convert(entry.second, path, depth + 1);
         for (const Json& source : merged.is_array() ? merged : Json::array({merged})) {
@@ -114,6 +116,7 @@ class Converter {
         throw YAML::Exception(entry.first.Mark(), std::format("the key {} appears twice", key));
       const std::string child = path.empty() ? lower(key) : path + "." + lower(key);
       document_.lines[child] = entry.first.Mark().line + 1;
+      document_.key_lines[at_ + "/" + key] = entry.first.Mark().line + 1;
       object[key] = convert_child(entry.second, key, child, depth);
     }
     return object;

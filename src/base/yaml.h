@@ -12,8 +12,9 @@ namespace reble {
 struct YamlDocument {
   Json root;
   std::map<std::string, int> lines;  // By dotted path, in lower case.
-  // These two go by paths such as "/columns/0/type".
+  // These three go by paths such as "/columns/0/type".
   std::map<std::string, std::string> places;  // "line:column"
+  std::map<std::string, int> key_lines;
   std::set<std::string> quoted;
 };
 
