@@ -29,6 +29,7 @@ from bench import (
     reviews,
     scaling,
     spark_runs,
+    unit_tests,
     upkeep,
 )
 from bench.process import BenchmarkError
@@ -50,6 +51,7 @@ BENCHMARKS: dict[str, Callable[[Settings], list[Row]]] = {
     "nights": nights.measure,
     "loop": loop.measure,
     "review": reviews.measure,
+    "unit-tests": unit_tests.measure,
     "more-rows": scaling.measure_rows,
     "more-files": scaling.measure_files,
     "more-snapshots": scaling.measure_snapshots,

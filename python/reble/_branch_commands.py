@@ -216,6 +216,27 @@ class BranchCommands(Project):
             variables=as_assignments(variables),
         )
 
+    def test(
+        self,
+        models: Names | None = None,
+        *,
+        junit: FilePath | None = None,
+        record: str | None = None,
+        change_set: str | None = None,
+        branch: str | None = None,
+        variables: Variables | None = None,
+    ) -> Envelope:
+        """Run the unit tests, or `record` one for a model. Raises PromoteBlocked if one fails."""
+        return self.command(
+            "test",
+            models=as_names(models),
+            junit=absolute(junit),
+            record=record,
+            change_set=change_set,
+            branch=branch,
+            variables=as_assignments(variables),
+        )
+
     def log(self, table: str | None = None, *, limit: int | None = None) -> Envelope:
         """List the promotes and loads, or the states of one table."""
         return self.command("log", table=table, limit=limit)

@@ -7,6 +7,7 @@
 #include "branching/check_sql.h"
 #include "branching/drift.h"
 #include "branching/lost_models.h"
+#include "branching/test_gate.h"
 #include "build/engine_choice.h"
 #include "engine/dialect.h"
 #include "engine/query_result.h"
@@ -294,13 +295,16 @@ CheckResults run_gating_checks(const Workspace& workspace, const BranchView& vie
   if (changed.empty() &&
       (!edited_too || std::ranges::all_of(hashes_of_checks(workspace), is_known)))
     return {};
-  return Checker(workspace, view,
-                 {changed, workspace.project().outside_inputs(changed), edited_too})
-      .run();
+  CheckResults results =
+      Checker(workspace, view, {changed, workspace.project().outside_inputs(changed), edited_too})
+          .run();
+  // The nightly refresh changes no SQL, and no new row can change what a test gives.
+  if (edited_too) results.append_range(run_gating_tests(workspace, view, changed));
+  return results;
 }
 
 Strings hashes_of_checks(const Workspace& workspace) {
-  Strings hashes;
+  Strings hashes = hashes_of_tests(workspace);
   for (const Model* model : workspace.project().with_inline_models()) {
     if (!model->checks.empty()) hashes.push_back(hash_of(workspace, model, model->checks));
   }

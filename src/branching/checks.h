@@ -31,10 +31,10 @@ CheckResults run_checks(const Workspace& workspace, const BranchView& view,
                         const std::optional<std::set<TableName>>& tables);
 
 // The same for a change to these tables: the checks that read them or what their models read and,
-// with `edited_too`, those that no promote has seen.
+// with `edited_too`, those that no promote has seen, and the unit tests that are due.
 CheckResults run_gating_checks(const Workspace& workspace, const BranchView& view,
                                const std::set<TableName>& changed, bool edited_too = true);
-// For State::note_checks: one for each file of checks, and each model that has any.
+// For State::note_checks: one for each file of checks, each model that has any, and each unit test.
 Strings hashes_of_checks(const Workspace& workspace);
 
 // The tables that the branch has built or migrates.

@@ -8,6 +8,7 @@
 #include "branching/new_descriptions.h"
 #include "branching/other_projects.h"
 #include "branching/renaming.h"
+#include "branching/test_gate.h"
 #include "engine/duckdb/tokens.h"
 #include "publish/departures.h"
 #include "publish/provenance.h"
@@ -272,8 +273,9 @@ std::optional<Error> find_uncommitted(const Workspace& workspace, const BranchVi
   }
   ModelList checked = models;
   checked.append_range(workspace.project().inline_models());
-  if (const Strings lifted = workspace.git().checks_lifted(checked);
-      names.empty() && !lifted.empty())
+  Strings lifted = workspace.git().checks_lifted(checked);
+  lifted.append_range(tests_lifted(workspace));
+  if (names.empty() && !lifted.empty())
     return Error(Exit::Blocked,
                  std::format("a run on {} publishes at once, and an edit that is not committed "
                              "changes or removes the checks of {}",

@@ -8,6 +8,7 @@
 #include "build/table_write.h"
 #include "diff/leniency.h"
 #include "migrations/migrator.h"
+#include "unit_tests/unit_test.h"
 
 namespace reble {
 
@@ -24,6 +25,7 @@ struct BranchSettings {
   bool require_diff_key = false;
   int64_t max_rows_dumped = 1000;
   size_t parallel_models = 1;
+  TestFolder tests;
   // Tables that a model once built, and that are meant to stay as they are.
   Strings declared_inputs;
   // Patterns of the tables of other projects that this one's models may replace.

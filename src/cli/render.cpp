@@ -27,6 +27,7 @@ class Renderer {
         {"status", &Renderer::status},
         {"promote", &Renderer::promote},
         {"check", &Renderer::check},
+        {"test", &Renderer::test},
         {"log", &Renderer::log},
         {"revert", &Renderer::revert},
         {"estimate", &Renderer::estimate},
@@ -233,6 +234,7 @@ class Renderer {
         render_checks(data_, true, false, style_) + render_ages(member(data_, "freshness"), style_);
   }
 
+  void test() { text_ = render_tests(data_, style_); }
   void log() { text_ = render_log(data_, arguments_.flag("sql"), style_); }
   void revert() { text_ = render_revert(data_, style_); }
 

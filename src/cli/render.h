@@ -26,6 +26,7 @@ std::string render_checks(const Json& data, bool in_full, bool with_blocking_row
 // A status's "health", and its "inputs" or a check's "freshness".
 std::string render_health(const Json& health, const Style& style);
 std::string render_ages(const Json& ages, const Style& style);
+std::string render_tests(const Json& data, const Style& style);
 std::string render_log(const Json& data, bool with_sql, const Style& style);
 std::string render_revert(const Json& data, const Style& style);
 

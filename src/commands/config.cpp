@@ -176,6 +176,8 @@ Config load_config(const fs::path& file, const std::string& profile, const Envir
   config.branching = read_branching(tree);
   if (find_catalog_type(config.catalog.at("type"))->lowers_namespaces)
     config.branching.space = lower(config.branching.space);
+  config.branching.tests = {config.root,
+                            (config.root / tree.text("tests.path", "tests")).lexically_normal()};
   config.folders.checks = (config.root / tree.text("checks.path", "checks")).lexically_normal();
   config.folders.macros =
       (config.root / tree.text("lineage.macros_path", "macros")).lexically_normal();

@@ -108,6 +108,13 @@ const Warehouse& Context::warehouse() {
   return lake_->warehouse;
 }
 
+void Context::use_empty_catalog() {
+  parts_.reset();
+  Config empty = config();
+  empty.catalog = {{"type", "sql"}, {"uri", "sqlite:///:memory:"}};
+  lake_ = std::make_unique<Lake>(empty, caller_.environment, [&] { return start_python(); });
+}
+
 Engine& Context::engine() {
   if (engine_) return *engine_;
   EngineOptions options = config().engine;

@@ -48,6 +48,9 @@ class Context {
   // Otherwise making a catalog is warned of, since a mistyped path looks like an empty warehouse.
   void expect_new_catalog() { expects_new_catalog_ = true; }
 
+  // In place of one that cannot be reached. It ends any earlier `workspace`.
+  void use_empty_catalog();
+
   // The flag, else REBLE_CHANGE_SET, else the git branch, else "local" without git_sync.
   // `fallback` stands in where there is none, which is otherwise an error.
   ChangeSet change_set(const Arguments& arguments, const std::string& fallback = {});

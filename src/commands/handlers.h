@@ -10,6 +10,7 @@ std::vector<Command> schema_commands();
 std::vector<Command> review_commands();
 std::vector<Command> upkeep_commands();
 Command copy_command();
+Command test_command();
 Parameter lease_wait();
 Parameter variables();
 Parameter engine(std::string help);

@@ -155,6 +155,7 @@ std::vector<Command> review_commands() {
                                    "Only the checks that read these models, written as for run."},
                                   review_engine()}),
        .handler = handlers::check},
+      test_command(),
       promote_command(),
       {.name = "log",
        .summary = "List the promotes and loads, or the states of one table",

@@ -3,11 +3,8 @@
 #include "commands/config_tree.h"
 #include "query/definitions.h"
 
-// Turns what users write for a variable into a value in SQL. It throws Error with Exit::Usage.
+// Where variables get their values. It throws Error with Exit::Usage.
 namespace reble {
-
-// Of a node of the document, at a path such as "/variables/vat".
-std::string variable_sql(const YamlDocument& document, const std::string& path, const Json& node);
 
 // Those of reble.yml, then of its profile, then of REBLE_VARIABLES__*.
 DefinitionList read_variables(std::string_view bytes, const std::string& file,

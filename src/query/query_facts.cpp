@@ -5,6 +5,7 @@
 
 #include "query/expressions.h"
 #include "query/fingerprint.h"
+#include "query/fixed_clock.h"
 #include "query/table_filters.h"
 #include "query/walk.h"
 
@@ -22,9 +23,6 @@ constexpr auto kInstantFunctions = std::to_array<std::string_view>(
      "transactiontimestamp", "pgpostmasterstarttime", "pgconfloadtime", "ago"});
 constexpr auto kFileFunctionPrefixes =
     std::to_array<std::string_view>({"read_", "parquet_", "sniff_csv", "glob"});
-// These parse as columns when written without brackets.
-constexpr auto kVolatileKeywords = std::to_array<std::string_view>(
-    {"current_date", "current_time", "current_timestamp", "localtime", "localtimestamp"});
 constexpr auto kPureTableFunctions = std::to_array<std::string_view>(
     {"range", "generate_series", "unnest", "repeat", "repeat_row", "json_each", "json_tree"});
 
@@ -91,7 +89,7 @@ class Analyser : Walk {
     facts_.names.insert_range(parts);
     const std::string& name = parts.back();
     last_parts_.insert(name);
-    if (std::ranges::contains(kVolatileKeywords, name)) note_clock(name, clock_use_of(name));
+    if (std::ranges::contains(kClockKeywords, name)) note_clock(name, clock_use_of(name));
   }
 
   void note_call(const Call& call) {

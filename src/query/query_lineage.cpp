@@ -72,18 +72,50 @@ class Tracer {
     return is<Select>(node) ? select(node, outer) : combined(node, outer);
   }
 
+  std::set<std::pair<ColumnName, ColumnName>> matched;
+
  private:
+  void match(const Sources& left, const Sources& right) {
+    for (const ColumnName& one : left) {
+      for (const ColumnName& other : right) {
+        if (one != other) matched.emplace(one, other);
+      }
+    }
+  }
+
   // Gathers the sources of all that a part of a query names.
   struct Reads : Walk {
     Reads(Tracer& owner, const NameScope& names) : tracer(owner), scope(names) {}
 
-    void query(const Query& node) override {
+    void query(const Query& node) override { add_query(node); }
+
+    // Returns the sources of its columns.
+    Sources add_query(const Query& node) {
       const QueryLineage inner = tracer.query(node, &scope);
-      sources.merge(all_sources(inner.columns));
+      Sources of_columns = all_sources(inner.columns);
+      sources.insert_range(of_columns);
       sources.insert_range(inner.shaping | std::views::keys);
+      return of_columns;
     }
 
     void expression(const Expr& node) override {
+      const auto* comparison = as<Comparison>(node);
+      const auto* subquery = as<Subquery>(node);
+      if (comparison && (comparison->comparator == Comparator::Equal ||
+                         comparison->comparator == Comparator::NotDistinct)) {
+        const Sources left = tracer.read_by(comparison->left, scope);
+        const Sources right = tracer.read_by(comparison->right, scope);
+        tracer.match(left, right);
+        sources.insert_range(left);
+        sources.insert_range(right);
+        return;
+      }
+      if (subquery && subquery->value) {
+        const Sources value = tracer.read_by(subquery->value, scope);
+        tracer.match(value, add_query(*subquery->query));
+        sources.insert_range(value);
+        return;
+      }
       add_own(node);
       if (!is<Star>(node)) descend(node);
     }
@@ -146,6 +178,7 @@ class Tracer {
       for (const NameScope::Entry& left : std::span(scope.entries).subspan(first, middle - first)) {
         if (!is_it(left.column.name)) continue;
         shape(lineage, all_sources({left.column, right.column}), "join");
+        match(left.column.sources, right.column.sources);
         right.is_in_star = false;
       }
     }
@@ -277,7 +310,10 @@ class Tracer {
 namespace reble {
 
 QueryLineage trace_query(const SyntaxTree& tree, std::map<std::string, QueryLineage> inputs) {
-  return syntax::Tracer(std::move(inputs)).query(*tree.root, nullptr);
+  syntax::Tracer tracer(std::move(inputs));
+  QueryLineage lineage = tracer.query(*tree.root, nullptr);
+  lineage.matched = std::move(tracer.matched);
+  return lineage;
 }
 
 }  // namespace reble

@@ -25,6 +25,8 @@ struct QueryLineage {
   std::vector<TracedColumn> columns;
   // What decides which rows there are, and how: filter, join, group, distinct or order.
   std::set<std::pair<ColumnName, std::string>> shaping;
+  // The pairs of columns that it compares for equality, at any depth.
+  std::set<std::pair<ColumnName, ColumnName>> matched;
 };
 
 // `inputs` has the tables' columns, by their names as the query spells them, in lower case.

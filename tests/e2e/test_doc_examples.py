@@ -102,6 +102,19 @@ def checks(project: Project) -> None:
     assert output.count("default.orders: promoted") == 2
 
 
+def unit_tests(project: Project) -> None:
+    page = "docs/guides/unit-tests.md"
+    publish_example(project)
+    for block in blocks(page, "yaml"):
+        project.write(f"tests/line_{block.line}.yml", block.text)
+
+    output = run_lines(project, block_with(page, "reble test"))
+
+    assert "tests: 2 passed" in output and "tests: 3 passed" in project.cli("test").stdout
+    project.edit("orders", "where status <> 'cancelled'", "")
+    assert blocks(page, "text")[0].text == project.cli("test", "--models", "orders", code=4).stdout
+
+
 def history(project: Project) -> None:
     first = publish_example(project).data["published"]["promote"]
     project.edit("orders", *ZERO_REFUNDS)
@@ -264,6 +277,7 @@ WALKS = {
     "docs/guides/migrations.md": migrations,
     "docs/guides/nightly.md": nightly,
     "docs/guides/removing.md": removing,
+    "docs/guides/unit-tests.md": unit_tests,
     "docs/guides/upkeep.md": upkeep,
 }
 
@@ -336,7 +350,11 @@ def test_a_contract_makes_a_table_that_meets_it(project, block):
     assert project.reble("schema", "check").data["contracts"] == 1
 
 
-@pytest.mark.parametrize("block", [b for b in all_blocks("yaml") if not is_contract(b)], ids=str)
+def is_config(block: Block) -> bool:
+    return not is_contract(block) and not block.text.startswith("unit_tests:")
+
+
+@pytest.mark.parametrize("block", list(filter(is_config, all_blocks("yaml"))), ids=str)
 def test_a_config_is_understood(project, block):
     """Each server's address becomes a closed port, so all that may fail is reaching it."""
     text = SERVER.sub(lambda found: f"{found[1]}://{found[2] or ''}{CLOSED_PORT}", block.text)

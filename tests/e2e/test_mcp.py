@@ -81,6 +81,7 @@ def test_tools_are_described_and_marked_by_their_effect(project):
             "estimate",
             "lineage",
             "check",
+            "test",
             "log",
             "maintain_health",
             "query",
@@ -132,3 +133,15 @@ def test_a_long_result_is_cut_and_a_bad_argument_is_a_failed_result(project):
         assert (len(data["rows"]), data["truncated"]) == (1000, True)
 
     converse(project, conversation)
+
+
+def test_an_agent_records_and_runs_unit_tests_and_writes_over_nothing(shop):
+    async def conversation(agent):
+        async def call(**arguments):
+            return (await agent.session.call_tool("reble_test", arguments)).structuredContent
+
+        assert (await call(record="orders"))["data"]["recorded"] == "tests/orders.yml"
+        assert (await call(junit="report.xml"))["data"]["tests"][0]["status"] == "passed"
+        assert "must be a new file" in (await call(junit="reble.yml"))["errors"][0]
+
+    converse(shop, conversation)

@@ -274,3 +274,12 @@ def test_copy(project, reble):
     project.append("raw", id=[3], amount=[30])
     with pytest.raises(errors.PromoteBlocked, match="does not match"):
         reble.copy("raw", verify_only=True, **away)
+
+
+def test_unit_tests(project, reble):
+    file = project.root / reble.test(record="big")["data"]["recorded"]
+    assert reble.test("big", junit=project.root / "out.xml")["data"]["tests"][0]["name"]
+    assert (project.root / "out.xml").is_file()
+    project.edit("big", "> 10", "> 5")
+    with pytest.raises(errors.PromoteBlocked, match=f"{file.name}:3: big_recorded has 1 unexp"):
+        reble.test()

@@ -55,6 +55,12 @@ def start(step: Tour, project: Project) -> None:
     step("status", when="no branch")
     step("diff", code=5, when="on main")
     step("run --profile unknown", code=2)
+    step("test --record totals")
+    draft = project.root / "tests/totals.yml"
+    step("test --junit junit.xml")
+    draft.write_text(draft.read_text().replace("{total: ", "{total: 1"))
+    step("test", code=4, when="a test fails")
+    draft.unlink()
     step("lineage")
     step("lineage orders")
     step("lineage orders.amount")

@@ -51,6 +51,7 @@ maintenance:
   polaris: {uri: "http://127.0.0.1:9", warehouse: lake}
 checks: {path: rules}
 freshness: {raw_orders: {warn: 12h, error: 26h, column: ordered_on}}
+tests: {path: tests}
 migrations: {path: revisions, contracts_path: shapes, meta_namespace: meta}
 leases: {wait_seconds: 5, ttl_seconds: 30}
 state: {store: local}
