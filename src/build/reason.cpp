@@ -7,6 +7,70 @@
 
 namespace reble {
 
+// With no default, so that a new cause cannot be left out: that would be a rebuild that is missed.
+CauseGroup group_of(Cause cause) {
+  using enum Cause;
+  switch (cause) {
+    case NeverBuilt:
+    case Edited:
+    case UnknownSql: return CauseGroup::Edit;
+    case OtherWriter:
+    case Afresh:
+    case Restated:
+    case Unfinished: return CauseGroup::OwnTable;
+    case InputGone:
+    case InputReplaced:
+    case InputRows:
+    case InputColumns:
+    case FileChanged:
+    case CheckoutFileChanged:
+    case BaseMoved:
+    case ParentLeftStale: return CauseGroup::Upstream;
+    case RefreshAlways:
+    case RowsOfBase:
+    case Unversioned:
+    case FileUnrecorded:
+    case FileMissing:
+    case TimeOfDay:
+    case LaterRows:
+    case NewDay: return CauseGroup::Time;
+    case UpToDate:
+    case Forced:
+    case Named:
+    case Described:
+    case Renamed:
+    case CannotBind:
+    case AncestorFailed:
+    case SameInputs:
+    case SameRows:
+    case SameColumns:
+    case NoRowChanged:
+    case OnlyNewFiles:
+    case OnlyChangedFiles:
+    case OnlyGroups:
+    case RowsAdded:
+    case RowsReplaced:
+    case RowsClosed:
+    case OnlyUnseenRows:
+    case IntervalsComputed:
+    case Resumed:
+    case WouldForget:
+    case NoStepsOnEngine:
+    case InputsDiffer:
+    case Untracked:
+    case HasRefreshAlways:
+    case DefaultCollation:
+    case OnOtherEngine:
+    case SqlEdited:
+    case ShapeChanged:
+    case InputNotAsRead:
+    case InputRewritten:
+    case Construct:
+    case IncrementFailed: return CauseGroup::Other;
+  }
+  std::unreachable();
+}
+
 std::string Reason::words() const {
   using enum Cause;
   switch (cause) {

@@ -84,28 +84,27 @@ enum class Cause : uint8_t {
   IncrementFailed,
 };
 
+enum class CauseGroup : uint8_t { Edit, OwnTable, Upstream, Time, Other };
+
+CauseGroup group_of(Cause cause);
+
 // Why a model is built or not, or in one way and not another.
 struct Reason {
   Cause cause = Cause::UpToDate;
   std::string subject;  // The input, file or construct that it is about.
   int64_t count = 0;
 
-  [[nodiscard]] bool is_edit() const { return lies_in(Cause::NeverBuilt, Cause::UnknownSql); }
-  [[nodiscard]] bool is_from_upstream() const {
-    return lies_in(Cause::InputGone, Cause::ParentLeftStale);
-  }
-  [[nodiscard]] bool is_time() const { return lies_in(Cause::RefreshAlways, Cause::NewDay); }
+  [[nodiscard]] bool is_edit() const { return group_of(cause) == CauseGroup::Edit; }
+  [[nodiscard]] bool is_from_upstream() const { return group_of(cause) == CauseGroup::Upstream; }
+  [[nodiscard]] bool is_time() const { return group_of(cause) == CauseGroup::Time; }
   // Time alone holds up no promote, since no build could keep up with it.
-  [[nodiscard]] bool is_stale() const { return lies_in(Cause::NeverBuilt, Cause::ParentLeftStale); }
+  [[nodiscard]] bool is_stale() const {
+    return is_edit() || is_from_upstream() || group_of(cause) == CauseGroup::OwnTable;
+  }
   [[nodiscard]] bool is_due_for_refresh() const { return is_stale() || is_time(); }
 
   [[nodiscard]] std::string words() const;
   auto operator<=>(const Reason&) const = default;
-
- private:
-  [[nodiscard]] bool lies_in(Cause first, Cause last) const {
-    return first <= cause && cause <= last;
-  }
 };
 
 }  // namespace reble
