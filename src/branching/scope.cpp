@@ -156,6 +156,11 @@ class Planner {
   [[nodiscard]] std::optional<Reason> reason_to_insist(const Model& model) const {
     if (selection_.force) return Reason{Cause::Forced};
     if (is_newly_renamed(model)) return Reason{Cause::Renamed, model.table.name};
+    // A bare name follows its table to another namespace, and the build must record where it led.
+    for (const Model* parent : model.parents) {
+      if (is_newly_renamed(*parent) && std::ranges::contains(scope_.models, parent))
+        return Reason{Cause::Renamed, parent->table.name};
+    }
     // Naming a model puts it on the branch, to be diffed. Main has no such need.
     const bool on_branch = view_.record().name != view_.record().base_ref;
     if (on_branch && selected_.models.contains(&model) && !view_.has_built(model.table))

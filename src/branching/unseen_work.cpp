@@ -212,6 +212,7 @@ bool has_uncommitted_setting(const Workspace& workspace, const BranchView& view,
   if (workspace.git().has_committed_settings()) return false;
   // The file gives a seed its types and descriptions, and a folder its namespace.
   if (model.kind == ModelKind::Seed) return true;
+  if (model.moves_to && model.moves_to->space != model.table.space) return true;
   if (!built) return model.table.space != workspace.settings.space;
   if (built->version.same_as(model.version)) return false;
   const auto published = workspace.git().read_earlier(

@@ -38,8 +38,11 @@ Provenance provenance_for(const BuildSite& site, const BranchView& view, const M
   if (const auto order = view.record().orders.find(model.table);
       order != view.record().orders.end())
     provenance.order = order->second;
+  // Under the names that they will have once this build is published.
+  const auto& renamed = view.record().departures.renamed;
   for (const Input& input : model.inputs)
-    provenance.inputs[input.table.text()] =
+    provenance
+        .inputs[(renamed.contains(input.table) ? renamed.at(input.table) : input.table).text()] =
         input_version(read_input(view, input.table), model.facts);
   return provenance;
 }

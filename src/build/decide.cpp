@@ -53,6 +53,10 @@ bool only_describes(const Situation& situation) {
 bool has_rebound_name(const Model& model, const Provenance& build) {
   return std::ranges::any_of(model.inputs, [&](const Input& input) {
     if (input.spelling.size() > 1 || build.inputs.contains(input.table.text())) return false;
+    const auto parent = std::ranges::find(model.parents, input.table, &Model::table);
+    if (parent != model.parents.end() && (*parent)->moves_to &&
+        build.inputs.contains((*parent)->moves_to->text()))
+      return false;
     return std::ranges::any_of(build.inputs | std::views::keys, [&](const std::string& read) {
       return lower(read).ends_with("." + lower(input.table.name)) &&
              !same_name(read, input.table.text()) &&

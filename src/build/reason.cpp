@@ -37,7 +37,7 @@ std::string Reason::words() const {
     case NewDay: return "it reads the date, and this is a new day";
     case Forced: return "--force";
     case Named: return "named by --models";
-    case Renamed: return "renamed from " + subject;
+    case Renamed: return subject + " is renamed";
     case CannotBind: return "it cannot be built";
     case AncestorFailed: return std::format("it depends on {}, which failed", subject);
     case SameInputs: return "its inputs have not changed";
