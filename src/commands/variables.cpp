@@ -32,8 +32,10 @@ std::string typed_sql(const std::string& text) {
   try {
     if (lies_between('"', '"')) return sql::text(parse_json(text).get<std::string>());
     if (lies_between('[', ']')) {
-      const YamlDocument list = parse_yaml(text, "");
-      if (list.root.is_array()) return variable_sql(list, "", list.root);
+      // The parser would pass over whatever follows a list, so something has to follow it.
+      const YamlDocument pair = parse_yaml(std::format("[{}, end]", text), "");
+      if (pair.root.size() == 2 && pair.root.back() == "end")
+        return variable_sql(pair, "/0", pair.root.front());
     }
   } catch (const Error&) {
     return sql::text(text);  // It only looks like a list or a quoted string.

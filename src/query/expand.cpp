@@ -54,6 +54,20 @@ Query all_of(Source source) {
   return {.node = Select{.items = {Expr{Star()}}, .from = std::move(source)}};
 }
 
+// "x IN getvariable('ids')" parses as a call of contains. As IN (1, 2) it prunes files, and runs on
+// any engine. The two differ for a list with a NULL.
+void spell_as_in(Expr& node) {
+  const Exprs& arguments = as<Call>(node)->arguments;
+  if (!calls(*arguments[0], {"list_value"})) return;
+  Exprs operands = as<Call>(*arguments[0])->arguments;
+  const auto is_value = [](const Ref<Expr>& item) {
+    return is<Literal>(*item) && !as<Literal>(*item)->type->is("NULL");
+  };
+  if (operands.empty() || !std::ranges::all_of(operands, is_value)) return;
+  operands.insert(operands.begin(), arguments[1]);
+  node.node = Operation{Operation::Kind::In, std::move(operands)};
+}
+
 // One for each parameter, and null where the default applies. None if the call does not fit.
 std::optional<Exprs> match_arguments(const Overload& macro, const Exprs& given) {
   Exprs matched(macro.parameters.size());
@@ -379,7 +393,11 @@ class Expander : Rewrite {
     const std::string sole_source = scope_.site.sole_source;
     scope_.may_be_correlated |= is<Subquery>(node);
     if (is<Lambda>(node)) scope_.site.sole_source.clear();
+    const bool looks_in_variable = calls(node, {"contains"}) &&
+                                   as<Call>(node)->arguments.size() == 2 &&
+                                   calls(*as<Call>(node)->arguments[0], {"getvariable"});
     descend(node);
+    if (looks_in_variable) spell_as_in(node);
     scope_.may_be_correlated = was_correlated;
     scope_.site.sole_source = sole_source;
     if (calls(node, {"getvariable"}) && !is_trial_) expand_variable(node);

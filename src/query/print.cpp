@@ -17,6 +17,10 @@ namespace reble::syntax {
 namespace {
 
 constexpr std::string_view kPostfix = "__postfix";
+constexpr auto kClockKeywords = std::to_array<std::string_view>(
+    {"current_date", "current_time", "current_timestamp", "localtime", "localtimestamp"});
+constexpr auto kDateParts = std::to_array<std::string_view>(
+    {"year", "quarter", "month", "week", "day", "hour", "minute", "second", "dow", "doy", "epoch"});
 
 // `words` are in the order of the enum.
 template <typename Enum>
@@ -154,7 +158,11 @@ class Printer {
   void subscripted(const Ref<Expr>& node) { is_subscript(*node) ? put(node) : out("(", node, ")"); }
 
   void print(const Literal& node) { put(literal_sql(node)); }
-  void print(const ColumnRef& node) { put(names_sql(node.parts, ".")); }
+  void print(const ColumnRef& node) {
+    const bool is_keyword =
+        node.parts.size() == 1 && std::ranges::contains(kClockKeywords, lower(node.parts[0]));
+    put(is_keyword ? node.parts[0] : names_sql(node.parts, "."));
+  }
   void print(const PositionRef& node) { out("#", std::to_string(node.position)); }
   void print(const DefaultValue& /*node*/) { put("DEFAULT"); }
   void print(const Parameter& node) {
@@ -189,16 +197,56 @@ class Printer {
     operand(operands.back());
   }
 
-  void print(const Call& node, bool ignores_nulls = false) {
+  // The syntax that the parser makes such a call of, since other engines know only that. Returns
+  // whether it has any.
+  bool print_as_syntax(const Call& node) {
+    const std::string& name = node.function.name;
+    const Exprs& all = node.arguments;
+    if (node != Call{{.schema = "main", .name = name}, all}) return false;
+    const auto named =
+        std::ranges::count_if(all, [](const Ref<Expr>& one) { return !one->alias.empty(); });
+    if (name == "struct_pack" && named > 0 && named == std::ssize(all)) {
+      list("{", all, "}", [this](const Ref<Expr>& one) { out(sql::text(one->alias), ": ", one); });
+      return true;
+    }
+    if (named > 0 || all.empty()) return false;
+    const std::string* part = text_of(*all[0]);
+    if (name == "list_value") {
+      list("[", all, "]");
+    } else if (name == "trim" || name == "substring") {
+      list(name + "(", all, ")");
+    } else if (name == "date_part" && all.size() == 2 && part &&
+               std::ranges::contains(kDateParts, *part)) {
+      out("EXTRACT(", *part, " FROM ", all[1], ")");
+    } else if (name == "position" && all.size() == 2) {
+      out("POSITION((", all[1], ") IN (", all[0], "))");
+    } else if ((name == "ltrim" || name == "rtrim") && all.size() == 1) {
+      out(name == "ltrim" ? "TRIM(LEADING FROM " : "TRIM(TRAILING FROM ", all[0], ")");
+    } else {
+      return false;
+    }
+    return true;
+  }
+
+  void print(const Call& node, bool ignores_nulls = false, bool has_window = false) {
     if (node.is_operator) {
       print_operator(node.function.name, node.arguments);
       return;
     }
     if (const Ref<Expr>* amount = interval_amount(node)) {
-      out("INTERVAL (", *amount, ") ", std::string_view(node.function.name).substr(3));
+      const auto* count = as<Literal>(**amount);
+      const bool is_bare = count && count->type->is("INTEGER") && is_closed(**amount);
+      out(is_bare ? "INTERVAL " : "INTERVAL (", *amount, is_bare ? " " : ") ",
+          std::string_view(node.function.name).substr(3));
       return;
     }
-    out(names_sql(node.function.parts(), "."), node.is_distinct ? "(DISTINCT " : "(");
+    if (!has_window && print_as_syntax(node)) return;
+    if (node.arguments.empty() && !node.is_distinct && node.order.empty() && !ignores_nulls &&
+        node.function == QualifiedName{.name = has_window ? "count" : "count_star"}) {
+      put("count(*");
+    } else {
+      out(names_sql(node.function.parts(), "."), node.is_distinct ? "(DISTINCT " : "(");
+    }
     list("", node.arguments, "", [&](const Ref<Expr>& argument) {
       if (!argument->alias.empty()) out(sql::name(argument->alias), " := ");
       put(argument);
@@ -215,10 +263,14 @@ class Printer {
   }
 
   void print(const Window& node) {
-    print(node.call, node.ignores_nulls);
+    print(node.call, node.ignores_nulls, true);
     put(" OVER (");
     list("PARTITION BY ", node.partitions);
     list(" ORDER BY ", node.order);
+    if (node.frame == Frame()) {
+      put(")");
+      return;
+    }
     out(keyword(node.frame.unit, {" ROWS", " RANGE", " GROUPS"}), " BETWEEN ");
     bound(node.frame.start, "UNBOUNDED PRECEDING");
     put(" AND ");
@@ -334,9 +386,10 @@ class Printer {
   void print(const Subquery& node) {
     if (node.kind == Subquery::Kind::Any) {
       operand(node.value);
-      put(comparator_sql(node.comparator));
+      node.comparator == Comparator::Equal ? put(" IN ")
+                                           : out(comparator_sql(node.comparator), "ANY ");
     }
-    out(keyword(node.kind, {"(", "EXISTS (", "ANY ("}), node.query, ")");
+    out(node.kind == Subquery::Kind::Exists ? "EXISTS (" : "(", node.query, ")");
   }
 
   // Sources

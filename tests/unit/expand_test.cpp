@@ -59,14 +59,13 @@ TEST(Macros, GiveWhatDuckDbsOwnGive) {
       {"f(x) as (select c from u where u.a = x)", "select f(min(a)) k from t"},
       {"f(x) as (select c from u where u.a = x)", "select f(min(a)) k from t, range(1)"},
       {"f(x) as (select c from u where u.a = x)", "select a, f(a) k from t, range(1) group by a"},
-      {"f(x) as exists (from u where u.a = x)", "select b from t, range(1) where not f(a)"},
       {"f(x, y) as y in (select c from u where u.a = x)", "select f(a, b * 10) k from (from t)"},
       {"f(x) as list_transform([1, 2], a -> a + x)", "select f(a) from t"},
       {"f(x) as [a + x for a in [1, 2] if a <= x]", "select f(a) from t"},
       {"f(x) as list_reduce([x, 5], lambda x, b: x + b)", "select f(b) from t"},
       {"f(x) as x + 1", "select list_transform([a], x -> f(x * 2)) k from t"},
       {"f(x) as x->'k'", R"(select f('{"k": 1}')::varchar k)"},
-      {"f(x) as x.k.upper() || x.k", "select f({k: 'a'}), s.f() from (select {k: 'b'} s)"},
+      {"f(x) as upper(x.k) || x.k", "select f({k: 'a'}), s.f() from (select {k: 'b'} s)"},
       {"f(x) as sum(x)::int", "select f(b) from t"},
       {"f(x) as max(x)", "select f(b) over (partition by a) from t"},
       {"f(x) as x * x", "select f(columns(*)) from t"},
@@ -104,6 +103,8 @@ TEST(Macros, KeepEachNameMeaningWhatItDidWhereItWasWritten) {
   const Definitions definitions = defined(
       "create macro rows_of_t() as table from t;"
       "create macro c_of(x) as (select c from u where u.a = x);"
+      "create macro in_u(x) as exists (from u where u.a = x);"
+      "create macro loud(x) as x.k.upper();"
       "create macro near(x) as table select c from u where u.a = x;"
       "create macro beside(x) as table with t as (select 0 z) from query_table(x), t",
       {{"stg", "select a, b + 1 as b from t"}, {"above", "with t as (from stg) select b from t"}});
@@ -111,6 +112,8 @@ TEST(Macros, KeepEachNameMeaningWhatItDidWhereItWasWritten) {
       {"with t as (select 5 k) from rows_of_t(), t", "select *, 5 k from t"},
       {"select c_of(u.a) k from t u", "select c k from t left join u using (a)"},
       {"select c from t u, near(u.a)", "select 100 c"},
+      {"select b from t, range(1) where not in_u(a)", "select 20 b"},
+      {"select loud({k: 'a'}) k", "select 'A' k"},
       {"from beside('t')", "select *, 0 z from t"},
       {"with t as (select 5 k) select stg.b, t.k from stg, t", "select b + 1 b, 5 k from t"},
       {"with stg as (select 5 k) from above, stg", "select b + 1 b, 5 k from t"},
@@ -134,6 +137,16 @@ TEST(Macros, AreSeenThroughByTheFacts) {
   EXPECT_EQ(facts.clock, ClockUse::Day);
   EXPECT_THAT(facts.untracked, Contains("random()"));
   EXPECT_EQ(facts.filter_for({"t"}).parts.at(0).literal, "2");
+}
+
+TEST(Macros, AreWrittenOutInTheSyntaxThatOtherEnginesKnow) {
+  const ReadQuery read =
+      written_out(defined("create macro f(d) as extract(year from d + interval 3 day)"),
+                  "select f(current_date) y, count(*) n, rank() over () r, [1] l from t "
+                  "where a in getvariable('ids') and b in (select 1)");
+  for (const char* part : {"EXTRACT(year FROM current_date + ", "INTERVAL 3 days", "count(*)",
+                           "OVER ()", "[1]", R"("a" IN (1, 3))", R"("b" IN (SELECT 1))"})
+    EXPECT_THAT(read.query.sql, HasSubstr(part));
 }
 
 TEST(Macros, MistakesNameFileAndLine) {
