@@ -42,7 +42,8 @@ Baseline::Baseline(const Workspace& workspace, const BranchView& view)
 
 BaselineTable Baseline::of(const TableName& table) {
   // A run on main answers for all that it publishes.
-  if (view_.record().transient || reach_.of(table) != Reach::Edit) return {view_.anchored(table)};
+  if (view_.record().transient || reach_.of(table) != ChangeReach::Edit)
+    return {view_.anchored(table)};
   return settle(table);
 }
 
@@ -67,7 +68,7 @@ const BaselineTable& Baseline::settle(const TableName& table) {
     if (std::set<TableName> seen;
         unedited_.anchors.contains(table) || !follows_from_pins(table, seen))
       return found;
-  } else if (reach_.of(table) == Reach::None) {
+  } else if (reach_.of(table) == ChangeReach::None) {
     unedited_.scope.insert(table);
     return found;
   }
@@ -218,7 +219,7 @@ BaselineTable Baseline::build(const Model& model, const Provenance& published, i
   scratch_->open(model.table);
   // An unedited model keeps the branch's build as its draft. Below a refactoring, its inputs turn
   // out to hold the same rows, and so its query is not run again.
-  if (reach_.own(model.table) != Reach::None || !view_.has_built(model.table))
+  if (reach_.own(model.table) != ChangeReach::None || !view_.has_built(model.table))
     scratch_->commit({{model.table, {.updates = {RemoveRef{unedited_.name}}}}});
   scratch_view_->reload(model.table);
   unedited_.scope.insert(model.table);

@@ -9,28 +9,28 @@ TableName table_of_input(const std::string& text) {
   return {text.substr(0, dot), text.substr(dot + 1)};
 }
 
-Reach EditReach::own(const TableName& table) const {
-  if (!view_.has_built(table)) return Reach::None;
+ChangeReach EditReach::own(const TableName& table) const {
+  if (!view_.has_built(table)) return ChangeReach::None;
   const auto built = provenance_of(view_.stored(table));
   const auto published = last_build(view_.anchored(table), view_.record().base_ref);
-  if (!built || !published || !built->version.same_as(published->version)) return Reach::Edit;
+  if (!built || !published || !built->version.same_as(published->version)) return ChangeReach::Edit;
   for (const std::string& file : changed_files(built->files, *published)) {
-    if (site_.git().is_in_checkout(file)) return Reach::Edit;
+    if (site_.git().is_in_checkout(file)) return ChangeReach::Edit;
   }
   if (const Model* model = site_.project().find(table);
       model != nullptr && reads_migrated_column(*model, view_))
-    return Reach::Edit;
-  return built->order.empty() ? Reach::None : Reach::Order;
+    return ChangeReach::Edit;
+  return built->order.empty() ? ChangeReach::None : ChangeReach::Order;
 }
 
-Reach EditReach::of(const TableName& table) {
-  const auto [entry, is_new] = known_.try_emplace(table, Reach::None);
-  Reach& reach = entry->second;
+ChangeReach EditReach::of(const TableName& table) {
+  const auto [entry, is_new] = known_.try_emplace(table, ChangeReach::None);
+  ChangeReach& reach = entry->second;
   if (!is_new || !view_.has_built(table)) return reach;
   reach = own(table);
   if (const auto built = provenance_of(view_.stored(table))) {
     for (const std::string& input : built->inputs | std::views::keys) {
-      if (reach != Reach::Edit) reach = std::max(reach, of(table_of_input(input)));
+      if (reach != ChangeReach::Edit) reach = std::max(reach, of(table_of_input(input)));
     }
   }
   return reach;

@@ -6,7 +6,7 @@
 namespace reble {
 
 // Why a table of the branch may differ from what the base's SQL gives on the same inputs.
-enum class Reach : uint8_t {
+enum class ChangeReach : uint8_t {
   None,   // It was only brought up to date, if the branch built it at all.
   Order,  // It, or a table above it, was restated or started over.
   Edit,   // Its SQL, a file of the checkout or a migration changes it or a table above it.
@@ -17,14 +17,14 @@ class EditReach {
  public:
   EditReach(const BuildSite& site, const BranchView& view) : site_(site), view_(view) {}
 
-  Reach of(const TableName& table);
+  ChangeReach of(const TableName& table);
   // Leaving aside the tables above it.
-  [[nodiscard]] Reach own(const TableName& table) const;
+  [[nodiscard]] ChangeReach own(const TableName& table) const;
 
  private:
   const BuildSite& site_;
   const BranchView& view_;
-  std::map<TableName, Reach> known_;
+  std::map<TableName, ChangeReach> known_;
 };
 
 // For a key of Provenance::inputs.
