@@ -237,6 +237,10 @@ std::string why_name_is_given_up(const Workspace& workspace, const BranchView& v
   if (!model.moves_to && rows_version(base) != 0) return {};
   const auto left = find_left_name(view.catalog().state(), model.moves_to.value_or(model.table));
   if (!left) return is_retired(base) ? "was retired" : "";
+  // This change stores again what was inline.
+  if (const auto before = workspace.git().model_before(model);
+      before && before->kind == ModelKind::Inline)
+    return {};
   // A file that this change adds, with other SQL, is a new model of that name.
   if (!model.moves_to && left->fingerprint != model.version.fingerprint &&
       workspace.git().shows_edit(model) && !workspace.git().version_before(model))
