@@ -94,12 +94,7 @@ bool record_is_outdated(const Workspace& workspace, const RunPlan& plan) {
   };
   return plan.target.exists &&
          (bind(record, plan.target.binding) ||
-<<<<<<< HEAD
           record.variables != workspace.sources.definitions().typed_values() ||
-=======
-          record.variables !=
-              Properties(std::from_range, workspace.sources.definitions().typed_values()) ||
->>>>>>> c1b7eec (Print queries in the syntax that other engines know)
           !removed_models(workspace.project(), record).empty() ||
           std::ranges::any_of(plan.scope.named, is_newly_named));
 }

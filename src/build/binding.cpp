@@ -58,7 +58,7 @@ std::vector<BindFailure> bind_models(const BuildSite& site, const BranchView& vi
                                     ? EngineKind::DuckDb
                                     : engine_to_build(site.engine.options(), *model);
       const auto session = open_session(site.engine, engine, site.warehouse.storage);
-      InputColumns inputs;
+      ColumnsBySpelling inputs;
       for (const auto& [spelling, table] : model->inputs) {
         const auto output = outputs.find(table);
         inputs[spelling] = output != outputs.end() ? output->second.value_or(Fields())

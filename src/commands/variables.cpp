@@ -76,7 +76,7 @@ class VariableReader {
       add({.name = lower(name.substr(prefix.size())),
            .text = typed_sql(value),
            .file = name,
-           .supply = Definition::Supply::Environment});
+           .supply = Definition::Supply::Surroundings});
     }
     return {std::from_range, found_ | std::views::values};
   }
@@ -101,7 +101,7 @@ class VariableReader {
         add({.name = name,
              .text = variable_sql(document_, path, value),
              .file = file_,
-             .supply = is_filled ? Definition::Supply::Environment : Definition::Supply::File});
+             .supply = is_filled ? Definition::Supply::Surroundings : Definition::Supply::File});
       }
     }
   }

@@ -17,7 +17,7 @@ struct ParsedDefinition;
 struct Definition {
   enum class Kind : uint8_t { Variable, Macro, TableMacro, Inline };
   // Where a variable's value is from. One from the environment may be a secret.
-  enum class Supply : uint8_t { File, CommandLine, Environment };
+  enum class Supply : uint8_t { File, CommandLine, Surroundings };
 
   Kind kind = Kind::Variable;
   std::string name;
@@ -36,7 +36,7 @@ struct Definition {
 
   // Tells it from all others of one project.
   [[nodiscard]] std::string key() const;
-  [[nodiscard]] bool is_secret() const { return supply == Supply::Environment; }
+  [[nodiscard]] bool is_secret() const { return supply == Supply::Surroundings; }
 };
 
 using DefinitionPtr = std::shared_ptr<const Definition>;

@@ -103,7 +103,7 @@ bool InputCatalog::is_built_as_written(const Model& model) {
 
 KnownColumns InputCatalog::from_sql(const Model& model) {
   std::vector<GivenTable> tables;
-  InputColumns inputs;
+  ColumnsBySpelling inputs;
   for (const auto& [spelling, table] : model.inputs) {
     tables.push_back({{spelling}, columns_of(table)});
     inputs[spelling] = columns_of(table).fields;

@@ -28,7 +28,7 @@ class WithoutConditions : public syntax::Rewrite {
 
 // For a query that reads columns of its own table which that table does not have yet.
 Fields guess_columns(Engine& engine, EngineSession& session, const Model& model,
-                     const InputColumns& inputs, Fields own) {
+                     const ColumnsBySpelling& inputs, Fields own) {
   const SyntaxTree tree = parse_query(engine, model.query.sql, model.query.origin);
   std::map<std::string, QueryLineage> traced;
   for (const auto& [spelling, columns] : inputs) {
@@ -150,7 +150,8 @@ void set_interval(EngineSession& session, TimeUnit unit, TimeRange range) {
 }
 
 StepColumns step_columns(Engine& engine, EngineSession& session, const Model& model,
-                         const InputColumns& inputs, const std::optional<TableState>& remembered) {
+                         const ColumnsBySpelling& inputs,
+                         const std::optional<TableState>& remembered) {
   if (model.query.columns_vary)
     throw Error(Exit::BadModel, "a model with memory cannot take its columns from the rows",
                 "list the PIVOT's values with IN");

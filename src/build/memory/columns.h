@@ -9,7 +9,7 @@ namespace reble {
 // without memory built them.
 std::optional<TableState> remembered_state(const BranchView& view, const Model& model);
 
-using InputColumns = std::map<Strings, Fields>;  // By spelling.
+using ColumnsBySpelling = std::map<Strings, Fields>;
 
 struct StepColumns {
   Fields given;   // By the query.
@@ -20,7 +20,8 @@ struct StepColumns {
 // Error for a column that the model's entries name and its query lacks, and for a change of type
 // that would lose remembered values.
 StepColumns step_columns(Engine& engine, EngineSession& session, const Model& model,
-                         const InputColumns& inputs, const std::optional<TableState>& remembered);
+                         const ColumnsBySpelling& inputs,
+                         const std::optional<TableState>& remembered);
 
 // Gives getvariable('start') and getvariable('end') their values, on DuckDB.
 void set_interval(EngineSession& session, TimeUnit unit, TimeRange range);

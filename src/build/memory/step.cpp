@@ -10,7 +10,7 @@ namespace {
 
 StepColumns columns_of_step(const BuildJob& job, DuckDbSession& session,
                             const std::optional<TableState>& remembered) {
-  InputColumns inputs;
+  ColumnsBySpelling inputs;
   for (const auto& [spelling, table] : job.model.inputs) {
     inputs[spelling] = job.view.read(table).schema().fields;
     session.bind_empty(spelling, inputs[spelling]);
