@@ -93,13 +93,11 @@ std::string why_step_is_unrepeatable(const BuildSite& site, CatalogView& catalog
   if (!made || !made->memory || rows_version(before) == rows_version(after)) return {};
   // What an edit alone made of the same inputs is the very thing that a revert is for.
   const auto earlier = provenance_of(before);
-  if (earlier && earlier->memory && earlier->day == made->day && earlier->files == made->files &&
-      !earlier->version.same_as(made->version) &&
-      std::ranges::all_of(made->inputs, [&](const auto& input) {
-        const auto read = earlier->inputs.find(input.first);
-        return read == earlier->inputs.end() || read->second.rows == input.second.rows;
-      }))
+  if (earlier && earlier->memory && earlier->memory->sources == made->memory->sources &&
+      (!made->memory->read_what_passes || !earlier->version.same_as(made->version)))
     return {};
+  if (made->memory->read_what_passes)
+    return "it read the clock, or something else that cannot be read again";
   // A history sees only the latest of a key's rows, so even a row that is added hides one.
   const bool is_history = kind_named(made->memory->kind) == ModelKind::History;
   const std::string moved =

@@ -37,7 +37,7 @@ std::string why_deletion_is_not_enough(const Workspace& workspace, const TableSt
   Model deleted;
   deleted.name = short_name(workspace, base.table->name);
   deleted.table = base.table->name;
-  deleted.query.origin = deleted.name + ".sql";
+  deleted.query.origin = deleted.table.name + ".sql";
   const auto published =
       workspace.git().read_earlier(recorded_sql(table, built->version.source_hash), deleted.name);
   if (workspace.git().has_taken_in(deleted, published ? published->version : built->version,

@@ -14,8 +14,9 @@ namespace {
 
 // An engine's message can be made of a row's values alone, so only words of our own are kept.
 std::string kind_of_failure(const std::string& message) {
-  static constexpr std::array<std::pair<std::string_view, std::string_view>, 10> kKinds{
-      {{"could not convert", "a value could not be converted"},
+  static constexpr std::array<std::pair<std::string_view, std::string_view>, 11> kKinds{
+      {{"duplicate key", "its key is not unique"},
+       {"could not convert", "a value could not be converted"},
        {"can't be cast", "a value could not be converted"},
        {"could not parse", "a value could not be converted"},
        {"invalid date", "a value could not be converted"},

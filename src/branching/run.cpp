@@ -46,6 +46,11 @@ Target target_of_run(const Workspace& workspace, CatalogView& catalog, const Cha
 
 BranchRecord record_for_run(const Workspace& workspace, const Target& target,
                             const Selection& selection) {
+  if (target.is_base && selection.restate && selection.models.empty())
+    throw Error(Exit::Usage,
+                "a run on main publishes at once, and --restate would replace those intervals of "
+                "every by_time model",
+                "restate on a branch and read the diff, or name the models with --models");
   BranchRecord record = for_planning(workspace, target.record);
   if (target.rehearsal) record.rehearsal = *target.rehearsal;
   for (const auto& [table, order] : orders_in(workspace.project(), selection))

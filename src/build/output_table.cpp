@@ -9,17 +9,6 @@
 namespace reble {
 namespace {
 
-// A renamed table keeps its folder, and orphan removal would take a newcomer's files for debris.
-std::string own_folder(const BuildSite& site, const BranchView& view, const TableName& table) {
-  Catalog& catalog = site.warehouse.catalog;
-  const auto left = view.catalog().table(table) || catalog.applies_changes_itself()
-                        ? std::nullopt
-                        : find_left_name(view.catalog().state(), table);
-  return left && !left->renamed_to.name.empty()
-             ? std::format("{}-{}", catalog.location_for(table), left->promote)
-             : "";
-}
-
 TableWish wish_for(const BuildSite& site, const BranchView& view, const Model& model,
                    const Fields& columns) {
   for (const std::string& key : model.key) {
@@ -39,7 +28,9 @@ TableWish wish_for(const BuildSite& site, const BranchView& view, const Model& m
           model.sort_by,
           view.record().base_ref,
           view.record().name,
-          own_folder(site, view, model.table)};
+          view.catalog().table(model.table)
+              ? ""
+              : folder_for_new_table(site.warehouse.catalog, view.catalog().state(), model.table)};
 }
 
 }  // namespace

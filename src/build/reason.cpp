@@ -52,6 +52,7 @@ CauseGroup group_of(Cause cause) {
     case RowsReplaced:
     case RowsClosed:
     case OnlyUnseenRows:
+    case AwaitsNewData:
     case IntervalsComputed:
     case Resumed:
     case WouldForget:
@@ -117,8 +118,9 @@ std::string Reason::words() const {
     case RowsReplaced: return counted(count, "row") + " replaced";
     case RowsClosed: return counted(count, "row") + " closed";
     case OnlyUnseenRows:
-      return "its inputs are those of the last step, so it adds no row that it has";
+      return "no new data has come since the last step, so it adds no row that it has";
     case IntervalsComputed: return counted(count, subject) + " computed";
+    case AwaitsNewData: return "it builds on its own rows, so its next step waits for new data";
     case Resumed: return "it went on from an earlier backfill";
     case WouldForget:
       return std::format(

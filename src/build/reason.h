@@ -63,6 +63,7 @@ enum class Cause : uint8_t {
   RowsReplaced,
   RowsClosed,
   OnlyUnseenRows,
+  AwaitsNewData,
   IntervalsComputed,  // It is their unit.
   Resumed,
 

@@ -25,6 +25,17 @@ TableFacts facts_with_origin(const Model& model, const TableState& state, GitBas
   return facts;
 }
 
+// A step that another branch handed on was taken from that one's base, which may be out of date.
+bool descends_from(TableState state, const TableState& base) {
+  const int64_t rows = rows_version(base);
+  for (size_t left = state.table->metadata.snapshots.size();
+       left > 0 && state.snapshot() != nullptr; --left) {
+    if (rows_version(state) == rows) return true;
+    state.snapshot_id = state.snapshot()->parent_id;
+  }
+  return rows == 0;
+}
+
 }  // namespace
 
 bool has_shape_of_build(const Model& model, const TableState& state, const Provenance& build) {
@@ -74,7 +85,10 @@ Situation observe(const BuildSite& site, const BranchView& view, const Model& mo
                               : last_build(base, situation.base_ref).value_or(Provenance()).memory;
   if (has_draft) {
     situation.draft = facts_of(model, current);
-    situation.draft_has_lost_footing = has_lost_footing(current, base);
+    situation.draft_has_lost_footing =
+        has_lost_footing(current, base) ||
+        (situation.draft->build && situation.draft->build->memory &&
+         situation.draft->build->branch != situation.branch && !descends_from(current, base));
   }
   // The rest is slow to find out, and matters only beside a build of the present SQL.
   const auto is_comparable = [&](const TableFacts& table) {

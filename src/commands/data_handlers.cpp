@@ -185,8 +185,11 @@ void load(Context& context, const Arguments& arguments, Reply& reply) {
         std::format("{} is the table of the model {}", model->table.text(), model->query.origin),
         "load writes input tables only; choose another name");
   }
-  if (const auto owner =
-          other_owner(workspace, workspace.warehouse.catalog.load_table(request.table)))
+  const TablePtr existing = workspace.warehouse.catalog.load_table(request.table);
+  if (!existing)
+    request.folder =
+        folder_for_new_table(workspace.warehouse.catalog, workspace.load_state(), request.table);
+  if (const auto owner = other_owner(workspace, existing))
     throw Error(
         Exit::Usage,
         std::format("{} is the table of a model in the project whose warehouse.namespace is {}",

@@ -115,7 +115,7 @@ LoadResult load(const Warehouse& warehouse, Engine& engine, const LoadRequest& r
   }
 
   // A new table exists only in memory until its rows are written.
-  TableDefinition definition;
+  TableDefinition definition{.location = request.folder};
   if (!existing) definition.schema = assign_field_ids(infer_columns(session, sources), {}, 0);
   if (request.partition_by && !existing)
     definition.spec = spec_for(*request.partition_by, definition.schema, {});

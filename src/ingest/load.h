@@ -16,7 +16,8 @@ struct LoadRequest {
   std::vector<std::pair<fs::path, std::string>> files;  // Each with its name for messages.
   LoadMode mode = LoadMode::Append;
   std::optional<LayoutTerms> partition_by;
-  fs::path root;  // The table remembers a file within this folder by its path from there.
+  fs::path root;       // The table remembers a file within this folder by its path from there.
+  std::string folder;  // For a new table. Empty: the usual one.
   bool allows_repeats = false;
   CsvOptions csv;
   Strings key;  // For an upsert. Empty: the identifier fields.

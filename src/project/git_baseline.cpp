@@ -79,7 +79,9 @@ std::optional<Model> GitBaseline::read_earlier(std::string_view sql, const std::
   const Definitions& today = context_.today ? context_.today() : none;
   try {
     const RecordedModel recorded = read_recorded(sql, today);
-    return try_to_read(recorded.text, name + ".sql", &recorded.definitions);
+    // A file's name has no namespace in it.
+    return try_to_read(recorded.text, name.substr(name.rfind('.') + 1) + ".sql",
+                       &recorded.definitions);
   } catch (const Error&) {
     throw_if_interrupted();
     return std::nullopt;

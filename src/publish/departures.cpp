@@ -182,4 +182,11 @@ void note_regained_names(State& state, const std::vector<JournalEntry>& entries,
   }
 }
 
+std::string folder_for_new_table(Catalog& catalog, const State& state, const TableName& table) {
+  const auto left = catalog.applies_changes_itself() ? std::nullopt : find_left_name(state, table);
+  return left && !left->renamed_to.name.empty()
+             ? std::format("{}-{}", catalog.location_for(table), left->promote)
+             : "";
+}
+
 }  // namespace reble

@@ -43,4 +43,8 @@ void note_left_names(State& state, const std::vector<JournalEntry>& entries,
 void note_regained_names(State& state, const std::vector<JournalEntry>& entries,
                          const std::string& promote, int64_t now_ms);
 
+// Empty for the usual one. A renamed table keeps its folder, and orphan removal would take the
+// files of a newcomer with its old name for debris.
+std::string folder_for_new_table(Catalog& catalog, const State& state, const TableName& table);
+
 }  // namespace reble

@@ -19,7 +19,10 @@ void from_json(const nlohmann::json& json, StepOrder& order) {
 }
 
 void to_json(nlohmann::json& json, const MemoryRecord& record) {
-  json = {{"kind", record.kind}, {"at_ms", record.at_ms}};
+  json = {{"kind", record.kind},
+          {"at_ms", record.at_ms},
+          {"sources", record.sources},
+          {"read_what_passes", record.read_what_passes}};
   if (record.covered == TimeRange() && record.intervals == 0) return;
   json["by_time"] = {{"covered", record.covered},
                      {"has_later_rows", record.has_later_rows},
@@ -28,7 +31,7 @@ void to_json(nlohmann::json& json, const MemoryRecord& record) {
 }
 
 void from_json(const nlohmann::json& json, MemoryRecord& record) {
-  record = {json.at("kind"), json.at("at_ms")};
+  record = {json.at("kind"), json.at("at_ms"), json.at("sources"), json.at("read_what_passes")};
   if (!json.contains("by_time")) return;
   const nlohmann::json& by_time = json.at("by_time");
   by_time.at("covered").get_to(record.covered);

@@ -21,6 +21,11 @@ struct MemoryRecord {
   std::string kind;
   int64_t at_ms = 0;  // The time that the step took for the present.
 
+  // The data behind the rows, through any models without memory: each table's rows_version by its
+  // UUID, each file's version, and the date.
+  std::map<std::string, std::string> sources;
+  bool read_what_passes = false;  // Such as the time of day, which cannot be read again.
+
   // The rest is for the kind by_time.
   TimeRange covered;            // Up to the first interval that had not ended.
   bool has_later_rows = false;  // The query already gave rows for intervals that had not begun.

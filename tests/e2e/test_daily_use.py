@@ -69,7 +69,7 @@ def test_status_lists_tables_whose_model_is_gone(layers):
     [
         ("re", ["revert"]),
         ("--json schema ro", ["rollback"]),
-        ("promote --ex", ["--expect"]),
+        ("promote --exp", ["--expect"]),
         ("diff --format m", ["markdown"]),
         ("run --models stg_a,from_", ["stg_a,from_a", "stg_a,from_b"]),
         ("branch discard f", ["feature"]),

@@ -109,5 +109,6 @@ def test_a_mistake_is_refused_before_any_write(project):
         error = project.reble("run", code=6).error
         assert "models/m.sql" in error and message in error
     assert "reaches none" in project.reble("run", "--restate", "2026", code=2).error
+    assert "--models" in project.publish("--restate", "2026", code=2).error
     assert "not a date" in project.reble("run", "--restate", "1/2/26..1/3/26", code=2).error
     assert project.fingerprint() == before

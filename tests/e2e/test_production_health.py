@@ -239,8 +239,18 @@ def test_ages_are_read_as_people_write_them(project):
 
 @pytest.mark.parametrize(
     "value",
-    ["26", "0h", "-1h", "1,5h", "1 month", "P1M", "[1h]", "{eror: 1h}", "{column: at}"]
-    + ["{warn: 2d, error: 1d}"],
+    [
+        "26",
+        "0h",
+        "-1h",
+        "1,5h",
+        "1 month",
+        "P1M",
+        "[1h]",
+        "{eror: 1h}",
+        "{column: at}",
+        "{warn: 2d, error: 1d}",
+    ],
 )
 def test_a_bad_age_names_its_line(project, value):
     project.configure(f"freshness:\n  raw_orders: {value}\n")

@@ -70,6 +70,7 @@ def test_a_load_creates_a_table_with_types_inferred_from_every_row(project):
 
     head = project.refs("raw.rows")["main"]
     assert [column["type"] for column in data.pop("created")] == ["long", "string", "date"]
+    assert data.pop("load") == project.reble("log").data["loads"][0]["id"]
     assert data == {"table": "raw.rows", "rows_written": 30_001, "snapshot": head}
     assert project.columns("raw.rows") == [("id", "long"), ("code", "string"), ("day", "date")]
     last = project.arrow("raw.rows").sort_by("id")[-1:].to_pylist()

@@ -113,6 +113,28 @@ def test_a_published_reader_blocks_and_an_open_one_cannot_publish_the_empty_tabl
     assert "totals was retired" in eve.reble("promote", code=4).error
 
 
+def test_a_model_whose_folder_gives_its_namespace_is_retired(shop):
+    shop.configure("namespaces:\n  marts: marts\n")
+    shop.write("models/marts/brief.sql", "select 1 as n")
+    shop.publish()
+    config = (shop.root / "reble.yml").read_text()
+    shop.git_init()
+    shop.write("reble.yml", config.replace("git_sync: false", "git_sync: true"))
+    shop.commit()
+    shop.git("switch", "--create", "tidy")
+    delete(shop, "marts/brief")
+
+    assert shop.reble("run").data["retired"] == ["marts.brief"]
+
+
+def test_a_load_does_not_share_a_folder_with_a_renamed_table(shop):
+    move(shop, "totals", "sums", "-- renamed_from: totals\n")
+    shop.publish()
+    shop.reble("load", "totals", shop.write("totals.csv", "n\n1\n"))
+
+    assert shop.table("totals").location() != shop.table("sums").location()
+
+
 def test_a_declared_input_stays(repo):
     repo.write(
         "reble.yml", (repo.root / "reble.yml").read_text() + "lineage:\n  inputs: [totals]\n"

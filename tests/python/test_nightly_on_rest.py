@@ -2,9 +2,10 @@
 
 import pytest
 from harness import Project
+from rest_server import serve_catalog
+
 from reble import errors
 from reble.core import Reble
-from rest_server import serve_catalog
 
 
 def test_a_refresh_holds_back_stores_its_failure_and_can_be_reverted(tmp_path):

@@ -105,7 +105,7 @@ TEST_F(Lineage, ParentsComeBeforeChildrenWhateverTheSpelling) {
 
 TEST_F(Lineage, ModelsThatDifferOnlyInCaseAreRefused) {
   checkout.files = {{"Tolls", "select 1"}, {"tolls", "select 2"}};
-  EXPECT_THAT([&] { checkout.project(); }, fails(Exit::BadModel, "Tolls.sql and tolls.sql"));
+  EXPECT_THAT([&] { checkout.project(); }, fails(Exit::BadModel, "Tolls.sql:1 and tolls.sql:1"));
 }
 
 TEST_F(Lineage, ACycleIsPrintedAsAPathWithItsLine) {

@@ -158,6 +158,75 @@ TEST_F(Memory, NoStepIsTakenTwice) {
   EXPECT_THAT(select("id, name, twice"), ElementsAre("1 a", "2 b", "3 c", "4 d 8"));
 }
 
+TEST_F(Memory, AnEditToAParentAddsNoDeliveryAgain) {
+  checkout.files["staged"] = "from src where id < 2";
+  model = "-- kind: append\nfrom staged";
+  night("(1, 'a'), (2, 'b')");
+  checkout.files["staged"] = "from src";
+  run("main");
+  EXPECT_THAT(select("id"), ElementsAre("1", "2"));
+  night("(1, 'a')");
+  EXPECT_THAT(select("id"), ElementsAre("1", "1", "2"));
+}
+
+TEST_F(Memory, OnlyNewDataMakesADeliveryNew) {
+  checkout.files["staged"] = "from src";
+  checkout.files["names"] = "select 1 as id";
+  model = "-- kind: append\nfrom staged left join names using (id)";
+  night("(1, 'a')");
+  checkout.files["names"] = "select unnest([1, 9]) as id";
+  run("main");
+  checkout.files["staged"] = "select *, 5 as added from src";
+  run("main");
+  EXPECT_THAT(select("id"), ElementsAre("1"));
+
+  const SnapshotId delivered = lake.state("src").snapshot_id;
+  lake.compact("src");
+  lake.update("src", {RemoveSnapshots{{*delivered}}});
+  refresh();
+  EXPECT_THAT(select("id"), ElementsAre("1"));
+
+  source("(1, 'a'), (2, 'b')");
+  model = "-- kind: append\nfrom src left join names using (id)";
+  run("main");
+  EXPECT_THAT(select("id"), ElementsAre("1", "1", "2"));
+}
+
+TEST_F(Memory, ARunningTotalCountsNothingTwiceAfterAnEdit) {
+  model =
+      "-- kind: merge\n-- key: id\n"
+      "select s.id, coalesce(m.times, 0) + 1 as times from src s left join m using (id)";
+  night("(1, 'a')");
+  model += " where true";
+  run("main");
+  EXPECT_THAT(select("id, times"), ElementsAre("1 1"));
+  night("(1, 'a'), (2, 'b')");
+  EXPECT_THAT(select("id, times"), ElementsAre("1 2", "2 1"));
+}
+
+TEST_F(Memory, AStepThatABranchHandedOnIsTakenAgainWhenMainMoves) {
+  model = "-- kind: append\nselect id, day(current_date) > 0 as is_day from src";
+  night("(1, 'a')");
+  Checkout nightly(lake, checkout.files);
+  create_branch(checkout.workspace(), "parent", kMain, {"parent", "explicit"});
+  create_branch(checkout.workspace(), "child", "parent", {"child", "explicit"});
+  model = "-- kind: append\n-- clock: ignore\nselect id, true as is_day from src";
+  run("child");
+  checkout.promote("child");
+  lake.advance_days(1);
+  nightly.run("main", {.refresh = true});
+  checkout.promote("parent");
+  EXPECT_THAT(select("id"), ElementsAre("1", "1"));
+}
+
+TEST_F(Memory, ARevertKeepsWhatWasReadOfTheMoment) {
+  model = "-- kind: append\nselect now() as seen";
+  refresh();
+  refresh();
+  EXPECT_THAT([&] { revert(checkout.workspace(), {}); },
+              fails(Exit::Blocked, "cannot be read again"));
+}
+
 TEST_F(Memory, ABranchAlwaysStepsFromItsBase) {
   model = "-- kind: append\nfrom src";
   night("(1, 'a')");

@@ -140,6 +140,17 @@ std::optional<TableState> remembered_state(const BranchView& view, const Model& 
   return !build || build->memory ? std::optional(base) : std::nullopt;
 }
 
+bool builds_on_own_rows(Engine& engine, const Model& model) {
+  if (model.own_spellings.empty()) return false;
+  syntax::Query bare = *parse_query(engine, model.query.sql, model.query.origin).root;
+  WithoutConditions().query(bare);
+  const QueryFacts facts = analyse({std::make_shared<const syntax::Query>(std::move(bare))});
+  return std::ranges::any_of(model.own_spellings, [&](const Strings& own) {
+    return std::ranges::any_of(
+        facts.tables, [&](const Strings& table) { return same_name(table.back(), own.back()); });
+  });
+}
+
 std::string time_sql(TimeUnit unit, int64_t ms) {
   return std::format("{} '{}'", unit == TimeUnit::Hour ? "TIMESTAMP" : "DATE", time_text(unit, ms));
 }

@@ -23,6 +23,9 @@ StepColumns step_columns(Engine& engine, EngineSession& session, const Model& mo
                          const ColumnsBySpelling& inputs,
                          const std::optional<TableState>& remembered);
 
+// Whether the query reads its own table anywhere but in a condition.
+bool builds_on_own_rows(Engine& engine, const Model& model);
+
 // Gives getvariable('start') and getvariable('end') their values, on DuckDB.
 void set_interval(EngineSession& session, TimeUnit unit, TimeRange range);
 std::string time_sql(TimeUnit unit, int64_t ms);

@@ -2,6 +2,7 @@
 
 #include <format>
 
+#include "build/memory/sources.h"
 #include "diff/comparable.h"
 #include "engine/duckdb/sql_text.h"
 
@@ -32,7 +33,9 @@ Stepper::Stepper(const BuildJob& given_job)
       // Time moves on from step to step, whatever the machines' clocks say.
       memory{name_of(job.model.kind),
              std::max(job.site.warehouse.clock(), last ? last->memory->at_ms + 1 : 0)} {
+  note_sources(job, memory);
   if (!start) return;
+  repeats_last = last && !has_new_data(job, *last->memory);
   start = TableState{prepared.table, start->snapshot_id, prepared.schema_id};
   bool keeps_columns = start->snapshot() != nullptr;
   for_each_field(earlier_columns,
@@ -127,6 +130,10 @@ Written Stepper::add(const std::string& select, const Strings& key) {
 
 Attempt step(const BuildJob& job) {
   Stepper stepper(job);
+  // Such as a running total, which would count the same data twice.
+  if (stepper.repeats_last && builds_on_own_rows(job.site.engine, job.model))
+    return Written{{.target = stepper.prepared, .start = stepper.start, .memory = stepper.memory},
+                   {{Cause::AwaitsNewData}}};
   switch (job.model.kind) {
     case ModelKind::History: return step_history(stepper);
     case ModelKind::Append: return step_append(stepper);

@@ -42,7 +42,8 @@ class Stepper {
   StepColumns wanted;
   PreparedTable prepared;
   WriteTarget target;
-  MemoryRecord memory;  // For this step.
+  MemoryRecord memory;        // For this step.
+  bool repeats_last = false;  // No data has come since the last step, as after an edit.
 };
 
 // Each has a file of its own.

@@ -49,6 +49,7 @@ def test_every_event_in_the_source_has_a_recording():
 def test_every_recorded_config_key_is_still_known(bare):
     bare.write("reble.yml", EVERY_KEY.read_text() + "unknown: 1\n")
     bare.write("sql/one.sql", "select 1 as id")
+    bare.write("lookups/countries.csv", "code,name\nSE,Sweden\n")
     bare.reble("branch", "list")
 
     (warning,) = bare.reble("status", "--profile", "ci")["warnings"]

@@ -5,6 +5,7 @@ from __future__ import annotations
 import json
 import sys
 from contextlib import closing
+from datetime import date
 from pathlib import Path
 
 from harness import REBLE, ROOT, Project
@@ -237,6 +238,14 @@ def corrections(step: Tour, project: Project) -> None:
     step("run --models newer,brief", when="tables leave their names on main")
 
 
+def memory(step: Tour, project: Project) -> None:
+    project.append("events", day=[date(2025, 1, 1)])
+    project.model("yearly", "from events", kind="by_time", time="year(day)", start="2025")
+    step("run --events --change-set main", when="a backfill")
+    project.reble("run", "--full-refresh", "yearly")
+    step("promote --discard yearly")
+
+
 def take_tour(folder: Path) -> dict[str, dict]:
     step = Tour(folder)
     with closing(step.project) as project:
@@ -245,6 +254,8 @@ def take_tour(folder: Path) -> dict[str, dict]:
         waiting_and_limits(step, project)
     with closing(Project(folder / "corrections")) as step.project:
         corrections(step, step.project)
+    with closing(Project(folder / "memory").configure()) as step.project:
+        memory(step, step.project)
     with unpacked(archives()[0], folder / "stored") as step.project:
         for line in ("status", "promote --dry-run", "promote --abort"):
             step(f"{line} --change-set cut", code=None, when="a promote was cut off")
