@@ -31,8 +31,8 @@ bool is_taken(const Workspace& workspace, CatalogView& catalog, std::span<const 
            const auto pin = refs.find(pin_tag(workspace.settings.tag_prefix, branch, name));
            // A pin with an age is another project's, and ours will take another name. The Python
            // tool's have none.
-           return (refs.contains(branch) && !(workspace.project().find(name) == nullptr &&
-                                              is_others_branch(workspace, *table, branch))) ||
+           return (refs.contains(branch) && (workspace.project().find(name) != nullptr ||
+                                             !is_others_branch(workspace, *table, branch))) ||
                   (pin != refs.end() && !pin->second.max_ref_age_ms);
          });
 }

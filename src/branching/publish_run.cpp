@@ -109,7 +109,7 @@ class RunPublisher {
     if (!plan_.selection.keep_going || !may_go_on) {
       add_faults(faults);
       add_checks(evidence.checks);
-      throw refusal;
+      throw Refusal(refusal);
     }
     // A new check of tables that the run leaves alone stops no model. It stays new, since a
     // promote of this kind notes none as seen.

@@ -37,6 +37,33 @@ std::vector<Parameter> copy_end(const std::string& prefix, const std::string& en
           for_people(prefix + "_table", "Its table, in place of the argument.")};
 }
 
+Command policies_command() {
+  return {
+      .name = "maintain policies",
+      .summary = "Carry out the Apache Polaris policies that apply to each table",
+      .job = job::kTables,
+      .example = "reble maintain policies --dry-run",
+      .manual =
+          "Runs data compaction, metadata compaction, snapshot expiry and orphan file "
+          "removal, as far as each is attached and enabled. "
+          "Polaris is the project's REST catalog, or else maintenance.polaris. Returns "
+          "tables[] with policies[].",
+      .parameters = on_tables(
+          {for_people("polaris_url", "The server's address."),
+           for_people("polaris_catalog", "The catalog's name in Polaris."),
+           for_people("polaris_token", "Default: ICEBERG_OPS_POLARIS_TOKEN."),
+           for_people("polaris_client_id", "Default: ICEBERG_OPS_POLARIS_CLIENT_ID."),
+           for_people("polaris_client_secret", "Default: ICEBERG_OPS_POLARIS_CLIENT_SECRET."),
+           for_people("polaris_scope", "Default: PRINCIPAL_ROLE:ALL."),
+           for_people("polaris_realm", "The header Polaris-Realm."),
+           for_people("policies",
+                      "The policies themselves, as the JSON list that Polaris gives. No server is "
+                      "then asked.")}),
+      .effect = Command::Effect::Destructive,
+      .handler = handlers::maintain_policies,
+      .has_events = true};
+}
+
 }  // namespace
 
 std::vector<Command> upkeep_commands() {
@@ -125,28 +152,7 @@ std::vector<Command> upkeep_commands() {
        .effect = Command::Effect::Destructive,
        .handler = handlers::maintain_orphans,
        .has_events = true},
-      {.name = "maintain policies",
-       .summary = "Carry out the Apache Polaris policies that apply to each table",
-       .job = job::kTables,
-       .example = "reble maintain policies --dry-run",
-       .manual = "Runs data compaction, metadata compaction, snapshot expiry and orphan file "
-                 "removal, as far as each is attached and enabled. "
-                 "Polaris is the project's REST catalog, or else maintenance.polaris. Returns "
-                 "tables[] with policies[].",
-       .parameters = on_tables(
-           {for_people("polaris_url", "The server's address."),
-            for_people("polaris_catalog", "The catalog's name in Polaris."),
-            for_people("polaris_token", "Default: ICEBERG_OPS_POLARIS_TOKEN."),
-            for_people("polaris_client_id", "Default: ICEBERG_OPS_POLARIS_CLIENT_ID."),
-            for_people("polaris_client_secret", "Default: ICEBERG_OPS_POLARIS_CLIENT_SECRET."),
-            for_people("polaris_scope", "Default: PRINCIPAL_ROLE:ALL."),
-            for_people("polaris_realm", "The header Polaris-Realm."),
-            for_people("policies",
-                       "The policies themselves, as the JSON list that Polaris gives. No server is "
-                       "then asked.")}),
-       .effect = Command::Effect::Destructive,
-       .handler = handlers::maintain_policies,
-       .has_events = true}};
+      policies_command()};
 }
 
 Command copy_command() {

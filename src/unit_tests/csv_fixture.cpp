@@ -94,7 +94,9 @@ void read_csv_fixture(std::string_view text, const std::string& file, int line, 
     WrittenValues& row = fixture.rows.emplace_back();
     for (const auto& [column, value] : std::views::zip(fixture.header, values)) {
       if (!value.is_quoted && is_padded) value.value = trim(value.value.get<std::string>());
-      if (!value.is_quoted && value.value == "") value.value = nullptr;
+      if (!value.is_quoted && value.value.is_string() &&
+          value.value.get_ref<const std::string&>().empty())
+        value.value = nullptr;
       // Many programs put every value in quotes, so here they do not mark text.
       value.is_quoted = false;
       row.emplace_back(column.first, std::move(value));

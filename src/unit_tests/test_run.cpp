@@ -232,7 +232,7 @@ void noting_error(UnitTestResult& result, const std::function<void()>& work) {
 
 std::string UnitTestResult::problem() const {
   if (error) {
-    const std::string message = error->what();
+    std::string message = error->what();
     if (error->hint().empty()) return message;
     return message + (message.contains('\n') ? "\n" : "; ") + error->hint();
   }

@@ -60,7 +60,8 @@ int64_t Members::number(std::string_view key) {
 void Members::finish() const {
   size_t position = 0;
   for (const auto& entry : object_.get_ref<const Json::object_t&>()) {
-    if (position == kMaxMembers || (taken_ >> position++ & 1) == 0) refuse_unknown(entry.first);
+    if (position == kMaxMembers || (taken_ >> position & 1) == 0) refuse_unknown(entry.first);
+    ++position;
   }
 }
 
