@@ -91,6 +91,9 @@ Snapshot restate(Transaction& transaction, Storage& storage, const TableState& b
     files.push_back(std::move(file));
   }
   if (request.removed.size() == had.size()) request.parent_files = ParentFiles::Drop;
+  // It would miss the rows that are added again here, or name their files by the old paths.
+  const auto is_delete_file = [](const DataFile& file) { return file.content != Content::Data; };
+  if (!files.empty() && std::ranges::any_of(added, is_delete_file)) throw cannot_restate(table);
   files.append_range(added);
   request.files = files;
   return transaction.add_snapshot(table, request);

@@ -94,8 +94,9 @@ TEST_F(Memory, AHistoryFindsTheFewRowsThatDifferInARewrittenSource) {
   model = "-- kind: history\n-- key: id\nselect id, name[:1] as name from raw.src";
   numbers(0, -1);
   numbers(1, 2);
-  EXPECT_EQ(reasons["m"],
-            "src has changed; only the files that changed were read; 2 rows added; 2 rows closed");
+  EXPECT_EQ(
+      reasons["m"],
+      "raw.src has changed; only the files that changed were read; 2 rows added; 2 rows closed");
   EXPECT_THAT(select(kSpans),
               testing::IsSupersetOf({"0 c 16 17", "2 c 16 17", "2 x 17", "80000 1 17"}));
 }

@@ -21,12 +21,11 @@ class TableWrites : public testing::Test {
     return session.write(session.stage({query, "test"}), {table, table.current_schema()}).at(0);
   }
 
-  // On top of what the branch has.
-  Properties commit(std::vector<DataFile> added, std::set<std::string> removed) {
+  Properties commit(const char* from, std::vector<DataFile> added, std::set<std::string> removed) {
     const BranchRecord record = checkout.branch("change");
     const Workspace& workspace = checkout.workspace();
     CatalogView catalog = workspace.look();
-    const TableState start = lake.state("numbers", "change");
+    const TableState start = lake.state("numbers", from);
     commit_write(workspace.warehouse, BranchView(catalog, record),
                  {{start.table, start.schema_id}, start, std::move(added), std::move(removed)}, {},
                  workspace.identity_of("run", "change", nullptr));
@@ -43,14 +42,33 @@ TEST_F(TableWrites, AddAndRemoveDataFilesAndDeleteFiles) {
   deletes.content = Content::EqualityDeletes;
   deletes.equality_ids = {1};
 
-  Properties summary = commit({more, deletes}, {});
+  Properties summary = commit(kMain, {more, deletes}, {});
   EXPECT_THAT(lake.rows("numbers", "change"), ElementsAre("0", "2", "7"));
   EXPECT_EQ(summary.at("operation"), "overwrite");
   EXPECT_EQ(summary.at("total-records"), "4");
   EXPECT_EQ(summary.at("total-delete-files"), "1");
   EXPECT_EQ(summary.at("total-equality-deletes"), "1");
 
-  summary = commit({}, {more.path, deletes.path});
+  checkout.run("change", {.force = true});
+  EXPECT_THAT([&] { commit("change", {deletes}, {}); }, fails(Exit::Blocked));
+}
+
+TEST_F(TableWrites, RemoveFilesOfTheBase) {
+  const DataFile more = file_of("select 7::bigint as n");
+  DataFile deletes = file_of("select 1::bigint as n");
+  deletes.content = Content::EqualityDeletes;
+  deletes.equality_ids = {1};
+  commit_with_retry(lake.direct(), [&](Transaction& transaction) {
+    const TableState base = lake.state("numbers");
+    const std::array files{more, deletes};
+    const Snapshot head = transaction.add_snapshot(
+        *base.table, {.parent_id = base.snapshot_id, .files = files, .schema_id = base.schema_id});
+    transaction.move_branch(*base.table, kMain, head.id);
+  });
+  discard_branch(checkout.workspace(), "change");
+  checkout.run("change", {.models = {"numbers"}});
+
+  const Properties summary = commit(kMain, {}, {more.path, deletes.path});
   EXPECT_THAT(lake.rows("numbers", "change"), ElementsAre("0", "1", "2"));
   EXPECT_EQ(summary.at("total-records"), "3");
   EXPECT_EQ(summary.at("total-delete-files"), "0");
@@ -70,7 +88,8 @@ TEST_F(TableWrites, LeaveNoFileBehindOnceTheBranchIsGone) {
       },
       testing::Throws<Error>());
   EXPECT_THAT(lake.refs("numbers"), ElementsAre("main"));
-  EXPECT_THAT(lake.folder.files(), Not(Contains(HasSubstr(fs::path(more.path).parent_path().filename()))));
+  EXPECT_THAT(lake.folder.files(),
+              Not(Contains(HasSubstr(fs::path(more.path).parent_path().filename()))));
 }
 
 }  // namespace
