@@ -213,3 +213,14 @@ def test_a_seeds_diff_and_readers_in_other_namespaces_run_on_spark(project):
     assert [result["engine"] for result in results.values()] == ["duckdb", "spark", "spark"]
     assert (diff["engine"], diff["added"]) == ("spark", 1)
     assert project.values("marts.orders") == [19, 20]
+
+
+def test_macros_variables_and_inline_models_run_there(project):
+    project.write("macros/money.sql", "create macro gross(x) as x * (1 + getvariable('vat'));")
+    project.model("large", "from raw where id > 1", kind="inline")
+    project.model("total", "select count(*) as n, sum(gross(id)) as gross from large")
+
+    reply = project.reble("run", "--engine", "spark", "--var", "vat=0.5")
+
+    assert reply.results["total"]["engine"] == "spark"
+    assert project.rows("total", "local") == [(2, Decimal("9.0"))]
