@@ -96,10 +96,14 @@ class Notation:
             return set()
         raise Misfit(f"{place} is {value!r:.40}")
 
-    def _fit_record(self, value: dict, record: Record, place: str, is_partial: bool) -> set[Field]:
+    def _fields_of(self, record: Record) -> dict[str, Field]:
         fields = dict(record.fields)
         for name in record.included:
-            fields |= self.types[name][0].fields
+            fields |= self._fields_of(self.types[name][0])
+        return fields
+
+    def _fit_record(self, value: dict, record: Record, place: str, is_partial: bool) -> set[Field]:
+        fields = self._fields_of(record)
         for name, field in fields.items():
             if name not in value and not field.is_optional and not is_partial:
                 raise Misfit(f"{place} lacks {name}")

@@ -246,6 +246,26 @@ def memory(step: Tour, project: Project) -> None:
     step("promote --discard yearly")
 
 
+def nights(step: Tour, project: Project) -> None:
+    project.append("raw", id=[1], amount=[10])
+    project.model("staged", "from raw", kind="inline")
+    project.model("total", "select 1 as id, sum(amount) as amount from staged", key="id")
+    project.model("copied", "from raw")
+    project.publish()
+    step("lineage", when="with an inline model")
+    step("check", when="an input has a largest age")
+    project.append("raw", id=[2], amount=[20])
+    nightly = "run --refresh --change-set local --keep-going --expect"
+    step(nightly, "total:no-changes", code=4, when="a model is held back")
+    step("status", when="a refresh has failed")
+    project.edit("total", "sum(amount)", "sum(amount) + 1")
+    step("run --expect no-changes", when="on a branch")
+    step("run --expect no-changes", when="nothing to build")
+    step("diff", when="main is behind the pins")
+    project.append("raw", id=[3], amount=[30])
+    step(nightly, "no-changes", code=4, when="nothing is published")
+
+
 def take_tour(folder: Path) -> dict[str, dict]:
     step = Tour(folder)
     with closing(step.project) as project:
@@ -256,6 +276,8 @@ def take_tour(folder: Path) -> dict[str, dict]:
         corrections(step, step.project)
     with closing(Project(folder / "memory").configure()) as step.project:
         memory(step, step.project)
+    with closing(Project(folder / "nights").configure("freshness:\n  raw: 26h\n")) as step.project:
+        nights(step, step.project)
     with unpacked(archives()[0], folder / "stored") as step.project:
         for line in ("status", "promote --dry-run", "promote --abort"):
             step(f"{line} --change-set cut", code=None, when="a promote was cut off")
