@@ -32,6 +32,8 @@ ACCESS_KEY = "minio-access-key"
 SECRET_KEY = "minio-secret-key"
 POSTGRES_USER = "reble"
 POSTGRES_PASSWORD = "postgres-password"
+_OWN_PORTS = range(21000, 32000)
+_claims: list[socket.socket] = []
 START_SECONDS = 120
 
 # No server may look for a metadata service or reach a real endpoint.
@@ -92,9 +94,25 @@ class Servers:
 
 
 def free_ports(count: int) -> list[int]:
-    with ExitStack() as held:
-        listeners = [held.enter_context(socket.create_server((HOST, 0))) for _ in range(count)]
-        return [listener.getsockname()[1] for listener in listeners]
+    """Ports that stay free while a server starts, however long that takes.
+
+    They lie below the range from which Linux serves other programs, and this process keeps a claim
+    on each, which other callers respect.
+    """
+    ports: list[int] = []
+    for port in _OWN_PORTS:
+        claim = socket.socket(socket.AF_UNIX)
+        try:
+            claim.bind(f"\0reble-test-port-{port}")
+            socket.create_server((HOST, port)).close()
+        except OSError:
+            claim.close()
+            continue
+        _claims.append(claim)
+        ports.append(port)
+        if len(ports) == count:
+            return ports
+    raise RuntimeError("no port is free")
 
 
 def accepts(port: int) -> bool:
