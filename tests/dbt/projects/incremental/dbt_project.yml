@@ -1,0 +1,4 @@
+name: increments
+profile: increments
+models:
+  +materialized: incremental

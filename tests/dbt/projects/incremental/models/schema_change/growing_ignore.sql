@@ -1,0 +1,2 @@
+{{ config(on_schema_change='ignore') }}
+select * from {{ source('raw', 'growing') }}

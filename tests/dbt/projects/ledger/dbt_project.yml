@@ -1,0 +1,3 @@
+name: ledger
+vars:
+  currency: USD

@@ -1,0 +1,1 @@
+select '{{ var("currency") }}' as currency

@@ -1,0 +1,1 @@
+select code, price, place from {{ ref('typed') }} left join {{ ref('piped') }} on id = small

@@ -1,0 +1,1 @@
+{{ stack([ref('sales'), ref('pivoted'), ref('piped')]) }}

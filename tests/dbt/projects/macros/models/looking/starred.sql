@@ -1,0 +1,1 @@
+select {{ star(ref('sales'), except=['units']) }} from {{ ref('sales') }}

@@ -1,0 +1,1 @@
+select town, count(*) as orders from {{ ref('orders') }} group by town

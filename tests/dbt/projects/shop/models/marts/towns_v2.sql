@@ -1,0 +1,1 @@
+select town, count(*) as orders, sum(amount) as amount from {{ ref('orders') }} group by town

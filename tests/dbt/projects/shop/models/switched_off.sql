@@ -1,0 +1,2 @@
+{{ config(enabled=var('switch_on', false)) }}
+select count(*) as customers from {{ ref('stg_customers') }}

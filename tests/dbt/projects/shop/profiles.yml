@@ -1,0 +1,4 @@
+shop:
+  target: live
+  outputs:
+    live: {type: duckdb, path: shop.duckdb, schema: analytics}

@@ -1,0 +1,2 @@
+name: histories
+profile: histories

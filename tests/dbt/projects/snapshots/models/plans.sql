@@ -1,0 +1,1 @@
+select id, region, tier, seats, updated_at from {{ source('raw', 'plans') }}

@@ -1,0 +1,4 @@
+name: verdicts
+profile: verdicts
+vars:
+  fee: 1

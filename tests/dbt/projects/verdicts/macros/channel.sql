@@ -1,0 +1,1 @@
+{% macro channel() %}{{ return('web') }}{% endmacro %}

@@ -1,0 +1,1 @@
+select id, account_id, status, amount from {{ source('raw', 'payments') }}

@@ -1,0 +1,1 @@
+select * from {{ ref('payments') }} where status::integer > 0

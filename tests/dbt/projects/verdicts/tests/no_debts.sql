@@ -1,0 +1,1 @@
+select * from {{ ref('balances') }} where balance < 0
