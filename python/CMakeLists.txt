@@ -39,7 +39,8 @@ foreach(headers ${REBLE_OLDER_PYTHONS})
 endforeach()
 
 set(patterns reble/*.py reble/*.pyi reble/py.typed
-  iceberg_ops/*.py iceberg_ops/*.pyi iceberg_ops/py.typed reble/_engines/tested/*.txt)
+  iceberg_ops/*.py iceberg_ops/*.pyi iceberg_ops/py.typed reble/_engines/tested/*.txt
+  reble/_dbt/include/*.sql reble/_dbt/include/*.yml)
 file(GLOB_RECURSE sources CONFIGURE_DEPENDS RELATIVE ${CMAKE_CURRENT_SOURCE_DIR} ${patterns})
 list(TRANSFORM sources PREPEND ${packages}/ OUTPUT_VARIABLE copies)
 foreach(source copy IN ZIP_LISTS sources copies)

@@ -5,6 +5,7 @@
 #include "base/ids.h"
 #include "build/build_model.h"
 #include "build/engine_choice.h"
+#include "build/late_model.h"
 #include "build/situation.h"
 #include "publish/refs.h"
 
@@ -193,6 +194,9 @@ BaselineTable Baseline::bring_up_to_date(const TableName& table, const Provenanc
 
 std::string Baseline::obstacle_to(const Model& model, const Provenance& published,
                                   int64_t at_ms) const {
+  if (model.render && workspace_.project().find(model.table) != &model)
+    return "its macros look at the warehouse";
+  if (model.refusal) return "reble cannot run it";
   // Another engine's machines could not reach the scratch folder.
   for (const EngineKind engine : {engine_to_build(workspace_.engine.options(), model),
                                   engine_to_read(workspace_, view_, {&model.table, 1}),
@@ -200,6 +204,8 @@ std::string Baseline::obstacle_to(const Model& model, const Provenance& publishe
     if (!abilities_of(engine).is_embedded)
       return std::format("it is built or compared on {}", abilities_of(engine).title);
   }
+  if (const auto known = as_built(model, published); known && !known->facts.untracked.empty())
+    return std::format("it uses {}, which varies from run to run", join(known->facts.untracked));
   const bool is_same_day = model.facts.clock == ClockUse::Day &&
                            day_read_by(workspace_, model, EngineKind::DuckDb) ==
                                date_on(workspace_.engine, EngineKind::DuckDb, at_ms);

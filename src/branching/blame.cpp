@@ -13,7 +13,7 @@ ModelList answering_for(const CheckResult& result, const ModelList& built) {
   const auto those = [&](const auto& answers) {
     return built | std::views::filter(answers) | std::ranges::to<ModelList>();
   };
-  const bool is_file = result.check.kind == Check::Kind::Query && !result.tables.empty();
+  const bool is_file = result.check.kind >= Check::Kind::Query && !result.tables.empty();
   ModelList models =
       those([&](const Model* model) { return !is_file && model->name == result.model; });
   if (models.empty())

@@ -17,7 +17,7 @@ const Model* stored_or_inline(const Workspace& workspace, const TableName& table
   return stored != nullptr ? stored : workspace.project().find_inline(table);
 }
 
-Strings key_for(const Workspace& workspace, const TableName& table) {
+Strings key_for(const Workspace& workspace, const TableName& table, const Fields& columns) {
   const auto& configured = workspace.settings.diff_keys;
   for (const std::string& name : {table.text(), table.name}) {
     if (const auto key = configured.find(lower(name));
@@ -25,7 +25,12 @@ Strings key_for(const Workspace& workspace, const TableName& table) {
       return key->second;
   }
   const Model* model = stored_or_inline(workspace, table);
-  return model == nullptr ? Strings() : model->row_key();
+  if (model == nullptr) return {};
+  if (!model->is_from_dbt()) return model->row_key();
+  const auto is_column = [&](const std::string& name) {
+    return find_named(columns, name) != nullptr;
+  };
+  return std::ranges::all_of(model->likely_key, is_column) ? model->likely_key : Strings();
 }
 
 // Any table can be compared with another ref, and one that another engine wrote on a ref of the
@@ -128,7 +133,7 @@ TableDiff diff_branch_table(const Workspace& workspace, const BranchView& view,
     unstored.emplace(workspace, view, *model);
   const TableState after =
       unstored ? unstored->on_branch() : own_side(view, table, options.against);
-  const Strings key = key_for(workspace, table);
+  const Strings key = key_for(workspace, table, after.table ? after.schema().fields : Fields());
   if (key.empty() && workspace.settings.require_diff_key && !options.schema_only) {
     throw Error(
         Exit::MissingKey,

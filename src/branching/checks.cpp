@@ -4,20 +4,20 @@
 
 #include "base/ids.h"
 #include "base/printable.h"
+#include "base/threads.h"
 #include "branching/check_sql.h"
 #include "branching/drift.h"
 #include "branching/lost_models.h"
+#include "branching/measured_checks.h"
 #include "branching/test_gate.h"
 #include "build/engine_choice.h"
 #include "engine/dialect.h"
-#include "engine/query_result.h"
 #include "project/project_query.h"
 #include "publish/provenance.h"
 
 namespace reble {
 namespace {
 
-constexpr int kSampleRows = 5;
 constexpr size_t kMaxReported = 10;
 
 // A query as the branch sees the warehouse, parsed and not yet bound.
@@ -46,12 +46,7 @@ class CheckQuery {
     const auto session = bind(view);
     const Relation rows = session->stage(query_);
     result.failing_rows = session->rows("SELECT count(*) FROM " + rows.from)[0][0];
-    if (result.failing_rows == 0) return;
-    for (const Json& row : fetch_rows(*session, rows, kSampleRows)) {
-      Json& sample = result.samples.emplace_back(Json::object());
-      for (const auto& [position, column] : std::views::enumerate(rows.columns))
-        sample[column.name] = row[position];
-    }
+    if (result.failing_rows != 0) result.samples = sample_rows(*session, rows);
   }
 
  private:
@@ -97,7 +92,7 @@ std::string hash_of(const Workspace& workspace, const Model* owner, std::span<co
   for (const Check& check : checks)
     text +=
         std::format("\n{} {} {}", check.is_warning, check.name, replace_all(check.sql, "\r", "")) +
-        digest_of(definitions.mentioned_in(check.sql));
+        (check.render ? "" : digest_of(definitions.mentioned_in(check.sql)));
   return sha256_hex(text).substr(0, kCheckHashDigits);
 }
 
@@ -116,7 +111,16 @@ class Checker {
   CheckResults run() {
     for (const Model* model : workspace_.project().models()) check_model(*model);
     for (const Model* model : workspace_.project().inline_models()) check_inline_model(*model);
-    for (const Check& check : workspace_.sources.checks()) check_file(check);
+    CheckResults measured;
+    for (const Check& check : workspace_.sources.checks()) {
+      if (check.kind == Check::Kind::Query) {
+        check_file(check);
+      } else if (is_due(check)) {
+        measured.emplace_back(check.model, check);
+      }
+    }
+    parallel_for(measured.size(), [&](size_t at) { measure(measured[at]); });
+    results_.append_range(measured);
     for (const CheckResult& result : results_) {
       if (!result.passed() && !result.blocks()) workspace_.report.warn(result.summary());
     }
@@ -200,6 +204,25 @@ class Checker {
     if (is_due) results_.push_back(std::move(result));
   }
 
+  // For one whose tables are known. It waits until all their models have been built.
+  bool is_due(const Check& check) {
+    const auto is_unbuilt = [&](const TableName& table) {
+      return workspace_.project().find(table) != nullptr && rows_version(view_.read(table)) == 0;
+    };
+    const std::set<TableName> tables{std::from_range, check.reads};
+    return std::ranges::none_of(tables, is_unbuilt) &&
+           (!occasion_.changed || is_reached(tables) ||
+            (is_edited(nullptr, {&check, 1}) &&
+             std::ranges::all_of(tables, [&](const auto& table) { return has_been_run(table); })));
+  }
+
+  void measure(CheckResult& result) const {
+    const std::string problem = problem_of([&] { measure_check(workspace_, view_, result); });
+    if (problem.empty()) return;
+    result.problem = problem.substr(0, problem.find('\n'));
+    result.check.is_warning = false;
+  }
+
   // Without the place in our own SQL, which the user never saw.
   static std::string in_one_line(const std::string& problem) {
     const std::string line = problem.substr(0, problem.find('\n'));
@@ -237,10 +260,16 @@ class Checker {
         query.inputs() | std::views::transform(&Input::table) | std::ranges::to<std::set>();
     // A misspelt or outdated name may well stand for a table that has changed.
     const auto may_have_changed = [&](const TableName& table) {
-      return is_changed(table) || frozen_input(workspace_, view_, table, "it") ||
+      return frozen_input(workspace_, view_, table, "it") ||
              (!view_.read(table).table && workspace_.project().find(table) == nullptr);
     };
-    if (!occasion_.changed || std::ranges::any_of(tables, may_have_changed)) return true;
+    return !occasion_.changed || std::ranges::any_of(tables, may_have_changed) ||
+           is_reached(tables);
+  }
+
+  bool is_reached(const std::set<TableName>& tables) {
+    if (std::ranges::any_of(tables, [&](const TableName& table) { return is_changed(table); }))
+      return true;
     // Set against a model that awaits its refresh, a sound input would fail.
     return std::ranges::any_of(
                tables, [&](const TableName& table) { return occasion_.read.contains(table); }) &&
@@ -276,6 +305,8 @@ class Checker {
 
 std::string CheckResult::summary() const {
   if (problem.starts_with(check.place)) return problem.substr(0, problem.find('\n'));
+  if (problem.empty() && check.kind == Check::Kind::Age)
+    return std::format("{}: {} fails, since the source is late", check.place, check.name);
   return problem.empty()
              ? std::format("{}: {} fails for {}", check.place, check.name,
                            counted(failing_rows, "row"))

@@ -9,10 +9,13 @@ struct CheckResult {
   Check check;
   int64_t failing_rows = 0;
   Json samples = Json::array();
-  std::string problem;         // Why it could not be run.
-  std::set<TableName> tables;  // Those that its query for bad rows read, if that was run.
+  std::string problem;                   // Why it could not be run.
+  std::set<TableName> tables;            // Those that its query for bad rows read, if that was run.
+  std::optional<bool> is_within_limits;  // For a check that has limits of its own.
 
-  [[nodiscard]] bool passed() const { return failing_rows == 0 && problem.empty(); }
+  [[nodiscard]] bool passed() const {
+    return is_within_limits.value_or(failing_rows == 0) && problem.empty();
+  }
   [[nodiscard]] bool blocks() const { return !passed() && !check.is_warning; }
   [[nodiscard]] const char* status() const {
     if (passed()) return "passed";

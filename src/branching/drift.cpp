@@ -1,9 +1,26 @@
 #include "branching/drift.h"
 
+#include "build/late_model.h"
 #include "publish/refs.h"
 #include "publish/restate.h"
 
 namespace reble {
+namespace {
+
+// The tables that a late model turned out to read had no pin, and so are like its files.
+Strings moved_without_pin(const BranchView& view, const Model& model, const Model& known,
+                          const Provenance& built) {
+  Strings moved;
+  for (const Input& input : known.inputs | std::views::drop(model.inputs.size())) {
+    const TableState now =
+        view.record().scope.contains(input.table) ? view.read(input.table) : view.base(input.table);
+    if (input_version(now, model.facts) != built.inputs.at(input.table.text()))
+      moved.push_back(input.table.text());
+  }
+  return moved;
+}
+
+}  // namespace
 
 bool reads_migrated_column(const Model& model, const BranchView& view) {
   return std::ranges::any_of(model.inputs, [&](const Input& input) {
@@ -68,12 +85,16 @@ std::vector<Drift> check_drift(const BuildSite& site, const BranchView& view) {
   }
   for (const Model* model : project.models_of(record.scope)) {
     // Until the branch has built it, the model lacks a run, and that is no drift.
-    const auto built = model->facts.files.empty() || !view.has_built(model->table)
-                           ? std::nullopt
-                           : provenance_of(view.read(model->table));
+    const auto built =
+        (model->facts.files.empty() && !model->render) || !view.has_built(model->table)
+            ? std::nullopt
+            : provenance_of(view.read(model->table));
     if (!built || !built->version.same_as(model->version) || built->describes == Describes::Only)
       continue;
-    for (const std::string& file : changed_files(versions_of_files(site, *model), *built))
+    const auto known = as_built(*model, *built);
+    Strings moved = changed_files(versions_of_files(site, known ? *known : *model), *built);
+    if (known) moved.append_range(moved_without_pin(view, *model, *known, *built));
+    for (const std::string& file : moved)
       all.push_back({.table = model->table, .moved = true, .file = file});
   }
   return all;

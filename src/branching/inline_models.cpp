@@ -35,8 +35,10 @@ InlineRows::InlineRows(const Workspace& workspace, const BranchView& view, const
       scratch_(view.catalog(), workspace.engine.options()) {}
 
 TableState InlineRows::on_branch() {
-  const ReadQuery read = read_query(workspace_.engine, workspace_.sources.definitions(),
-                                    model_.text(), model_.query.origin);
+  const ReadQuery read = model_.is_from_dbt()
+                             ? ReadQuery{model_.query, model_.facts}
+                             : read_query(workspace_.engine, workspace_.sources.definitions(),
+                                          model_.text(), model_.query.origin);
   return write(read.query, read.facts, [&](const TableName& table) { return view_.read(table); });
 }
 

@@ -41,7 +41,7 @@ std::string why_deletion_is_not_enough(const Workspace& workspace, const TableSt
   const auto published =
       workspace.git().read_earlier(recorded_sql(table, built->version.source_hash), deleted.name);
   if (workspace.git().has_taken_in(deleted, published ? published->version : built->version,
-                                   std::nullopt) == true)
+                                   std::nullopt, {}) == true)
     return {};
   return std::format("change-set {} published SQL for it that this checkout's history lacks",
                      built->changeset);

@@ -4,6 +4,7 @@
 
 #include "branching/lifecycle.h"
 #include "branching/other_projects.h"
+#include "build/memory/columns.h"
 #include "publish/departures.h"
 #include "publish/provenance.h"
 
@@ -28,7 +29,7 @@ bool has_moved(const Workspace& workspace, const Table& table) {
         const Model* model = project.find(name);
         return model != nullptr &&
                (model->version.same_as(version) ||
-                workspace.git().has_taken_in(*model, version, std::nullopt) == true);
+                workspace.git().has_taken_in(*model, version, std::nullopt, {}) == true);
       });
 }
 
@@ -78,7 +79,8 @@ void refuse_frozen_inputs(const Workspace& workspace, const BranchView& view) {
 }
 
 void refuse_leaving_memory(const Workspace& workspace, const BranchView& view, const Model& model) {
-  if (!has_memory(model.kind) || rows_version(view.base(model.table)) != 0) return;
+  // dbt starts afresh under a new name, and leaves the old table as it is.
+  if (!has_memory(model.kind) || model.step || rows_version(view.base(model.table)) != 0) return;
   for (const TablePtr& table : tables_without_model(workspace)) {
     if (!same_name(table->name.name, model.table.name) ||
         is_declared_input(workspace, table->name) ||
@@ -96,6 +98,10 @@ void refuse_leaving_memory(const Workspace& workspace, const BranchView& view, c
 
 bool holds_foreign_rows(const Workspace& workspace, const BranchView& view, const Model& model) {
   const TableState base = view.base(model.table);
+  // A step carries on the table that dbt has filled.
+  if ((model.step && remembered_state(view, model)) ||
+      (model.is_from_dbt() && may_take_over(workspace, model.table)))
+    return false;
   // Once declared an input, it may have been filled by others for months.
   return has_rows_of_no_model(base, view.record().base_ref) ||
          (is_declared_input(workspace, model.table) && rows_version(base) != 0 &&

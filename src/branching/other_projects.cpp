@@ -24,15 +24,18 @@ bool is_others_branch(const Workspace& workspace, const Table& table, const std:
   return project && !same_name(*project, workspace.settings.space);
 }
 
+bool may_take_over(const Workspace& workspace, const TableName& table) {
+  return std::ranges::any_of(workspace.settings.taken_over, [&](const std::string& pattern) {
+    return is_name_of(workspace, pattern, table) ||
+           fnmatch(pattern.c_str(), table.text().c_str(), FNM_CASEFOLD) == 0;
+  });
+}
+
 std::optional<Error> find_trespass(const Workspace& workspace, const BranchView& view,
                                    const Model& model) {
   const auto owner = other_owner(workspace, view.catalog().table(model.table));
   const std::string table = model.table.text();
-  const auto allows = [&](const std::string& pattern) {
-    return is_name_of(workspace, pattern, model.table) ||
-           fnmatch(pattern.c_str(), table.c_str(), FNM_CASEFOLD) == 0;
-  };
-  if (!owner || std::ranges::any_of(workspace.settings.taken_over, allows)) return std::nullopt;
+  if (!owner || may_take_over(workspace, model.table)) return std::nullopt;
   return Error(
       Exit::Blocked,
       std::format("{}:{}: the table {} belongs to the project whose warehouse.namespace is {}",

@@ -24,4 +24,7 @@ std::vector<BranchRecord> branches_of_others(const Workspace& workspace,
 std::string new_pin_tag(const Workspace& workspace, const std::string& branch,
                         const TableName& table, const TableState& state);
 
+// Whether lineage.take_over lists it.
+bool may_take_over(const Workspace& workspace, const TableName& table);
+
 }  // namespace reble

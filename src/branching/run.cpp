@@ -75,7 +75,8 @@ BuildOrder roots_that_cannot_bind(const Workspace& workspace, const RunPlan& pla
   const std::set<TableName> built = plan.scope.tables();
   std::erase_if(roots, [&](const Model* model) {
     // A seed is read whole, so a bad one is found before any write on a branch that exists too.
-    return model->query.columns_vary || plan.scope.only_described.contains(model) ||
+    return model->query.columns_vary || model->render ||
+           plan.scope.only_described.contains(model) ||
            (plan.target.exists && (model->kind != ModelKind::Seed ||
                                    !check_staleness(workspace, plan.view, *model).is_stale())) ||
            std::ranges::any_of(model->parents,

@@ -32,12 +32,13 @@ class Planner {
   Scope plan() {
     refuse_frozen_inputs(workspace_, view_);
     scope_.keep_going = selection_.keep_going;
-    scope_.demand.minds_time = selection_.refresh;
+    scope_.demand.minds_time = selection_.refresh || selection_.only;
     // Only a name says that replaced SQL is meant to come back; a pattern does not.
     for (const Model* model : selected_.by_name)
       scope_.named[model->table] = base_fingerprint(view_, model->table);
     scope_.orders = orders_in(project_, selection_);
     for (const Model* model : project_.models()) place(*model);
+    if (!selection_.keep_going) refuse_unrunnable();
     for (const Model* model : scope_.models) {
       // Even a branch would add its ref and its columns to their table.
       if (const auto trespass = find_trespass(workspace_, view_, *model)) throw Error(*trespass);
@@ -56,7 +57,7 @@ class Planner {
  private:
   void plan_departures(const std::set<TableName>& built) {
     scope_.departures = {plan_retirements(workspace_, view_, deleted_,
-                                          selection_.models.empty() && !selection_.refresh),
+                                          !selection_.picks_models() && !selection_.refresh),
                          plan_renames(project_, view_.record(), built)};
     for (const auto& [from, to] : scope_.departures.renamed) {
       if (const std::string why = obstacle_to_rename(workspace_, from, to); !why.empty())
@@ -74,7 +75,7 @@ class Planner {
   // Parents come first, so their distances from where the change starts are known.
   void place(const Model& model) {
     const Reason staleness = check_staleness(workspace_, view_, model);
-    if (selection_.keep_sql && !excluded_.contains(&model) &&
+    if (selection_.keep_sql && !is_left_out(model) &&
         (staleness.is_edit() || model.moves_to || holds_foreign_rows(workspace_, view_, model) ||
          find_trespass(workspace_, view_, model))) {
       scope_.left_out.push_back(&model);
@@ -98,14 +99,22 @@ class Planner {
     const auto deferred = [&](const Model* parent) {
       return std::ranges::contains(scope_.stale_by_depth, parent);
     };
-    if (excluded_.contains(&model) || *distance > selection_.depth.value_or(INT64_MAX) ||
-        (!is_start && std::ranges::any_of(model.parents, deferred))) {
+    const auto holds_it_up = [&](const Model* parent) {
+      return deferred(parent) && (!is_start || rows_version(view_.read(parent->table)) == 0);
+    };
+    if (is_left_out(model) || *distance > selection_.depth.value_or(INT64_MAX) ||
+        std::ranges::any_of(model.parents, holds_it_up)) {
       scope_.stale_by_depth.push_back(&model);
       return;
     }
     scope_.models.push_back(&model);
     (is_start ? scope_.edited : scope_.downstream).push_back(&model);
     if (const auto reason = reason_to_insist(model)) scope_.insisted_on[&model] = *reason;
+  }
+
+  [[nodiscard]] bool is_left_out(const Model& model) const {
+    return excluded_.contains(&model) ||
+           (selection_.only && !selection_.only->contains(model.name));
   }
 
   // Returns whether a build of it would change them.
@@ -127,7 +136,7 @@ class Planner {
   void place_for_descriptions(const Model& model, const Reason& staleness) {
     const bool keeps_rows =
         !staleness.is_stale() || (staleness.is_from_upstream() && !view_.has_built(model.table));
-    if (!keeps_rows || !selection_.models.empty() || excluded_.contains(&model)) return;
+    if (!keeps_rows || !selection_.models.empty() || is_left_out(model)) return;
     check_described_columns(model, view_.read(model.table).schema().fields);
     scope_.models.push_back(&model);
     scope_.edited.push_back(&model);
@@ -136,6 +145,8 @@ class Planner {
 
   [[nodiscard]] bool starts_change(const Model& model, const Reason& staleness) const {
     if (scope_.orders.contains(model.table)) return true;
+    if (selection_.only && !selection_.only->contains(model.name)) return false;
+    if (selection_.only && !selection_.refresh) return true;
     if (!selection_.models.empty())
       return selected_.models.contains(&model) || was_built_from(view_, model, deleted_);
     if (is_newly_renamed(model)) return true;
@@ -148,7 +159,7 @@ class Planner {
 
   // What an earlier run on this branch took on and did not get to, or could not yet know of.
   [[nodiscard]] bool is_unfinished(const Model& model, const Reason& staleness) const {
-    if (!selection_.models.empty() || !staleness.is_stale()) return false;
+    if (selection_.picks_models() || !staleness.is_stale()) return false;
     return view_.record().deferred.contains(model.table) ? !selection_.depth
                                                          : is_owed(model, view_);
   }
@@ -168,6 +179,20 @@ class Planner {
     return std::nullopt;
   }
 
+  // All at once, so that one --exclude gets past them.
+  void refuse_unrunnable() const {
+    ModelList refused = scope_.models;
+    std::erase_if(refused, [](const Model* model) { return !model->refusal; });
+    if (refused.empty()) return;
+    Strings lines;
+    for (const Model* model : refused) lines.emplace_back(model->refusal->what());
+    throw Error(
+        Exit::BadModel, join(lines, "\n"),
+        std::format("nothing was written; mend {0}, or leave {0} out with --exclude {1}, or "
+                    "for good under dbt.exclude in reble.yml",
+                    refused.size() == 1 ? "it" : "them", join(names_of(refused), " ")));
+  }
+
   // Before any write. The builder refuses the same, for a run that goes on past a failure.
   void refuse_plans() const {
     for (const Model* model : scope_.models) {
@@ -185,17 +210,20 @@ class Planner {
       const bool unbuilt =
           is_model &&
           check_staleness(workspace_, view_, *project_.find(table)).cause == Cause::NeverBuilt;
-      if (input.table && !unbuilt) continue;
+      if ((input.table && !unbuilt) || (model.render && !is_model)) continue;
       // It then fails by itself, and the other models are still published.
       if (!is_model && selection_.keep_going && view_.record().name == view_.record().base_ref)
         continue;
       throw Error(std::format("{}: {} {}", model.place_naming(spelling.back()), table.text(),
                               is_model ? "has never been built"
                                        : "is neither a model nor a table in the catalog"),
-                  is_model ? std::format("build it too: reble run --models {}",
-                                         short_name(workspace_, table))
-                           : hint_for_unknown(table, spelling));
+                  is_model ? hint_for_unbuilt(model, table) : hint_for_unknown(table, spelling));
     }
+  }
+
+  [[nodiscard]] std::string hint_for_unbuilt(const Model& reader, const TableName& table) const {
+    return selection_.only ? "select its parents too: reble run --select +" + reader.name
+                           : "build it too: reble run --models " + short_name(workspace_, table);
   }
 
   [[nodiscard]] std::string hint_for_unknown(const TableName& table,

@@ -20,6 +20,10 @@ struct Selection {
   std::optional<TimeRange> restate;
   std::vector<Expectation> expectations;
   Leniency leniency;
+  // --select: these models, by name, and no others. Unlike `models`, it overrides no refusal.
+  std::optional<std::set<std::string>> only;
+
+  [[nodiscard]] bool picks_models() const { return !models.empty() || only; }
 };
 
 // What a run takes on. Each list has parents first.

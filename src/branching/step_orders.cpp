@@ -33,6 +33,9 @@ std::map<TableName, StepOrder> orders_in(const Project& project, const Selection
       throw Error(Exit::Usage,
                   std::format("--full-refresh would reach {}, which it does not name", model->name),
                   "it discards rows for good, so it takes names, and no pattern, folder or +");
+    if (model->step && model->step->keeps_rows)
+      throw Error(Exit::Usage, std::format("{} has full_refresh: false", model->name),
+                  "remove that from its config first");
     orders[model->table].afresh = true;
   }
   if (!selection.restate) return orders;

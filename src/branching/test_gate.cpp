@@ -1,6 +1,7 @@
 #include "branching/test_gate.h"
 
 #include "base/ids.h"
+#include "publish/provenance.h"
 #include "unit_tests/test_run.h"
 
 namespace reble {
@@ -38,7 +39,7 @@ CheckResult as_check(const UnitTestResult& test) {
 CheckResults run_gating_tests(const Workspace& workspace, const BranchView& view,
                               const std::set<TableName>& changed) {
   const std::set<std::string> known{std::from_range, view.catalog().state().known_checks()};
-  std::vector<UnitTest> tests = read_unit_tests(workspace.settings.tests);
+  std::vector<UnitTest> tests = workspace.unit_tests();
   std::erase_if(tests, [&](const UnitTest& test) {
     const Model* model = tested_model(workspace.project(), test.model);
     const bool is_changed =
@@ -47,7 +48,13 @@ CheckResults run_gating_tests(const Workspace& workspace, const BranchView& view
                               std::ranges::any_of(model->children, [&](const Model* reader) {
                                 return changed.contains(reader->table);
                               })));
-    return !test.is_enabled || (!is_changed && known.contains(hash_of_test(test, model)));
+    // dbt takes the columns of a test's inputs from their tables.
+    const bool lacks_inputs = test.render && model != nullptr &&
+                              std::ranges::any_of(model->parents, [&](const Model* parent) {
+                                return rows_version(view.read(parent->table)) == 0;
+                              });
+    return !test.is_enabled || lacks_inputs ||
+           (!is_changed && known.contains(hash_of_test(test, model)));
   });
   CheckResults results;
   for (const UnitTestResult& result : run_unit_tests(workspace, view, tests))
@@ -86,7 +93,7 @@ Strings tests_lifted(const Workspace& workspace) {
 
 Strings hashes_of_tests(const Workspace& workspace) {
   Strings hashes;
-  for (const UnitTest& test : read_unit_tests(workspace.settings.tests))
+  for (const UnitTest& test : workspace.unit_tests())
     hashes.push_back(hash_of_test(test, tested_model(workspace.project(), test.model)));
   return hashes;
 }

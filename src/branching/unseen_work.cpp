@@ -101,7 +101,7 @@ class PublishedEdit {
 
   [[nodiscard]] Objection against_going_back() const {
     return {"this checkout has SQL for {models} that main has since replaced",
-            workspace_.git().has_taken_in(model_, version_, std::nullopt) == true
+            workspace_.git().has_taken_in(model_, version_, std::nullopt, {}) == true
                 ? ""
                 : way_to_take_it_in(),
             "go back"};
@@ -210,6 +210,7 @@ bool has_uncommitted_setting(const Workspace& workspace, const BranchView& view,
   const TableState base = view.base(model.table);
   const auto built = provenance_of(base);
   if (workspace.git().has_committed_settings()) return false;
+  if (model.is_from_dbt()) return true;
   // The file gives a seed its types and descriptions, and a folder its namespace.
   if (model.kind == ModelKind::Seed) return true;
   if (model.moves_to && model.moves_to->space != model.table.space) return true;
@@ -235,7 +236,11 @@ std::optional<Objection> objection_to(const Workspace& workspace, const BranchVi
 
   if (holds_foreign_rows(workspace, view, model))
     return Objection{"publishing {models} would replace the rows of a table that no model built",
-                     "give the model another name", "take the table over"};
+                     model.is_from_dbt()
+                         ? "if dbt built it, and is to stop doing so, list it under "
+                           "lineage.take_over in reble.yml, where * stands for any"
+                         : "give the model another name",
+                     "take the table over"};
   if (current && !is_refresh && undoes_files(workspace, view, model, *current))
     return Objection{"this checkout has files for {models} that main has since replaced",
                      "update the checkout and run again", "replace main's"};
@@ -275,7 +280,7 @@ std::optional<Error> find_uncommitted(const Workspace& workspace, const BranchVi
   ModelList checked = models;
   checked.append_range(workspace.project().inline_models());
   Strings lifted = workspace.git().checks_lifted(checked);
-  lifted.append_range(tests_lifted(workspace));
+  if (!workspace.loaded_tests) lifted.append_range(tests_lifted(workspace));
   if (names.empty() && !lifted.empty())
     return Error(Exit::Blocked,
                  std::format("a run on {} publishes at once, and an edit that is not committed "

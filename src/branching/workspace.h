@@ -48,7 +48,12 @@ struct Actor {
 struct Workspace : BuildSite {
   BranchSettings settings;
   Actor actor;
-  std::function<Migrator()> migrator;  // Empty where there can be no migrations.
+  std::function<Migrator()> migrator;                   // Empty where there can be no migrations.
+  std::function<std::vector<UnitTest>()> loaded_tests;  // In place of the folder's.
+
+  [[nodiscard]] std::vector<UnitTest> unit_tests() const {
+    return loaded_tests ? loaded_tests() : read_unit_tests(settings.tests);
+  }
 
   // The project's tables and the state, as they are now.
   [[nodiscard]] CatalogView look() const {

@@ -2,6 +2,7 @@
 
 #include <format>
 
+#include "build/contract.h"
 #include "build/engine_choice.h"
 #include "build/memory/columns.h"
 #include "build/output_table.h"
@@ -17,6 +18,7 @@ Error in_model(const Model& model, const Error& error) {
 }
 
 Error refusal_of(const Model& model, const Reason& reason) {
+  if (model.refusal) return *model.refusal;
   return {
       Exit::BadModel, std::format("{}: {}", model.query.origin, reason.words()),
       reason.cause == Cause::WouldForget
@@ -24,8 +26,9 @@ Error refusal_of(const Model& model, const Reason& reason) {
           : "add '-- engine: duckdb' to it"};
 }
 
-TableState read_input(const BranchView& view, const TableName& table) {
+TableState read_input(const BranchView& view, const Model& reader, const TableName& table) {
   TableState state = view.read(table);
+  if (!state.table && reader.render) return state;
   if (!state.table) throw Error(std::format("table {} does not exist", table.text()));
   refuse_retired(state);
   return state;
@@ -47,7 +50,13 @@ std::vector<BindFailure> bind_models(const BuildSite& site, const BranchView& vi
                                    model->name, input->label()));
       continue;
     }
+    if (model->render) {
+      site.report.warn(std::format(
+          "{} was not checked, since its SQL is known only when it is built", model->name));
+      continue;
+    }
     try {
+      if (model->refusal) throw Error(*model->refusal);
       if (model->kind == ModelKind::Seed) {
         const Fields columns = seed_columns(site, *model);
         check_output(site, view, *model, columns);
@@ -61,8 +70,9 @@ std::vector<BindFailure> bind_models(const BuildSite& site, const BranchView& vi
       ColumnsBySpelling inputs;
       for (const auto& [spelling, table] : model->inputs) {
         const auto output = outputs.find(table);
-        inputs[spelling] = output != outputs.end() ? output->second.value_or(Fields())
-                                                   : read_input(view, table).schema().fields;
+        inputs[spelling] = output != outputs.end()
+                               ? output->second.value_or(Fields())
+                               : read_input(view, *model, table).schema().fields;
         session->bind_empty(spelling, inputs[spelling]);
       }
       if (model->query.columns_vary) {
@@ -74,7 +84,7 @@ std::vector<BindFailure> bind_models(const BuildSite& site, const BranchView& vi
           has_memory(model->kind)
               ? step_columns(site.engine, *session, *model, inputs, remembered_state(view, *model))
                     .stored
-              : session->stage(model->query).columns;
+              : stage_model(site.engine, *session, *model, model->query).columns;
       check_output(site, view, *model, columns);
       outputs[model->table] = columns;
     } catch (const Error& error) {

@@ -12,7 +12,7 @@ Error in_model(const Model& model, const Error& error);
 Error refusal_of(const Model& model, const Reason& reason);
 
 // Throws Error for a table that does not exist.
-TableState read_input(const BranchView& view, const TableName& table);
+TableState read_input(const BranchView& view, const Model& reader, const TableName& table);
 
 struct BindFailure {
   const Model* model = nullptr;

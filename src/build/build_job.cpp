@@ -4,8 +4,10 @@ namespace reble {
 
 int64_t BuildJob::bind_inputs(EngineSession& session, const QueryFacts& facts) const {
   int64_t bytes = 0;
-  for (const auto& [spelling, table] : model.inputs)
-    bytes += session.bind_table(spelling, view.read(table), facts.filter_for(spelling));
+  for (const auto& [spelling, table] : model.inputs) {
+    if (const TableState state = view.read(table); state.table)
+      bytes += session.bind_table(spelling, state, facts.filter_for(spelling));
+  }
   return bytes;
 }
 
@@ -34,6 +36,9 @@ std::optional<std::vector<Reason>> BuildJob::compare_inputs(const Provenance& bu
   std::set<Reason> findings;
   for (const Input& input : model.inputs) {
     const TableState now = view.read(input.table);
+    if (const InputVersion* read = build.read_of(input.table, "");
+        !now.table && read != nullptr && *read == InputVersion())
+      continue;
     const auto then = as_read(input, build);
     if (!then || !has_same_rows(*then, now)) return std::nullopt;
     if (then->snapshot_id == now.snapshot_id) continue;

@@ -5,6 +5,7 @@
 #include "build/binding.h"
 #include "build/citation.h"
 #include "build/describe.h"
+#include "build/late_model.h"
 #include "build/situation.h"
 #include "publish/promote_log.h"
 
@@ -29,6 +30,7 @@ Provenance provenance_for(const BuildSite& site, const BranchView& view, const M
                         .promote = promote_id(view.record()),
                         .engine = engine == EngineKind::DuckDb ? "" : name_of(engine)};
   provenance.project = site.project_name();
+  provenance.found = model.found;
   const TablePtr table = view.catalog().table(model.table);
   const auto promoted = table ? last_promoted(table->metadata) : std::nullopt;
   const bool is_recorded = promoted && !promoted->sql.empty() &&
@@ -43,7 +45,7 @@ Provenance provenance_for(const BuildSite& site, const BranchView& view, const M
   for (const Input& input : model.inputs)
     provenance
         .inputs[(renamed.contains(input.table) ? renamed.at(input.table) : input.table).text()] =
-        input_version(read_input(view, input.table), model.facts);
+        input_version(read_input(view, model, input.table), model.facts);
   return provenance;
 }
 
@@ -53,10 +55,10 @@ void warn_of_chance(const Model& model, Report& report) {
   if (facts.untracked.empty() || model.refresh_always || facts.clock != ClockUse::None ||
       !facts.files.empty() || !facts.unversioned.empty())
     return;
-  report.warn(
-      std::format("{} uses {}, so each build gives other rows; add '-- refresh: always' to build "
-                  "it on every refresh",
-                  model.name, join(facts.untracked)));
+  report.warn(std::format(
+      "{} uses {}, so each build gives other rows; {}", model.name, join(facts.untracked),
+      model.is_from_dbt() ? "it is built again only when it or its inputs change"
+                          : "add '-- refresh: always' to build it on every refresh"));
 }
 
 Attempt attempt(const BuildJob& job) {
@@ -99,13 +101,16 @@ void ModelBuilder::carry_out(const Model& model, Demand demand, ModelResult& res
     turn.lock();
     stopwatch = {};  // The wait for other models is not this one's time.
   }
+  std::optional<Model> rendering;
+  const Model* subject = &situation.as_known(model);
   while (true) {
     if (plan.way > Way::Restamp && !std::exchange(result.ran, true)) {
       site_.report.event("model.start", fields_of(model));
-      warn_of_chance(model, site_.report);
+      if (model.render) subject = &rendering.emplace(rendered(site_, view_, model));
+      warn_of_chance(*subject, site_.report);
     }
-    Provenance provenance = provenance_for(site_, view_, model, plan.engine, run_);
-    const BuildJob job{site_, view_, model, plan, provenance, same_rows_};
+    Provenance provenance = provenance_for(site_, view_, *subject, plan.engine, run_);
+    const BuildJob job{site_, view_, *subject, plan, provenance, same_rows_};
     Attempt written = attempt(job);
     if (!written) {
       demand.ruled_out[plan.way] = written.error();

@@ -132,6 +132,7 @@ Finding why_no_patch(const Model& model, const Situation& situation, const Deman
 }
 
 Finding why_refused(const Model& model, const Situation& situation, EngineKind engine) {
+  if (model.refusal) return Reason{Cause::NotRunnable};
   if (const auto& memory = situation.base.memory; memory && !situation.order.afresh) {
     const auto keeps_all_rows = [](std::optional<ModelKind> kind) {
       return kind == ModelKind::Append || kind == ModelKind::Merge;
@@ -146,7 +147,8 @@ Finding why_refused(const Model& model, const Situation& situation, EngineKind e
 }
 
 // A step on what the last one read would be that step twice. So whatever the reason to build, even
-// --force, the rows of an earlier build are kept if it read the same.
+// --force, the rows of an earlier build are kept if it read the same. Only dbt's models are written
+// to bear that, and so may be forced.
 BuildPlan with_step(BuildPlan plan, const Model& model, const Situation& situation,
                     const Demand& demand) {
   const auto is_outdated = [&](Start start) {
@@ -155,7 +157,9 @@ BuildPlan with_step(BuildPlan plan, const Model& model, const Situation& situati
     return !changed_files(situation.files, build).empty() || time.cause == Cause::NewDay ||
            (demand.minds_time && time.is_time());
   };
-  if (!demand.ruled_out.contains(Way::Restamp)) plan.starts = starts_to_restamp(model, situation);
+  const bool is_forced = model.step && demand.insists && demand.insists->cause == Cause::Forced;
+  if (!demand.ruled_out.contains(Way::Restamp) && !is_forced)
+    plan.starts = starts_to_restamp(model, situation);
   std::erase_if(plan.starts, is_outdated);
   plan.way = plan.starts.empty() ? Way::Step : Way::Restamp;
   if (plan.way == Way::Step && !situation.order.afresh && !why_no_shortcut(model, situation) &&
@@ -205,7 +209,8 @@ Strings changed_files(const Properties& now, const Provenance& build) {
   return changed;
 }
 
-BuildPlan decide(const Model& model, const Situation& situation, const Demand& demand) {
+BuildPlan decide(const Model& declared, const Situation& situation, const Demand& demand) {
+  const Model& model = situation.as_known(declared);
   BuildPlan plan{.reason = staleness(model, situation),
                  .engine = engine_for(model, situation, demand)};
   if (const auto start = start_to_describe(model, situation, demand, plan.reason))

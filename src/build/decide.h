@@ -31,6 +31,8 @@ struct Situation {
   bool has_input_changed_by_branch = false;  // Known where the draft only describes.
   StepOrder order;
 
+  // A late model with all that its last build turned out to read. The rest is about that one.
+  std::shared_ptr<const Model> as_built;
   std::map<TableName, InputVersion> inputs;
   Properties files;
   std::set<std::string> files_in_checkout;
@@ -41,6 +43,9 @@ struct Situation {
   bool has_default_collation = false;
 
   [[nodiscard]] const TableFacts& current() const { return draft ? *draft : base; }
+  [[nodiscard]] const Model& as_known(const Model& model) const {
+    return as_built ? *as_built : model;
+  }
 };
 
 // From the least work to the most.
@@ -78,7 +83,7 @@ struct BuildPlan {
 };
 
 // Pure: it needs no engine and no catalog.
-BuildPlan decide(const Model& model, const Situation& situation, const Demand& demand);
+BuildPlan decide(const Model& declared, const Situation& situation, const Demand& demand);
 
 // Its first step: whether this state of the table came from the model's present SQL.
 Reason judge_sql(const Model& model, const TableFacts& table);

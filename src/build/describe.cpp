@@ -44,7 +44,8 @@ Descriptions descriptions_of(const TableState& state, const std::string& base_re
 }
 
 void check_described_columns(const Model& model, const Fields& columns) {
-  if (model.column_descriptions.empty()) return;
+  // dbt's YAML may go on describing a column that has gone.
+  if (model.column_descriptions.empty() || model.is_from_dbt()) return;
   Strings names;
   add_dotted_names(columns, "", names);
   for (const std::string& column : model.column_descriptions | std::views::keys) {

@@ -50,6 +50,7 @@ CauseGroup group_of(Cause cause) {
     case OnlyGroups:
     case RowsAdded:
     case RowsReplaced:
+    case RowsRemoved:
     case RowsClosed:
     case OnlyUnseenRows:
     case AwaitsNewData:
@@ -57,6 +58,7 @@ CauseGroup group_of(Cause cause) {
     case Resumed:
     case WouldForget:
     case NoStepsOnEngine:
+    case NotRunnable:
     case InputsDiffer:
     case Untracked:
     case HasRefreshAlways:
@@ -116,6 +118,7 @@ std::string Reason::words() const {
       return std::format("only {} of ({}) computed again", counted(count, "value"), subject);
     case RowsAdded: return counted(count, "row") + " added";
     case RowsReplaced: return counted(count, "row") + " replaced";
+    case RowsRemoved: return counted(count, "row") + " removed";
     case RowsClosed: return counted(count, "row") + " closed";
     case OnlyUnseenRows:
       return "no new data has come since the last step, so it adds no row that it has";
@@ -127,6 +130,7 @@ std::string Reason::words() const {
           "its table has the kind {}, and another kind would lose the rows that it remembers",
           subject);
     case NoStepsOnEngine: return "a model with memory cannot be built on " + subject;
+    case NotRunnable: return "reble cannot run it";
     case InputsDiffer: return "what it reads has changed";
     case Untracked: return "it uses " + subject;
     case HasRefreshAlways: return "it has refresh: always";

@@ -61,6 +61,7 @@ enum class Cause : uint8_t {
   // What a step did, to `count` rows or intervals.
   RowsAdded,
   RowsReplaced,
+  RowsRemoved,
   RowsClosed,
   OnlyUnseenRows,
   AwaitsNewData,
@@ -70,6 +71,7 @@ enum class Cause : uint8_t {
   // Why a model may not be built at all.
   WouldForget,  // It is the kind that the table was built as.
   NoStepsOnEngine,
+  NotRunnable,  // The model has the refusal itself.
 
   // What rules a shortcut out.
   InputsDiffer,

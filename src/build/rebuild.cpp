@@ -1,3 +1,4 @@
+#include "build/contract.h"
 #include "build/output_table.h"
 
 // Runs the whole query, on any engine, and replaces the table's rows by its result.
@@ -14,7 +15,7 @@ Attempt rebuild(const BuildJob& job) {
   Storage& storage = job.site.warehouse.storage;
   const auto session = open_session(job.site.engine, job.plan.engine, storage);
   const int64_t input_bytes = job.bind_inputs(*session, model.facts);
-  const Relation rows = session->stage(model.query);
+  const Relation rows = stage_model(job.site.engine, *session, model, model.query);
   TableWrite write{.target = prepare_output(job, rows.columns)};
   WriteTarget target = target_in(write.target);
   if (input_bytes > kMaxBytesInOrder) target.expected_bytes = input_bytes;

@@ -2,6 +2,7 @@
 
 #include <format>
 
+#include "build/contract.h"
 #include "build/output_table.h"
 #include "diff/row_patch.h"
 #include "engine/duckdb/sql_text.h"
@@ -37,7 +38,7 @@ class SeedRows {
         session_(site.engine, site.warehouse.storage),
         reader_(session_, no_columns_, csv_options_of(seed.seed), report_) {
     try {
-      read();
+      seed.seed.stated ? read_as_stated(*seed.seed.stated) : read();
     } catch (const Error& error) {
       if (error.code() != Exit::Failure) throw;
       const bool is_placed = std::string_view(error.what()).starts_with(seed.query.origin);
@@ -76,6 +77,26 @@ class SeedRows {
     rows_.from =
         std::format("(SELECT {} FROM __reble_seed) AS q", sql::numbered("c", values.size()));
     check_key();
+  }
+
+  void read_as_stated(const StatedCsv& csv) {
+    Strings columns;
+    for (const TypedColumn& column : csv.columns) {
+      rows_.columns.push_back({.name = column.name, .type = type_of(session_.engine(), column)});
+      columns.push_back(std::format("{}: {}", sql::text(column.name),
+                                    sql::text(sql::type(rows_.columns.back().type))));
+    }
+    const fs::path file = session_.engine().options().file_search_path / seed_.query.origin;
+    const std::string aliases = sql::numbered("c", columns.size());
+    session_.keep(
+        "__reble_seed",
+        std::format("FROM read_csv({}, header = true, skip = 0, delim = {}, quote = '\"', "
+                    "escape = '\"', comment = '', nullstr = [{}], columns = {{{}}}, "
+                    "auto_detect = true) AS q({})",
+                    sql::path(file.string()), sql::text(csv.delimiter),
+                    join(csv.nulls | std::views::transform(sql::text)), join(columns), aliases),
+        columns.size());
+    rows_.from = std::format("(SELECT {} FROM __reble_seed) AS q", aliases);
   }
 
   void check_key() {

@@ -1,6 +1,7 @@
 #include "build/situation.h"
 
 #include "build/engine_choice.h"
+#include "build/late_model.h"
 #include "publish/restate.h"
 
 namespace reble {
@@ -98,19 +99,21 @@ Situation observe(const BuildSite& site, const BranchView& view, const Model& mo
       is_comparable(situation.current()) ? situation.current() : situation.base;
   if (!is_comparable(compared)) return situation;
   const std::optional<Provenance>& build = compared.build;
-  for (const Input& input : model.inputs)
+  situation.as_built = as_built(model, *build);
+  const Model& known = situation.as_known(model);
+  for (const Input& input : known.inputs)
     situation.inputs[input.table] = input_version(view.read(input.table), model.facts);
   situation.has_input_changed_by_branch =
       has_draft && build->describes == Describes::Only &&
       std::ranges::any_of(situation.inputs, [&](const auto& input) {
         return input.second != input_version(view.anchored(input.first), model.facts);
       });
-  situation.files = versions_of_files(site, model);
+  situation.files = versions_of_files(site, known);
   for (const std::string& file : changed_files(situation.files, *build)) {
     if (site.git().is_in_checkout(file)) situation.files_in_checkout.insert(file);
   }
   situation.day =
-      day_read_by(site, model, engine_named(build->engine).value_or(EngineKind::DuckDb));
+      day_read_by(site, known, engine_named(build->engine).value_or(EngineKind::DuckDb));
   return situation;
 }
 

@@ -35,13 +35,17 @@ void add_parameter(CLI::App& app, const Parameter& parameter, Json& arguments) {
       break;
     case Parameter::Type::Phrases:
       option = app.add_option_function<Strings>(name, store, help);
-      if (!parameter.flags.empty()) option->allow_extra_args(false);
+      if (!parameter.flags.empty()) option->allow_extra_args(parameter.takes_many);
       break;
     default:
       option = app.add_option_function<Strings>(name, store, help)
                    ->type_name(parameter.type == Parameter::Type::List ? "A,B" : "FILE");
       if (!parameter.flags.empty()) option->allow_extra_args(false);
   }
+  if (!parameter.implied.empty())
+    option->type_size(0, 1)->transform([implied = parameter.implied](const std::string& given) {
+      return given.empty() ? implied : given;
+    });
   option->required(parameter.required);
 }
 

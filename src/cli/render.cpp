@@ -2,6 +2,8 @@
 
 #include <format>
 
+#include "reports/findings.h"
+
 namespace reble {
 namespace {
 
@@ -132,10 +134,17 @@ class Renderer {
                : "has no multi-table commit, so promote is journalled");
       line("  {} can be written to", shown(found.at("location")));
     }
+    if (data_.contains("dbt")) text_ += render_dbt_account(data_.at("dbt"), style_);
     if (!wrote) return;
     next(data_.at("detected").empty()
              ? "load TABLE FILE, then write a model in models/ and reble run"
              : "run");
+  }
+
+  [[nodiscard]] const char* narrowing_flag() const {
+    if (!arguments_.list("select").empty()) return "--select";
+    return arguments_.list("exclude").empty() && arguments_.count("depth") ? "--depth"
+                                                                           : "--exclude";
   }
 
   void run() {
@@ -158,8 +167,7 @@ class Renderer {
       return;
     }
     if (const Json& stale = data_.at("scope").at("stale_by_depth"); !stale.empty())
-      line("left stale by {}: {}", arguments_.list("exclude").empty() ? "--depth" : "--exclude",
-           shown_list(stale));
+      line("left stale by {}: {}", narrowing_flag(), shown_list(stale));
     text_ += render_checks(data_, false, reply_.errors.empty(), style_);
     const Json& held_back = member(data_, "held_back");
     const auto built = std::ranges::count_if(data_.at("results"), [&](const Json& result) {
@@ -195,6 +203,8 @@ class Renderer {
     for (const Json& entry : data_.at("tables")) {
       if (entry.contains("export")) line("wrote {}", shown(entry.at("export")));
     }
+    for (const std::string& exposure : exposures_in(data_))
+      line("reaches the exposure {}", printable(exposure));
     if (data_.contains("diff_dir")) line("{}", style_.dim("saved in " + field("diff_dir")));
     next("promote");
   }

@@ -53,6 +53,8 @@ struct Parameter {
   bool required = false;
   Strings choices;
   bool cli_only = false;
+  bool takes_many = false;  // All the words after its flag, up to the next.
+  std::string implied;      // Its value where the flag is given without one.
 };
 
 // A command's parameters by name, checked against its table entry.

@@ -24,8 +24,12 @@ Parameters selecting(const Parameters& more) {
        "name, a pattern such as stg_* or marts.*, a folder or tag:NAME; +m adds m's ancestors, and "
        "m+ its descendants "
        "at any depth. Naming a deleted model retires its table."},
-      {"exclude", "--exclude", List,
-       "Leave these models and their descendants stale. Written like --models."},
+      selection("Build these models and no others"),
+      {.name = "exclude",
+       .flags = "--exclude",
+       .type = Phrases,
+       .help = "Leave these models and their descendants stale. Written like --select.",
+       .takes_many = true},
       {"no_migrations", "--no-migrations", Flag, "Leave the pending revisions out of the branch."},
       {"depth", "--depth", Count,
        "Follow descendants only this many levels; 0 for none. The rest are left stale."},
@@ -65,9 +69,14 @@ std::vector<Command> loop_commands() {
             {"dry_run", "--dry-run", Flag,
              "Show the scope and check each query's tables and columns. Reads no rows and writes "
              "nothing."},
-            {"full_refresh", "--full-refresh", List,
-             "Start these models with memory over, from an empty table. Promote then needs them "
-             "named too."},
+            {.name = "full_refresh",
+             .flags = "--full-refresh",
+             .type = List,
+             .help = "Start these models with memory over, from an empty table. Promote then needs "
+                     "them "
+                     "named too. In a dbt project, no name or * stands for the selected "
+                     "incremental models, or all.",
+             .implied = "*"},
             {"restate", "--restate", Text,
              "Compute this range of the by_time models again, as FROM..TO with both ends included, "
              "such as 2026-03-01..2026-03-07. --models narrows it to some models and their "
@@ -289,12 +298,24 @@ Parameter engine(std::string help) {
   return {"engine", "--engine", Text, std::move(help), false, engine_names()};
 }
 
+Parameter selection(const std::string& effect) {
+  return {
+      .name = "select",
+      .flags = "--select,-s",
+      .type = Phrases,
+      .help = effect +
+              ". In a dbt project these are dbt's selectors, such as +orders, @orders, tag:daily, "
+              "path:models/marts or source:raw+; elsewhere they are written like --models.",
+      .takes_many = true};
+}
+
 Parameter variables() {
   return {
-      "variables", "--var", Phrases,
+      "variables", "--var,--vars", Phrases,
       "NAME=VALUE, for getvariable('NAME'). May be repeated. A number, true, false, null or [a, "
       "list] has its type, and all else is text, as is anything in quotes. A branch keeps the "
-      "values that its runs were given."};
+      "values that its runs were given. In a dbt project it is for var('NAME'), and may also be "
+      "dbt's '{NAME: VALUE}'."};
 }
 
 Parameter lease_wait() {

@@ -4,6 +4,7 @@
 
 #include "base/threads.h"
 #include "catalog/property_names.h"
+#include "commands/dbt_config.h"
 #include "commands/diff_config.h"
 #include "commands/layout_config.h"
 #include "commands/variables.h"
@@ -172,6 +173,7 @@ Config load_config(const fs::path& file, const std::string& profile, const Envir
   }
   config.folders.models =
       (config.root / tree.text("lineage.models_path", "models")).lexically_normal();
+  config.dbt = read_dbt_settings(tree, config.root);
   config.git_sync = tree.flag("branching.git_sync", true);
   config.branching = read_branching(tree);
   if (find_catalog_type(config.catalog.at("type"))->lowers_namespaces)

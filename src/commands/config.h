@@ -5,7 +5,9 @@
 #include "branching/workspace.h"
 #include "catalog/catalog_types.h"
 #include "commands/config_tree.h"
+#include "dbt/dbt_project.h"
 #include "migrations/migrator.h"
+#include "project/sql_files/loader.h"
 
 namespace reble {
 
@@ -17,6 +19,7 @@ struct Config {
   Properties catalog;        // Under PyIceberg's property names.
   Json hosted_address;       // Which of those objects, where there are two.
   ProjectFolders folders;
+  std::optional<DbtSettings> dbt;  // Then `folders` has only the checks and the placement to give.
   DefinitionList variables;
   bool git_sync = true;
   BranchSettings branching;

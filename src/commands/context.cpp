@@ -3,40 +3,20 @@
 #include <format>
 
 #include "branching/renaming.h"
+#include "commands/dbt_config.h"
 #include "commands/lake.h"
 #include "commands/project_definitions.h"
 #include "commands/variables.h"
+#include "dbt/dbt_baseline.h"
+#include "project/sql_files/baseline.h"
 #include "storage/any_storage.h"
 
 namespace reble {
 
 struct Context::Parts {
   Parts(Context& context, const Config& config)
-      : reader(context.engine(), config.cache_folder() / "cache/parsed-models"),
-        baseline(reader, [&] { return context.git(); }, config.folders,
-                 {.config_file = context.config_file(),
-                  .variables_in =
-                      [&](std::string_view bytes) {
-                        return read_variables(bytes, kConfigFile, context.profile(),
-                                              context.caller_.environment);
-                      },
-                  .today = [this]() -> const Definitions& { return sources.definitions(); }}),
-        sources({.project =
-                     [&] {
-                       Project project = load_sql_project(
-                           reader, config.folders, context.catalog_names(), sources.definitions());
-                       if (context.command_name() == "run") refuse_idle_variables(context, project);
-                       return project;
-                     },
-                 .checks = [&] { return load_check_files(config.folders); },
-                 .definitions = [&] { return definitions_for(context); },
-                 .layers =
-                     [&] {
-                       return load_sql_layers(reader, config.folders, context.catalog_names(),
-                                              sources.definitions());
-                     },
-                 .settle = [this](Project& project) { follow_renames(workspace, project); }},
-                baseline),
+      : baseline(config.dbt ? dbt_baseline(context, config) : sql_baseline(context, config)),
+        sources(config.dbt ? dbt_loader(context, config) : sql_loader(context, config), *baseline),
         workspace{{context.warehouse(), context.engine(), sources, context.report()},
                   config.branching,
                   {.user = context.user(),
@@ -44,10 +24,65 @@ struct Context::Parts {
                                             {"REBLE_AUTHOR", "GITHUB_ACTOR", "GITLAB_USER_LOGIN"},
                                             context.user()),
                    .leases = config.leases},
-                  [&] { return context.migrator(Arguments(Json::object())); }} {}
+                  [&] { return context.migrator(Arguments(Json::object())); }} {
+    if (config.dbt) workspace.loaded_tests = [&] { return context.dbt()->unit_tests(); };
+  }
 
-  ModelReader reader;
-  GitBaseline baseline;
+  std::unique_ptr<GitBaseline> sql_baseline(Context& context, const Config& config) {
+    return std::make_unique<SqlFilesBaseline>(
+        reader.emplace(context.engine(), config.cache_folder() / "cache/parsed-models"),
+        [&] { return context.git(); }, config.folders,
+        PastContext{.config_file = context.config_file(),
+                    .variables_in =
+                        [&](std::string_view bytes) {
+                          return read_variables(bytes, kConfigFile, context.profile(),
+                                                context.caller_.environment);
+                        },
+                    .today = [this]() -> const Definitions& { return sources.definitions(); }});
+  }
+
+  Loader sql_loader(Context& context, const Config& config) {
+    return {.project =
+                [&] {
+                  Project project = load_sql_project(
+                      *reader, config.folders, context.catalog_names(), sources.definitions());
+                  if (context.command_name() == "run") refuse_idle_variables(context, project);
+                  return project;
+                },
+            .checks = [&] { return load_check_files(config.folders); },
+            .definitions = [&] { return definitions_for(context); },
+            .layers =
+                [&] {
+                  return load_sql_layers(*reader, config.folders, context.catalog_names(),
+                                         sources.definitions());
+                },
+            .settle = [this](Project& project) { follow_renames(workspace, project); }};
+  }
+
+  static std::unique_ptr<GitBaseline> dbt_baseline(Context& context, const Config& config) {
+    return std::make_unique<DbtBaseline>([&]() -> DbtProject& { return *context.dbt(); },
+                                         [&] { return context.git(); }, config.root,
+                                         config.dbt->folder);
+  }
+
+  // It follows no renames: dbt gives a model with a new name a new table.
+  Loader dbt_loader(Context& context, const Config& config) {
+    return {.project = [&] { return context.dbt()->project(context.catalog_names()); },
+            .checks =
+                [&] {
+                  std::vector<Check> checks = context.dbt()->checks(sources.project().names());
+                  checks.append_range(load_check_files(config.folders));
+                  return checks;
+                },
+            .definitions =
+                [&] { return dbt_definitions(context.dbt()->inline_models(), dbt_variables); },
+            .layers = [&] { return context.dbt()->layers(context.catalog_names()); }};
+  }
+
+  std::optional<ModelReader> reader;
+  std::optional<DbtProject> dbt;
+  Strings dbt_variables;
+  std::unique_ptr<GitBaseline> baseline;
   ProjectSources sources;
   Workspace workspace;
 };
@@ -135,6 +170,22 @@ const Workspace& Context::workspace() {
   return parts_->workspace;
 }
 
+DbtProject* Context::dbt() {
+  if (!config().dbt) return nullptr;
+  workspace();
+  if (parts_->dbt) return &*parts_->dbt;
+  parts_->dbt_variables = dbt_variables_for(*this);
+  return &parts_->dbt.emplace(
+      engine(), *config().dbt, config().folders.placement,
+      std::make_unique<DbtCompilation>(dbt_worker_settings(config(), parts_->dbt_variables),
+                                       caller_.environment, dbt_worker(caller_.interpreter)));
+}
+
+bool Context::may_have_models() {
+  return config().dbt || !find_sql_files(config().folders.models).empty() ||
+         fs::exists(config().folders.seeds.path);
+}
+
 Workspace Context::workspace_for(const Arguments& arguments) {
   Workspace own = workspace();
   own.actor.leases = leases(arguments);
@@ -153,9 +204,8 @@ Migrator Context::migrator(const Arguments& arguments) {
   // The iceberg-ops front ends know nothing of models, and models that cannot be read may be any.
   const auto has_model = [this](const TableName& table) {
     try {
-      return caller_.read_config || ((!find_sql_files(config().folders.models).empty() ||
-                                      fs::exists(config().folders.seeds.path)) &&
-                                     workspace().project().find(table) != nullptr);
+      return caller_.read_config ||
+             (may_have_models() && workspace().project().find(table) != nullptr);
     } catch (const Error& error) {
       if (error.code() != Exit::BadModel) throw;
       return true;
@@ -196,7 +246,9 @@ const GitCheckout* Context::git() {
 
 TableNames Context::table_names() {
   TableNames names = catalog_names();
-  for (const std::string& name : declared_names(config().folders)) {
+  for (const std::string& name : dbt() != nullptr
+                                     ? Strings(std::from_range, dbt()->names() | std::views::values)
+                                     : declared_names(config().folders)) {
     const TableName spelt = table_called(name, names.default_space());
     names.add_model(names.resolve({spelt.space, spelt.name}));
   }

@@ -33,6 +33,10 @@ class Context {
   [[nodiscard]] bool takes_variables() const;
   [[nodiscard]] std::shared_ptr<PythonHost> start_python() const;
   const Workspace& workspace();
+  // Null for a project of plain SQL files.
+  DbtProject* dbt();
+  // Without reading them, where that can be told.
+  bool may_have_models();
   // With the wait for leases that the command was given.
   Workspace workspace_for(const Arguments& arguments);
   Migrator migrator(const Arguments& arguments);

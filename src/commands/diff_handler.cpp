@@ -4,6 +4,8 @@
 #include "base/printable.h"
 #include "base/unicode.h"
 #include "branching/drift.h"
+#include "build/memory/columns.h"
+#include "commands/dbt_replies.h"
 #include "commands/handlers.h"
 #include "commands/promotion_json.h"
 #include "publish/provenance.h"
@@ -117,6 +119,15 @@ const char* role_of(const Workspace& workspace, const BranchView& view, const Mo
   return view.read(model.table).snapshot()->summary.contains(kSameRowsKey) ? "skipped" : "rebuilt";
 }
 
+// One who edits an incremental model may well expect every row to follow.
+bool keeps_past_of_edit(const Workspace& workspace, const BranchView& view,
+                        const TableName& table) {
+  const Model* model = workspace.project().find(table);
+  return model != nullptr && model->step && view.has_built(table) &&
+         remembered_state(view, *model) &&
+         differs_from(*model, view.anchored(table), workspace.git());
+}
+
 // The branch's models and what they read, parents first.
 Json branch_graph(const Workspace& workspace, const BranchView& view) {
   const BranchRecord& record = view.record();
@@ -225,14 +236,17 @@ void diff(Context& context, const Arguments& arguments, Reply& reply) {
   add_migrations(target.record.rehearsal, reply.data);
   add_departures(target.record.departures, reply.data);
   differs = differs || (named.empty() && !target.record.departures.renamed.empty());
+  std::set<TableName> changed;
+  std::set<TableName> unchanged;
   for (const auto& [position, table] : std::views::enumerate(tables)) {
     workspace.report.event("diff.table.begin",
                            {{"table", named.empty() ? table.text() : named[position]}});
     const Stopwatch stopwatch;
     options.export_file = to_write(context, exports.file_for(short_name(workspace, table)));
     const TableDiff result = diff_branch_table(workspace, view, table, options);
-    differs = differs || has_changes(result);
+    (has_changes(result) ? changed : unchanged).insert(table);
     Json& entry = reply.data["tables"].emplace_back(to_json(result));
+    if (keeps_past_of_edit(workspace, view, table)) entry["keeps_past"] = true;
     if (!result.distributions.is_null()) entry["distributions"] = result.distributions;
     if (!options.export_file.empty()) entry["export"] = options.export_file.string();
     workspace.report.event("diff.table.end", {{"table", table.text()},
@@ -245,7 +259,10 @@ void diff(Context& context, const Arguments& arguments, Reply& reply) {
   for (const TableName& table : tables)
     warn_of_unknown_columns(workspace, view, {table},
                             own_leniency(workspace, table).ignored_columns);
+  differs = differs || !changed.empty();
   reply.data["has_changes"] = differs;
+  if (context.dbt() != nullptr)
+    reply.data["exposures"] = exposures_reached(context, changed, unchanged);
   save_diffs(
       context,
       target.binding.changeset + (options.against == "base" ? "" : "__vs_" + options.against),

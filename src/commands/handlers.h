@@ -13,6 +13,7 @@ Command copy_command();
 Command test_command();
 Parameter lease_wait();
 Parameter variables();
+Parameter selection(const std::string& effect);
 Parameter engine(std::string help);
 Parameter expect(const std::string& effect);
 Parameter tolerance();
@@ -61,6 +62,9 @@ void schema_check(Context& context, const Arguments& arguments, Reply& reply);
 // Those in the folder that --contracts names, else in the project's, which need not exist.
 std::vector<Contract> project_contracts(Context& context, const Arguments& arguments,
                                         const Migrator& migrator);
+
+// For select_models: those of --models, and the names that --select picks.
+Strings chosen_models(Context& context, const Arguments& arguments);
 
 // The change-set's branch, with the reply's "branch" filled in.
 Target find_target(Context& context, CatalogView& catalog, const Arguments& arguments,

@@ -1,6 +1,8 @@
 #include <format>
 
 #include "base/ids.h"
+#include "commands/dbt_config.h"
+#include "commands/dbt_replies.h"
 #include "commands/example.h"
 #include "commands/handlers.h"
 #include "ingest/load.h"
@@ -35,15 +37,20 @@ std::string pyiceberg_catalog(const fs::path& root, const Environment& environme
   return std::format("    type: {}\n    name: {}\n", yaml_text(type), yaml_text(chosen->first));
 }
 
-std::string local_catalog(const fs::path& root, Strings& assumptions, Strings& ignored) {
+// `folder` is within the project, and empty or ends in a slash.
+std::string local_catalog(const fs::path& project, const std::string& folder, Strings& assumptions,
+                          Strings& ignored) {
+  const fs::path root = project / folder;
   if (root.string().find_first_of("?#") != std::string::npos) {
     throw Error(Exit::Usage,
                 std::format("other tools cannot open a warehouse in {}", root.string()),
                 "use a folder with no '?' or '#' in its path");
   }
-  assumptions.emplace_back(
-      "the catalog is catalog.db and the tables are in warehouse/; copies of this project share "
-      "them");
+  assumptions.push_back(
+      std::format("the catalog is {0}catalog.db and the tables are in {0}warehouse/; copies of "
+                  "this project share "
+                  "them",
+                  folder));
   ignored.insert(ignored.end(), {"catalog.db", "warehouse/"});
   return std::format("    type: sql\n    uri: {}\n    warehouse: {}\n",
                      yaml_text("sqlite:///" + (root / "catalog.db").string()),
@@ -73,6 +80,31 @@ void load_example_data(const Workspace& workspace, const fs::path& root) {
   }
 }
 
+struct Proposal {
+  std::string space = "default";
+  std::string sections;
+};
+
+// What a profile says becomes the team's, so that nobody's own profile matters afterwards.
+Proposal propose_for_dbt(const Caller& caller, const fs::path& root, Strings& assumptions) {
+  const Json found =
+      dbt_worker(caller.interpreter)
+          ->ask(
+              {{"op", "propose"},
+               {"settings", {{"root", root.string()}, {"folder", root.string()}, {"target", ""}}}});
+  Proposal proposal{.sections = "dbt:\n  project_dir: .\n"};
+  if (found.empty()) return proposal;
+  assumptions.push_back(std::format("the target {} is from {}",
+                                    found.at("target").get<std::string>(),
+                                    found.at("profile").get<std::string>()));
+  proposal.space = optional_member<std::string>(found, "namespace").value_or(proposal.space);
+  if (found.at("is_shared") != true)
+    proposal.sections += std::format("  target: {}\n", yaml_text(found.at("target")));
+  if (!found.at("dialect").is_null())
+    proposal.sections += std::format("lineage:\n  dialect: {}\n", yaml_text(found.at("dialect")));
+  return proposal;
+}
+
 Json probe_catalog(Context& context) {
   const Capabilities found = probe(context.warehouse(), context.config().branching.space);
   return {{"refs", true},
@@ -86,6 +118,7 @@ Json probe_catalog(Context& context) {
 void init(Context& context, const Arguments& arguments, Reply& reply) {
   if (arguments.flag("check")) {
     reply.data = {{"capabilities", probe_catalog(context)}};
+    if (context.dbt() != nullptr) reply.data["dbt"] = dbt_account(context);
     return;
   }
   const Caller& caller = context.caller();
@@ -113,29 +146,40 @@ void init(Context& context, const Arguments& arguments, Reply& reply) {
 
   Strings assumptions;
   Strings ignored{".reble/"};
+  const bool is_dbt = !example && fs::exists(root / kDbtProjectFile);
+  const Proposal proposal = is_dbt ? propose_for_dbt(caller, root, assumptions)
+                                   : Proposal{.sections = "lineage:\n  models_path: models\n"};
   std::string catalog =
       is_local ? "" : pyiceberg_catalog(root, caller.environment, type, assumptions);
   if (catalog.empty() && !is_local && !type.empty()) catalog = std::format("    type: {}\n", type);
-  if (catalog.empty()) catalog = local_catalog(root, assumptions, ignored);
+  // No file of a dbt project is changed, so a folder of our own tells git to ignore it.
+  if (catalog.empty() && is_dbt) files["reble-lake/.gitignore"] = "*\n";
+  if (catalog.empty())
+    catalog = local_catalog(root, is_dbt ? "reble-lake/" : "", assumptions, ignored);
   const bool in_git = GitCheckout::open(root) != nullptr;
   if (!in_git)
     assumptions.emplace_back(
         "this is not a git checkout, so git_sync is off and the change-set is 'local'");
   files[file.filename()] = std::format(
-      "version: 1\nwarehouse:\n  catalog:\n{}  namespace: {}\n  default_base: main\nlineage:\n  "
-      "models_path: models\nbranching:\n  git_sync: {}\n",
-      catalog, yaml_text(arguments.text("namespace", "default")), in_git);
+      "version: 1\nwarehouse:\n  catalog:\n{}  namespace: {}\n  default_base: main\n{}"
+      "branching:\n  git_sync: {}\n",
+      catalog, yaml_text(arguments.text("namespace", proposal.space)), proposal.sections, in_git);
   if (const auto kind = engine_named(arguments.text("engine")); kind && kind != EngineKind::DuckDb)
     files[file.filename()] += std::format("compute_policy:\n  prefer: {}\n", name_of(*kind));
   for (const auto& [name, content] : files) write_file(root / name, content);
-  add_to_gitignore(root, ignored);
 
   Json detected = Json::object();
-  if (fs::is_directory(root / "models")) detected["models"] = "models";
-  make_folder(root / "models");
+  if (is_dbt) {
+    detected["dbt"] = kDbtProjectFile;
+  } else {
+    add_to_gitignore(root, ignored);
+    if (fs::is_directory(root / "models")) detected["models"] = "models";
+    make_folder(root / "models");
+  }
   reply.data = {{"config", file.string()}, {"detected", detected}, {"assumptions", assumptions}};
   context.expect_new_catalog();
   reply.data["capabilities"] = probe_catalog(context);
+  if (is_dbt) reply.data["dbt"] = dbt_account(context);
   if (example) load_example_data(context.workspace(), root);
 }
 

@@ -9,6 +9,9 @@
 namespace reble {
 namespace {
 
+// Only dbt reads its variables, so a branch keeps them as one, as they were typed.
+constexpr const char* kAllDbtVariables = "dbt_vars";
+
 Properties kept_by_branch(Context& context) {
   const Workspace& workspace = context.workspace();
   const Arguments& arguments = context.arguments();
@@ -46,6 +49,26 @@ Definitions definitions_for(Context& context) {
                             config.engine.dialect),
                 "remove it, or write the project in DuckDB's SQL");
   definitions.may_lack_values = !context.takes_variables();
+  return definitions;
+}
+
+Strings dbt_variables_for(Context& context) {
+  Strings typed = context.arguments().list("variables");
+  refuse_long_variables(typed);
+  if (!typed.empty()) return typed;
+  const std::string kept = property(kept_by_branch(context), kAllDbtVariables);
+  if (kept.empty()) return {};
+  typed = parse_json(kept).get<Strings>();
+  if (context.command_name() == "run" || context.command_name() == "status")
+    context.report().warn(std::format(
+        "the branch keeps --vars {} from an earlier run; reble run --reset-vars drops it",
+        join(typed, " ")));
+  return typed;
+}
+
+Definitions dbt_definitions(const DefinitionList& inline_models, const Strings& variables) {
+  Definitions definitions = gathered(inline_models);
+  if (!variables.empty()) definitions.set(typed_variable(kAllDbtVariables, dump_json(variables)));
   return definitions;
 }
 

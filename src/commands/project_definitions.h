@@ -11,4 +11,8 @@ Definitions definitions_for(Context& context);
 // Throws Error with Exit::Usage for a --var that sets nothing, as a misspelt one does.
 void refuse_idle_variables(Context& context, const Project& project);
 
+// What was typed after --vars, or else what the branch keeps of that.
+Strings dbt_variables_for(Context& context);
+Definitions dbt_definitions(const DefinitionList& inline_models, const Strings& variables);
+
 }  // namespace reble

@@ -130,7 +130,7 @@ void check(Context& context, const Arguments& arguments, Reply& reply) {
   reply.branch =
       context.describe(changeset, target.exists ? target.record.name : target.record.base_ref);
   std::optional<std::set<TableName>> tables;
-  const Selected selected = select_models(workspace.project(), arguments.list("models"));
+  const Selected selected = select_models(workspace.project(), chosen_models(context, arguments));
   ModelList models = selected.inline_models;
   models.append_range(selected.models);
   for (const Model* model : models) (tables ? *tables : tables.emplace()).insert(model->table);

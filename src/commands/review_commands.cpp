@@ -153,6 +153,7 @@ std::vector<Command> review_commands() {
                  "past its largest age; freshness[] has those ages.",
        .parameters = on_a_branch({{"models", "--models", List,
                                    "Only the checks that read these models, written as for run."},
+                                  selection("The same, as for run"),
                                   review_engine()}),
        .handler = handlers::check},
       test_command(),

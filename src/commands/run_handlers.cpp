@@ -5,6 +5,7 @@
 #include "branching/run.h"
 #include "build/binding.h"
 #include "build/engine_choice.h"
+#include "commands/dbt_replies.h"
 #include "commands/handlers.h"
 #include "commands/promotion_json.h"
 #include "engine/capacity.h"
@@ -43,12 +44,28 @@ Selection selection_from(const Arguments& arguments) {
   }
   if (selection.refresh && !selection.models.empty())
     throw Error(Exit::Usage, "--refresh picks its own models, so it cannot go with --models");
+  if (!arguments.list("select").empty() && !selection.models.empty())
+    throw Error(Exit::Usage, "--select cannot go with --models");
   if (selection.force && arguments.flag("dry_run"))
     throw Error(Exit::Usage, "--force cannot go with --dry-run");
   return selection;
 }
 
+// With the models' names in place of what only the project can interpret.
+Selection resolved(Context& context, const Arguments& arguments, Selection selection) {
+  if (const Strings selectors = arguments.list("select"); !selectors.empty())
+    selection.only = selected_names(context, selectors);
+  if (context.dbt() != nullptr) {
+    resolve_for_dbt(context, selection);
+  } else {
+    selection.excluded = split_list(join(selection.excluded));
+  }
+  return selection;
+}
+
 Workspace with_models(Context& context, const Arguments& arguments) {
+  if (context.workspace().project().models().empty() && context.dbt() != nullptr)
+    throw Error(Exit::BadModel, "the dbt project has no enabled model, seed or snapshot");
   if (context.workspace().project().models().empty()) {
     throw Error(Exit::BadModel,
                 std::format("there are no models in {}", context.config().folders.models.string()),
@@ -199,8 +216,9 @@ void plan_and_run(Context& context, const Arguments& arguments, const Selection&
   const Stopwatch stopwatch;
   const Workspace workspace = with_models(context, arguments);
   refuse_unknown_models(workspace.project(), selection.expectations);
-  const RunPlan plan(workspace, changeset, selection);
+  const RunPlan plan(workspace, changeset, resolved(context, arguments, selection));
   reply.branch = context.describe(changeset, plan.target.record.name);
+  if (context.dbt() != nullptr) judge_hooks(context, selection.excluded, plan.scope.models);
 
   if (arguments.flag("dry_run")) {
     reply.data = {
@@ -258,6 +276,17 @@ void plan_and_run(Context& context, const Arguments& arguments, const Selection&
 
 }  // namespace
 
+Strings chosen_models(Context& context, const Arguments& arguments) {
+  Strings models = arguments.list("models");
+  const Strings selectors = arguments.list("select");
+  if (selectors.empty()) return models;
+  models.append_range(selected_names(context, selectors));
+  if (models.empty())
+    throw Error(std::format("--select {} picks no model", join(selectors, " ")),
+                "add + to reach the models below it");
+  return models;
+}
+
 void run(Context& context, const Arguments& arguments, Reply& reply) {
   const Selection selection = selection_from(arguments);
   const ChangeSet changeset = context.change_set(arguments);
@@ -276,7 +305,7 @@ void estimate(Context& context, const Arguments& arguments, Reply& reply) {
   const Selection selection = selection_from(arguments);
   const ChangeSet changeset = context.change_set(arguments);
   const Workspace workspace = with_models(context, arguments);
-  const RunPlan plan(workspace, changeset, selection);
+  const RunPlan plan(workspace, changeset, resolved(context, arguments, selection));
   reply.branch = context.describe(changeset, plan.target.record.name);
   reply.data = {{"models", plan.scope.models.size()}};
   if (plan.scope.models.empty()) {

@@ -65,7 +65,7 @@ Json preview_json(const Step& step, const StepPreview& shown) {
 
 // The iceberg-ops front ends have no reble.yml, and so no models.
 bool has_models(Context& context) {
-  return !context.caller().read_config && !find_sql_files(context.config().folders.models).empty();
+  return !context.caller().read_config && context.may_have_models();
 }
 
 // Adds them to the reply's data, and returns a problem for each.

@@ -80,7 +80,7 @@ void record_test(const Workspace& workspace, const BranchView& view, const std::
 }
 
 std::vector<UnitTest> selected_tests(const Workspace& workspace, const Strings& selectors) {
-  std::vector<UnitTest> tests = read_unit_tests(workspace.settings.tests);
+  std::vector<UnitTest> tests = workspace.unit_tests();
   if (selectors.empty()) return tests;
   Selected selected = select_models(workspace.project(), selectors);
   selected.models.insert_range(selected.inline_models);
@@ -96,6 +96,9 @@ void test(Context& context, const Arguments& arguments, Reply& reply) {
   const std::string to_record = arguments.text("record");
   if (!to_record.empty() && (!arguments.list("models").empty() || !arguments.text("junit").empty()))
     throw Error(Exit::Usage, "--record cannot go with --models or --junit");
+  if (!to_record.empty() && context.config().dbt)
+    throw Error(Exit::Usage, "--record writes no file into a dbt project",
+                "write the test under unit_tests: in the model's YAML");
   const fs::path junit = junit_path(context, arguments);
   const auto seen = to_record.empty() ? look_if_possible(context) : look_at_project(context);
   const Workspace& workspace = context.workspace();
@@ -112,8 +115,8 @@ void test(Context& context, const Arguments& arguments, Reply& reply) {
     return;
   }
   const Stopwatch stopwatch;
-  const UnitTestResults results =
-      run_unit_tests(workspace, view, selected_tests(workspace, arguments.list("models")));
+  const UnitTestResults results = run_unit_tests(
+      workspace, view, selected_tests(workspace, handlers::chosen_models(context, arguments)));
   reply.data = {{"tests", Json::array()}, {"duration_ms", stopwatch.elapsed_ms()}};
   Strings failures;
   for (const UnitTestResult& result : results) {
@@ -151,6 +154,7 @@ Command test_command() {
               "error. Exit code 4 means that one would stop a promote.",
           .parameters = on_a_branch(
               {{"models", "--models", List, "Only the tests of these models, written as for run."},
+               selection("The same, as for run"),
                {"junit", "--junit", Text, "Also write the results to this file, as JUnit XML."},
                {"record", "--record", Text,
                 "Run no test, but draft one for this model in a new file, from a few real rows of "

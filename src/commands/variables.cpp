@@ -132,9 +132,15 @@ DefinitionList read_variables(std::string_view bytes, const std::string& file,
   return VariableReader(bytes, file, environment).read(profile);
 }
 
+void refuse_long_variables(const Strings& typed) {
+  if (join(typed, "").size() > kMaxTypedKibibytes << 10)
+    throw Error(Exit::Usage, std::format("--var takes at most {} KiB in all", kMaxTypedKibibytes),
+                "put long values in reble.yml, or in a table");
+}
+
 Properties typed_variables(const Strings& pairs) {
   Properties values;
-  size_t bytes = 0;
+  refuse_long_variables(pairs);
   for (const std::string& pair : pairs) {
     const size_t equals = pair.find('=');
     const std::string name = lower(trim(pair.substr(0, equals)));
@@ -144,11 +150,7 @@ Properties typed_variables(const Strings& pairs) {
     if (!values.try_emplace(name, pair.substr(equals + 1)).second)
       throw Error(Exit::Usage, std::format("--var sets {} twice", name),
                   std::format("for a list, write --var '{}=[1, 2]'", name));
-    bytes += pair.size();
   }
-  if (bytes > kMaxTypedKibibytes << 10)
-    throw Error(Exit::Usage, std::format("--var takes at most {} KiB in all", kMaxTypedKibibytes),
-                "put long values in reble.yml, or in a table");
   return values;
 }
 

@@ -10,6 +10,7 @@ namespace reble {
 DefinitionList read_variables(std::string_view bytes, const std::string& file,
                               const std::string& profile, const Environment& environment);
 
+void refuse_long_variables(const Strings& typed);
 // From each "name=value" of --var, by name in lower case.
 Properties typed_variables(const Strings& pairs);
 DefinitionPtr typed_variable(const std::string& name, const std::string& typed);

@@ -187,6 +187,8 @@ Relation DuckDbSession::stage(const UserQuery& query) {
                   query.source.empty() ? untested_in_conditions(query.sql) : query.untested,
                   "DuckDB", query.origin);
   staged_ = query;
+  for (const std::string& option : query.options)
+    rows((option.starts_with("variable ") ? "SET " : "SET SESSION ") + option);
   // A query may also read files of its own there.
   if (!is_confined_ && (query.sql.contains("'s3://") || query.sql.contains("'gs://")))
     connection_->reach_object_stores(storage_);

@@ -22,7 +22,8 @@ struct UserQuery {
   std::string source;         // What the user wrote, if that was in the project's other dialect.
   std::string obstacle;       // Why that cannot be translated for DuckDB.
   Strings untested;           // In that translation: see refuse_untested.
-  Explainer explain;          // Set if `sql` has macros, variables or inline models written out.
+  Explainer explain;          // Set if `sql` is not the text of the user's file.
+  Strings options;            // "timezone = 'CET'", or "variable x = 1": set for its session.
 
   [[nodiscard]] const std::string& as_written() const { return source.empty() ? sql : source; }
 };

@@ -65,9 +65,12 @@ Strings Declaration::row_key() const {
   return columns;
 }
 
-std::string Model::sql_to_record() const { return with_definitions(text(), uses); }
+std::string Model::sql_to_record() const {
+  return with_definitions(is_from_dbt() ? record : text(), uses);
+}
 
 std::string Model::place_naming(std::string_view table_name, bool is_bare) const {
+  if (is_from_dbt()) return query.origin;
   if (line_after_from(text(), table_name, is_bare) == 0) {
     for (const DefinitionPtr& used : uses) {
       if (const int line = line_after_from(used->text, table_name, is_bare))

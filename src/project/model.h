@@ -3,12 +3,14 @@
 #include <string>
 #include <vector>
 
+#include "base/error.h"
 #include "engine/engine_session.h"
 #include "iceberg/layout_terms.h"
 #include "iceberg/table.h"
 #include "project/check.h"
 #include "project/intervals.h"
 #include "project/seed.h"
+#include "project/step_rule.h"
 #include "query/definitions.h"
 #include "query/query_facts.h"
 
@@ -41,8 +43,9 @@ struct TimeAxis {
   std::string column;
   TimeUnit unit = TimeUnit::Day;
   int64_t start_ms = 0;
-  int64_t lookback = 0;  // How many finished intervals each step computes again.
-  int64_t batch = 1;     // How many intervals one query takes.
+  int64_t lookback = 0;             // How many finished intervals each step computes again.
+  int64_t batch = 1;                // How many intervals one commit takes.
+  bool has_query_for_each = false;  // Otherwise one query gives the whole batch.
 };
 
 const char* name_of(ModelKind kind);
@@ -69,6 +72,7 @@ struct Declaration {
   Strings tags;
   std::optional<double> diff_tolerance;
   Strings diff_ignored;
+  Strings likely_key;  // For the diff alone, and only if the table has these columns.
 
   std::string renamed_from;  // As its author spells it.
   int renamed_from_line = 0;
@@ -77,6 +81,10 @@ struct Declaration {
   std::string updated_at;
   Strings tracked;
   std::optional<TimeAxis> time;
+
+  std::optional<StepRule> step;
+  // If any: exactly the columns that the query must give, in the order in which they are stored.
+  std::vector<TypedColumn> contract;
 
   SeedSettings seed;
   int name_line = 1;
@@ -93,6 +101,8 @@ struct ModelVersion {
   std::string fingerprint;
   // Of the exact text, so that a parser upgrade does not make an untouched file look edited.
   std::string source_hash;
+  // Where only a compiler can tell the version of a past commit: each source file's digest.
+  Properties ingredients;
 
   [[nodiscard]] bool same_as(const ModelVersion& other) const {
     return fingerprint == other.fingerprint || source_hash == other.source_hash;
@@ -122,6 +132,17 @@ struct Model : Declaration {
   DefinitionList uses;
   std::string unexpanded;
 
+  // A model that dbt compiled has this, as what a build records in place of its text.
+  std::string record;
+  bool has_typed_vars = false;
+  std::optional<Error> refusal;  // Why it cannot be built, which stops no other model.
+  Strings passed_over;           // What dbt would also do, which changes no row.
+
+  // Gives its query and its step, where those are known only once its parents are built. Until then
+  // `facts` say what it may read, and any input but a parent may turn out not to exist.
+  std::function<Model(const AskWarehouse&)> render;
+  std::optional<FoundFacts> found;  // Set on such a model once it is rendered, or as it last was.
+
   // Set for a renamed model until its promote. `table` then still has the old name.
   std::optional<TableName> moves_to;
 
@@ -132,6 +153,7 @@ struct Model : Declaration {
   std::vector<const Model*> parents;
   std::vector<const Model*> children;
 
+  [[nodiscard]] bool is_from_dbt() const { return !record.empty(); }
   // As its file has it.
   [[nodiscard]] const std::string& text() const {
     return uses.empty() ? query.as_written() : unexpanded;

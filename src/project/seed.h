@@ -13,6 +13,20 @@ struct Placement;
 
 inline constexpr int64_t kMaxSeedBytes = 16 << 20;
 
+// A column, and its type as SQL names it.
+struct TypedColumn {
+  std::string name;
+  std::string type;
+  bool is_in_dialect = false;  // The project's, which may not be DuckDB's.
+};
+
+// A file whose form is stated, so that nothing about it is left to be found out.
+struct StatedCsv {
+  std::vector<TypedColumn> columns;
+  std::string delimiter;
+  Strings nulls;
+};
+
 // What reble.yml says of one seed.
 struct SeedSettings {
   std::string place;  // "reble.yml:9: seeds.tables.countries"
@@ -25,6 +39,7 @@ struct SeedSettings {
   std::optional<int64_t> header_line;
   std::string quotes;
   bool keeps_empty_rows = false;
+  std::optional<StatedCsv> stated;  // In place of all the above, for dbt's.
 };
 
 struct SeedFolder {

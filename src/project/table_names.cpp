@@ -65,6 +65,7 @@ bool TableNames::remember(const TableName& name) const {
 }
 
 TableName TableNames::resolve(const Strings& parts) const {
+  const std::scoped_lock lock(*listing_);
   const TableName table = look_up(parts);
   return exchanged_.contains(table) ? exchanged_.at(table) : table;
 }

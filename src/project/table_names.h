@@ -1,6 +1,8 @@
 #pragma once
 
 #include <map>
+#include <memory>
+#include <mutex>
 #include <set>
 #include <span>
 
@@ -12,7 +14,7 @@ namespace reble {
 class TableNames {
  public:
   TableNames(std::string catalog_name, std::string default_space, std::span<const TableName> known);
-  // Lists each namespace when a name in it first comes up. So `resolve` is not thread-safe.
+  // Lists each namespace when a name in it first comes up.
   TableNames(std::string catalog_name, std::string default_space, Catalog& catalog);
 
   // The known table of that name in any case, else the name as it is spelt. A bare name is the one
@@ -38,6 +40,7 @@ class TableNames {
 
   std::string catalog_name_;
   std::string default_space_;
+  std::shared_ptr<std::mutex> listing_ = std::make_shared<std::mutex>();
   mutable Catalog* catalog_ = nullptr;  // Null once there is nothing left to list.
   mutable std::set<std::string> listed_;
   mutable std::multimap<TableName, TableName> by_folded_name_;

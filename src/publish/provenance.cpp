@@ -11,6 +11,7 @@
 namespace reble {
 
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(InputVersion, uuid, rows, columns)
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(FoundFacts, untracked, files, unversioned, clock)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(LastEdit, run_id, changeset, author, replaced_sql)
 
 namespace {
@@ -24,6 +25,7 @@ constexpr const char* kSqlKey = "reble.sql";
 constexpr const char* kLastEditKey = "reble.last-edit";
 constexpr const char* kOrderKey = "reble.order";
 constexpr const char* kMemoryKey = "reble.memory";
+constexpr const char* kFoundKey = "reble.found";
 constexpr const char* kFilesKey = "reble.files";
 constexpr const char* kSupersededFilesKey = "reble.superseded-files";
 constexpr const char* kProjectKey = "reble.project";
@@ -89,6 +91,8 @@ std::optional<Provenance> from_summary(const Properties& summary, const std::str
     nlohmann::json::parse(property(summary, kFilesKey, "{}")).get_to(provenance.files);
     if (summary.contains(kOrderKey))
       nlohmann::json::parse(summary.at(kOrderKey)).get_to(provenance.order);
+    if (summary.contains(kFoundKey))
+      nlohmann::json::parse(summary.at(kFoundKey)).get_to(provenance.found.emplace());
     if (summary.contains(kMemoryKey))
       nlohmann::json::parse(summary.at(kMemoryKey)).get_to(provenance.memory.emplace());
   } catch (const Json::exception&) {
@@ -192,6 +196,7 @@ Properties Provenance::to_summary() const {
   }
   if (!order.empty()) summary[kOrderKey] = nlohmann::json(order).dump();
   if (memory) summary[kMemoryKey] = nlohmann::json(*memory).dump();
+  if (found && found != FoundFacts()) summary[kFoundKey] = nlohmann::json(*found).dump();
   if (!descriptions.author.empty())
     summary[kDescriptionsKey] = dump_json(Json(nlohmann::json(descriptions)));
   if (describes != Describes::No)
@@ -217,7 +222,7 @@ Properties placeholder_summary(const Provenance& provenance) {
   Properties summary = provenance.to_summary();
   for (const char* key :
        {"reble.inputs", "reble.base", "reble.spec_id", "reble.sort_order_id", "reble.day",
-        kFilesKey, kSqlKey, kOrderKey, kDescriptionsKey, kDescribesKey})
+        kFilesKey, kFoundKey, kSqlKey, kOrderKey, kDescriptionsKey, kDescribesKey})
     summary.erase(key);
   summary["reble.seed"] = "true";
   return summary;

@@ -48,6 +48,7 @@ struct Provenance {
   std::string sql;      // Left out where the table has this text already; see recorded_sql.
   StepOrder order;
   std::optional<MemoryRecord> memory;
+  std::optional<FoundFacts> found;
   std::string project;  // Its default namespace. Empty in what version 1.0.0 built.
   Descriptions descriptions;
   Describes describes = Describes::No;

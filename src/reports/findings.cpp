@@ -64,6 +64,18 @@ bool is_changed_table(const Json& table) {
          !schema_changes(table).empty();
 }
 
+Strings exposures_in(const Json& data) {
+  Strings exposures;
+  for (const Json& exposure : member(data, "exposures")) {
+    const auto text = [&](const char* key) {
+      return optional_member<std::string>(exposure, key).value_or("");
+    };
+    exposures.push_back(std::format("{} ({}{})", text("name"), text("type"),
+                                    text("owner").empty() ? "" : ", owner: " + text("owner")));
+  }
+  return exposures;
+}
+
 Strings remarks_on(const Json& table, bool with_values,
                    const std::function<std::string(const std::string&)>& quote) {
   Strings remarks;
@@ -82,6 +94,11 @@ Strings remarks_on(const Json& table, bool with_values,
       remarks.back() += std::format(", such as {} -> {}", quote(shown(example.at("before"))),
                                     quote(shown(example.at("after"))));
   }
+  if (table.contains("keeps_past"))
+    remarks.emplace_back(
+        "the table keeps its past, as in dbt: the edit reaches only the rows of this step and "
+        "later "
+        "ones, unless run is given --full-refresh");
   if (table.at("tolerance") != 0)
     remarks.push_back(
         std::format("floats within {} count as equal", table.at("tolerance").get<double>()));

@@ -30,6 +30,9 @@ bool is_changed_table(const Json& table);
 Strings remarks_on(const Json& table, bool with_values,
                    const std::function<std::string(const std::string&)>& quote);
 
+// Each exposure that the change reaches, as "Sales (dashboard, owner: Finance)".
+Strings exposures_in(const Json& data);
+
 struct SchemaChange {
   std::string verb;  // added, removed, retyped, renamed or moved.
   std::string subject;

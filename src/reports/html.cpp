@@ -59,6 +59,13 @@ std::string migration_list(const Json& migrations) {
   return html;
 }
 
+std::string exposure_list(const Json& data) {
+  std::string html;
+  for (const std::string& exposure : exposures_in(data))
+    html += "<p>" + html_text(exposure) + "</p>";
+  return html;
+}
+
 std::string sample_html(const Json& row) {
   Strings cells;
   for (const auto& [column, value] : row.items())
@@ -240,6 +247,7 @@ std::string html_report(const std::string& title, const Json& data, size_t rows)
   if (!data.at("graph").at("nodes").empty())
     html += section("Lineage", lineage_svg(data.at("graph")));
   html += section("Migrations that promote applies", migration_list(member(data, "migrations")));
+  html += section("Exposures that it reaches", exposure_list(data));
   html += std::format(R"(<div class="pair">{}{}</div>)",
                       section("Tables", table_list(data.at("tables"))),
                       section("Checks", check_list(member(data, "checks"), rows > 0)));

@@ -58,6 +58,7 @@ class Comment {
     // In the order of importance, since the end may be cut.
     add_checks();
     add_migrations();
+    add_exposures();
     add_tables();
     add_remarks();
     for (const Json& table : data_.at("tables")) add_samples(table);
@@ -104,6 +105,12 @@ class Comment {
         add(heading, std::format("- {}: {}\n", code(shown(table.at("table")), false),
                                  code(shown(change), false)));
     }
+  }
+
+  void add_exposures() {
+    std::string heading = "\n**Exposures** that it reaches:\n\n";
+    for (const std::string& exposure : exposures_in(data_))
+      add(heading, std::format("- {}\n", code(exposure, false)));
   }
 
   void add_tables() {

@@ -7,6 +7,7 @@
 #include "base/spelling.h"
 #include "base/threads.h"
 #include "build/memory/columns.h"
+#include "build/warehouse_answers.h"
 #include "engine/duckdb/sql_text.h"
 #include "engine/query_result.h"
 #include "query/fixed_clock.h"
@@ -40,6 +41,29 @@ void suggest_types(const Fields& types, KnownColumns& columns) {
   }
 }
 
+// Rows count upwards where the model gives them, and downwards where they are expected.
+void note_surplus(const std::map<Json, int64_t>& surplus, UnitTestResult& result) {
+  for (const auto& [row, count] : surplus) {
+    std::vector<Json>& side = count > 0 ? result.unexpected : result.missing;
+    side.insert(side.end(), std::abs(count), row);
+  }
+}
+
+void compare_rendered(const BuildSite& site, const BranchView& view, const UnitTest& test,
+                      UnitTestResult& result) {
+  WarehouseAnswers answers(site, view);
+  const std::string sql = test.render(answers.asker());
+  DuckDbSession session(site.engine, site.warehouse.storage);
+  const Relation sides = answers.stage(session, sql, test.place + ": its compiled SQL");
+  std::map<Json, int64_t> surplus;
+  for (const Json& values : fetch_rows(session, sides, std::nullopt)) {
+    Json row = Json::object();
+    for (size_t at = 0; at + 1 < values.size(); ++at) row[sides.columns[at].name] = values[at];
+    surplus[row] += values.back() == "actual" ? 1 : -1;
+  }
+  note_surplus(surplus, result);
+}
+
 class TestRun {
  public:
   TestRun(const BuildSite& site, const TestPlan& plan)
@@ -70,10 +94,7 @@ class TestRun {
       for (const Field& column : compared) row[column.name] = member(written, column.name);
       --surplus[row];
     }
-    for (const auto& [row, count] : surplus) {
-      std::vector<Json>& side = count > 0 ? result.unexpected : result.missing;
-      side.insert(side.end(), std::abs(count), row);
-    }
+    note_surplus(surplus, result);
   }
 
  private:
@@ -252,12 +273,16 @@ UnitTestResults run_unit_tests(const BuildSite& site, const BranchView& view,
     UnitTestResult& result = results.emplace_back(test.name, model ? model->name : test.model,
                                                   test.description, test.file, test.place);
     result.is_skipped = !test.is_enabled;
-    if (test.is_enabled) noting_error(result, [&] { plans[position].emplace(planner.plan(test)); });
+    if (test.is_enabled && !test.render)
+      noting_error(result, [&] { plans[position].emplace(planner.plan(test)); });
   }
   parallel_for(tests.size(), [&](size_t position) {
-    if (!plans[position]) return;
     UnitTestResult& result = results[position];
-    noting_error(result, [&] { TestRun(site, *plans[position]).compare(result); });
+    if (plans[position]) {
+      noting_error(result, [&] { TestRun(site, *plans[position]).compare(result); });
+    } else if (tests[position].render) {
+      noting_error(result, [&] { compare_rendered(site, view, tests[position], result); });
+    }
   });
   return results;
 }

@@ -7,6 +7,7 @@
 #include "base/files.h"
 #include "base/json.h"
 #include "base/text.h"
+#include "project/late_sql.h"
 
 // Unit tests as their files state them. Nothing here is checked against a model yet.
 namespace reble {
@@ -62,6 +63,9 @@ struct UnitTest {
   std::string text;  // All that it states, with its fixture files, to tell an edit by.
   // Why it, or its whole file, cannot be read. It then counts as a test that cannot be run.
   std::optional<Error> fault;
+  // In place of `given` and `expected`, for one that dbt writes: a query with the rows of both
+  // sides, whose last column is 'actual' or 'expected'.
+  std::function<std::string(const AskWarehouse&)> render;
 };
 
 struct TestFolder {

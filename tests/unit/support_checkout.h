@@ -51,7 +51,7 @@ class Checkout {
 
   TestWarehouse& lake_;
   ModelReader reader_;
-  GitBaseline git_;
+  SqlFilesBaseline git_;
   std::vector<std::unique_ptr<Command>> commands_;
 };
 

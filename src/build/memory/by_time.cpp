@@ -1,5 +1,6 @@
 #include <format>
 
+#include "build/contract.h"
 #include "build/memory/table_editor.h"
 #include "engine/duckdb/sql_text.h"
 #include "publish/restate.h"
@@ -40,6 +41,9 @@ class Backfill {
   explicit Backfill(Stepper& step) : step_(step), job_(step.job), axis_(*job_.model.time) {}
 
   Written write() {
+    if (step_.retypes)
+      throw Error(Exit::BadModel, "a column's new type does not hold the values that it has",
+                  "keep the type; or, to start over: reble run --full-refresh " + job_.model.name);
     MemoryRecord& memory = step_.memory;
     std::vector<Reason> findings;
     if (const auto unfinished = find_unfinished()) {
@@ -59,11 +63,11 @@ class Backfill {
           !step_.session.rows(std::format("SELECT 1 FROM ({}) LIMIT 1", later)).empty();
       findings.push_back({Cause::IntervalsComputed, name_of(axis_.unit), memory.intervals});
     }
-    if (!step_.start) return {step_.add(rows_in(batch)).write, findings};
+    if (!step_.start) return {step_.add(rows_of(batch)).write, findings};
     TableEditor editor(step_, *step_.start, filter_for(batch));
     return {editor.write(
                 std::format("SELECT file, pos FROM {} WHERE {}", editor.rows(), lies_in(batch)),
-                rows_in(batch), TableEditor::Removal::Rewrite),
+                rows_of(batch), TableEditor::Removal::Rewrite),
             findings};
   }
 
@@ -73,22 +77,31 @@ class Backfill {
     const int64_t present = interval_start(axis_.unit, memory.at_ms);
     const TimeRange whole{axis_.start_ms, interval_start(axis_.unit, present, 1)};
     TimeRanges ranges{whole};
-    if (step_.last) {
-      const TimeRange& covered = step_.last->memory->covered;
+    const std::optional<TimeRange> covered =
+        step_.last ? step_.last->memory->covered : covered_by_dbt(present);
+    if (covered) {
       ranges = job_.provenance.order.restated;
-      ranges.push_back({whole.from_ms, covered.from_ms});
+      ranges.push_back({whole.from_ms, covered->from_ms});
       ranges.push_back(
-          {interval_start(axis_.unit, covered.until_ms, -axis_.lookback), whole.until_ms});
+          {interval_start(axis_.unit, covered->until_ms, -axis_.lookback), whole.until_ms});
     }
     for (TimeRange& range : ranges) {
       range = {std::max(range.from_ms, whole.from_ms), std::min(range.until_ms, whole.until_ms)};
       if (range.from_ms < range.until_ms) range = widened(axis_.unit, range);
     }
-    memory.covered = {
-        step_.last ? std::min(step_.last->memory->covered.from_ms, whole.from_ms) : whole.from_ms,
-        present};
+    memory.covered = {std::min(covered.value_or(whole).from_ms, whole.from_ms), present};
     memory.pending = merged(ranges);
     memory.intervals = interval_count(axis_.unit, memory.pending);
+  }
+
+  // A table that dbt has filled is carried on from its newest row.
+  std::optional<TimeRange> covered_by_dbt(int64_t present) {
+    if (!job_.model.step || !step_.start) return std::nullopt;
+    const TableEditor editor(step_, *step_.start);
+    const Json newest = step_.session.rows(std::format(
+        "SELECT epoch_ms(max(c{})) FROM {}", step_.position_of(axis_.column), editor.rows()))[0][0];
+    if (newest.is_null()) return std::nullopt;
+    return TimeRange{axis_.start_ms, std::min(interval_start(axis_.unit, newest), present)};
   }
 
   // An empty one if nothing is pending, as before the model's start.
@@ -164,9 +177,23 @@ class Backfill {
     job_.bind_inputs(step_.session, facts_of(model.query.sql, range));
     return std::format(
         "SELECT * FROM ({}) WHERE CASE WHEN c{} IS NULL THEN error({}) ELSE {} END",
-        step_.shaped(step_.session.stage(model.query)), step_.position_of(axis_.column),
+        step_.shaped(stage_model(job_.site.engine, step_.session, model, model.query)),
+        step_.position_of(axis_.column),
         sql::text(std::format("column {} has a NULL, which lies in no interval", axis_.column)),
         lies_in(range));
+  }
+
+  std::string rows_of(TimeRange batch) {
+    if (!axis_.has_query_for_each) return rows_in(batch);
+    Strings parts;
+    do {
+      const int64_t end = std::min(interval_start(axis_.unit, batch.from_ms, 1), batch.until_ms);
+      const std::string name = std::format("__reble_interval_{}", parts.size());
+      step_.session.keep(name, rows_in({batch.from_ms, end}), step_.columns().size());
+      parts.push_back(std::format("SELECT {} FROM {}", step_.all(), name));
+      batch.from_ms = end;
+    } while (batch.from_ms < batch.until_ms);
+    return join(parts, " UNION ALL ");
   }
 
   Stepper& step_;

@@ -82,17 +82,6 @@ Fields with_validity(const Model& model, Fields columns, const Fields& earlier) 
   return columns;
 }
 
-// Whether the table's column can take the type, and keep every value and field that it has.
-bool keeps_values(const Schema& earlier, const Field& old, const Type& type) {
-  const std::array schemas{&earlier};
-  const Schema evolved = assign_field_ids({{.name = old.name, .type = type}}, schemas,
-                                          highest_field_id(earlier.fields));
-  bool keeps = true;
-  for_each_field({old},
-                 [&](const Field& part) { keeps &= !path_to(evolved.fields, part.id).empty(); });
-  return keeps;
-}
-
 Fields stored_columns(const Model& model, const Fields& given, const Schema& earlier) {
   if (model.kind == ModelKind::History || model.kind == ModelKind::Merge) {
     for (const std::string& name : model.key) named_column(given, name, "key");
@@ -131,6 +120,21 @@ Strings types_of(const Fields& columns) {
 
 }  // namespace
 
+bool keeps_values(const Schema& earlier, const Field& old, const Type& type) {
+  const std::array schemas{&earlier};
+  const Schema evolved = assign_field_ids({{.name = old.name, .type = type}}, schemas,
+                                          highest_field_id(earlier.fields));
+  bool keeps = true;
+  for_each_field({old},
+                 [&](const Field& part) { keeps &= !path_to(evolved.fields, part.id).empty(); });
+  return keeps;
+}
+
+const UserQuery& query_of_step(const Model& model, bool has_past) {
+  return !has_past && model.step && model.step->first_query ? *model.step->first_query
+                                                            : model.query;
+}
+
 std::optional<TableState> remembered_state(const BranchView& view, const Model& model) {
   const auto order = view.record().orders.find(model.table);
   const TableState base = view.parent_of_build(model.table);
@@ -168,6 +172,7 @@ StepColumns step_columns(Engine& engine, EngineSession& session, const Model& mo
                 "list the PIVOT's values with IN");
   if (model.time)
     set_interval(session, model.time->unit, {model.time->start_ms, model.time->start_ms});
+  if (model.step) return columns_by_rule(engine, session, model, remembered);
   const Schema earlier = remembered ? remembered->schema() : Schema();
   Fields own = earlier.fields;
   if (!model.own_spellings.empty()) {

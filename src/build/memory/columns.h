@@ -23,6 +23,14 @@ StepColumns step_columns(Engine& engine, EngineSession& session, const Model& mo
                          const ColumnsBySpelling& inputs,
                          const std::optional<TableState>& remembered);
 
+// The same for a model with a StepRule. Its `stored` start with the table's own.
+StepColumns columns_by_rule(Engine& engine, EngineSession& session, const Model& model,
+                            const std::optional<TableState>& remembered);
+const UserQuery& query_of_step(const Model& model, bool has_past);
+
+// Whether the table's column can take the type, and keep every value and field that it has.
+bool keeps_values(const Schema& earlier, const Field& old, const Type& type);
+
 // Whether the query reads its own table anywhere but in a condition.
 bool builds_on_own_rows(Engine& engine, const Model& model);
 

@@ -2,6 +2,7 @@
 
 #include <format>
 
+#include "build/contract.h"
 #include "build/memory/sources.h"
 #include "diff/comparable.h"
 #include "engine/duckdb/sql_text.h"
@@ -13,7 +14,9 @@ StepColumns columns_of_step(const BuildJob& job, DuckDbSession& session,
                             const std::optional<TableState>& remembered) {
   ColumnsBySpelling inputs;
   for (const auto& [spelling, table] : job.model.inputs) {
-    inputs[spelling] = job.view.read(table).schema().fields;
+    const TableState state = job.view.read(table);
+    if (!state.table) continue;
+    inputs[spelling] = state.schema().fields;
     session.bind_empty(spelling, inputs[spelling]);
   }
   return step_columns(job.site.engine, session, job.model, inputs, remembered);
@@ -24,7 +27,8 @@ StepColumns columns_of_step(const BuildJob& job, DuckDbSession& session,
 Stepper::Stepper(const BuildJob& given_job)
     : job(given_job),
       session(job.site.engine, job.site.warehouse.storage),
-      start(remembered_state(job.view, job.model)),
+      remembered(remembered_state(job.view, job.model)),
+      start(remembered),
       earlier_columns(start ? start->schema().fields : Fields()),
       last(start ? last_build(*start, job.view.record().base_ref) : std::nullopt),
       wanted(columns_of_step(job, session, start)),
@@ -38,8 +42,17 @@ Stepper::Stepper(const BuildJob& given_job)
   repeats_last = last && !has_new_data(job, *last->memory);
   start = TableState{prepared.table, start->snapshot_id, prepared.schema_id};
   bool keeps_columns = start->snapshot() != nullptr;
-  for_each_field(earlier_columns,
-                 [&](const Field& old) { keeps_columns &= !path_to(columns(), old.id).empty(); });
+  for (const Field& old : earlier_columns) {
+    // Only a rule can drop a column, or change its type for one that does not hold its values.
+    const Field* kept = find_named(wanted.stored, old.name);
+    if (kept == nullptr) continue;
+    if (!keeps_values(remembered->schema(), old, kept->type)) {
+      retypes = true;
+      continue;
+    }
+    for_each_field(
+        {old}, [&](const Field& part) { keeps_columns &= !path_to(columns(), part.id).empty(); });
+  }
   if (!keeps_columns)
     throw Error(std::format("table {} was changed by another writer", job.model.table.text()),
                 "reble promote takes the step again on the table as it is now");
@@ -63,14 +76,19 @@ std::string Stepper::all(const std::string& prefix) const {
   return sql::numbered(prefix + "c", columns().size());
 }
 
-std::string Stepper::query_rows() {
+Relation Stepper::stage_query() {
   const Model& model = job.model;
-  job.bind_inputs(session, model.facts);
+  const UserQuery& query = query_of_step(model, remembered.has_value());
+  job.bind_inputs(session, &query == &model.query ? model.facts : QueryFacts());
+  // Under dbt's rules the query runs before the table's columns change.
+  const std::optional<TableState>& own = model.step ? remembered : start;
   for (const Strings& spelling : model.own_spellings) {
-    if (start) session.bind_table(spelling, *start, model.facts.filter_for(spelling));
+    if (own) session.bind_table(spelling, *own, model.facts.filter_for(spelling));
   }
-  return shaped(session.stage(model.query));
+  return stage_model(job.site.engine, session, model, query);
 }
+
+std::string Stepper::query_rows() { return shaped(stage_query()); }
 
 std::string Stepper::shaped(const Relation& rows) const {
   // A collation that the query gives a column would make other texts equal.
@@ -78,8 +96,9 @@ std::string Stepper::shaped(const Relation& rows) const {
   Strings values;
   for (const Field& column : columns()) {
     const size_t at = values.size();
-    std::string value =
-        sql::cast(at < rows.columns.size() ? std::format("q.c{}", at) : "NULL", column.type);
+    const Field* given = find_named(rows.columns, column.name);
+    std::string value = sql::cast(
+        given != nullptr ? std::format("q.c{}", given - rows.columns.data()) : "NULL", column.type);
     if (may_collate && column.type.kind == Kind::String)
       value = std::format("decode(encode({}))", value);
     values.push_back(std::format("{} AS c{}", value, at));
@@ -130,6 +149,8 @@ Written Stepper::add(const std::string& select, const Strings& key) {
 
 Attempt step(const BuildJob& job) {
   Stepper stepper(job);
+  if (job.model.step && job.model.step->action != StepRule::Action::OfKind)
+    return job.model.kind == ModelKind::History ? step_snapshot(stepper) : step_by_rule(stepper);
   // Such as a running total, which would count the same data twice.
   if (stepper.repeats_last && builds_on_own_rows(job.site.engine, job.model))
     return Written{{.target = stepper.prepared, .start = stepper.start, .memory = stepper.memory},

@@ -24,6 +24,8 @@ class Stepper {
   std::string query_rows();
   // A SELECT of the query's rows with the table's columns, NULL where the query has none.
   [[nodiscard]] std::string shaped(const Relation& rows) const;
+  // The same without the shaping.
+  Relation stage_query();
   [[nodiscard]] Relation relation(const std::string& select) const;
   // Works the rows out once. From then on text compares by its bytes.
   void keep(const std::string& name, const std::string& select);
@@ -36,13 +38,15 @@ class Stepper {
 
   const BuildJob& job;
   DuckDbSession session;
-  std::optional<TableState> start;  // The remembered rows, under the new columns.
+  std::optional<TableState> remembered;
+  std::optional<TableState> start;  // The same rows, under the new columns.
   Fields earlier_columns;
   std::optional<Provenance> last;  // Of the step that left them.
   StepColumns wanted;
   PreparedTable prepared;
   WriteTarget target;
   MemoryRecord memory;        // For this step.
+  bool retypes = false;       // A column has a type that its stored values must be cast to.
   bool repeats_last = false;  // No data has come since the last step, as after an edit.
 };
 
@@ -51,5 +55,7 @@ Written step_history(Stepper& step);
 Written step_append(Stepper& step);
 Written step_merge(Stepper& step);
 Written step_by_time(Stepper& step);
+Written step_by_rule(Stepper& step);
+Written step_snapshot(Stepper& step);
 
 }  // namespace reble

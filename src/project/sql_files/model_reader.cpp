@@ -7,24 +7,15 @@
 #include "base/ids.h"
 #include "base/printable.h"
 #include "base/unicode.h"
-#include "base/version.h"
+#include "project/cache_file.h"
 #include "project/project_query.h"
 #include "project/sql_files/header.h"
 
 namespace reble {
 
-NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Filter, op, column, literal, literal_kind, parts)
-NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(QueryFacts, tables, shape, columns_vary, names, reads_any_column,
-                                   untracked, clock, files, unversioned, minds_order, filters,
-                                   translation, obstacle, untested)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(ParsedModel, facts, expansion, uses)
 
 namespace {
-
-// The first line of the cache. It ties the rest to this build, and shows any damage.
-std::string cache_stamp(std::string_view body) {
-  return std::format("{} {} {}", kVersion, kQueryFactsVersion, sha256_hex(body));
-}
 
 ParsedModel parsed_from(ReadQuery read, const DefinitionList& mentioned, const std::string& file) {
   ParsedModel parsed{.facts = std::move(read.facts), .is_private = read.lacks_values};
@@ -77,12 +68,12 @@ ModelReader::ModelReader(Engine& engine, fs::path cache_file)
       settings_(engine.options().settings_that_shape_rows()) {
   if (engine.options().dialect != kDuckDbDialect)
     settings_ += "dialect=" + engine.options().dialect;
-  try {
-    const std::string text = read_file(cache_file_);
-    const std::string_view body = std::string_view(text).substr(text.find('\n') + 1);
-    if (text.starts_with(cache_stamp(body))) nlohmann::json::parse(body).get_to(cache_);
-  } catch (const std::exception&) {
-    cache_.clear();
+  if (const std::string body = read_cache(cache_file_); !body.empty()) {
+    try {
+      nlohmann::json::parse(body).get_to(cache_);
+    } catch (const nlohmann::json::exception&) {
+      cache_.clear();
+    }
   }
 }
 
@@ -154,12 +145,7 @@ void ModelReader::save_cache() const {
   for (const auto& [key, parsed] : cache_) {
     if (current_.contains(key) && !parsed.is_private) current[key] = parsed;
   }
-  const std::string body = current.dump();
-  try {
-    write_file(cache_file_, cache_stamp(body) + "\n" + body);
-  } catch (const Error&) {
-    return;  // A read-only project parses each time.
-  }
+  write_cache(cache_file_, current.dump());
 }
 
 }  // namespace reble

@@ -1,4 +1,4 @@
-#include "project/past_project.h"
+#include "project/sql_files/past_project.h"
 
 #include <ranges>
 

@@ -1,0 +1,48 @@
+{# dbt's defaults are Snowflake's SQL. These are the common ones that BigQuery and Spark lack. #}
+
+{% macro bigquery__type_string() -%} string {%- endmacro %}
+{% macro bigquery__type_int() -%} int64 {%- endmacro %}
+{% macro bigquery__type_bigint() -%} int64 {%- endmacro %}
+{% macro bigquery__type_float() -%} float64 {%- endmacro %}
+{% macro bigquery__type_numeric() -%} numeric {%- endmacro %}
+{% macro bigquery__type_boolean() -%} bool {%- endmacro %}
+{% macro bigquery__except() -%} except distinct {%- endmacro %}
+{% macro bigquery__intersect() -%} intersect distinct {%- endmacro %}
+{% macro bigquery__bool_or(expression) -%} logical_or({{ expression }}) {%- endmacro %}
+{% macro bigquery__hash(field) -%} to_hex(md5(cast({{ field }} as string))) {%- endmacro %}
+{% macro bigquery__safe_cast(field, type) -%} safe_cast({{ field }} as {{ type }}) {%- endmacro %}
+
+{% macro bigquery__escape_single_quotes(expression) -%}
+  {{ expression | replace("'", "\\'") }}
+{%- endmacro %}
+
+{% macro bigquery__date_trunc(datepart, date) -%}
+  timestamp_trunc(cast({{ date }} as timestamp), {{ datepart }})
+{%- endmacro %}
+
+{% macro bigquery__dateadd(datepart, interval, from_date_or_timestamp) -%}
+  datetime_add(cast({{ from_date_or_timestamp }} as datetime), interval {{ interval }} {{ datepart }})
+{%- endmacro %}
+
+{% macro bigquery__datediff(first_date, second_date, datepart) -%}
+  datetime_diff(cast({{ second_date }} as datetime), cast({{ first_date }} as datetime), {{ datepart }})
+{%- endmacro %}
+
+{% macro spark__type_string() -%} string {%- endmacro %}
+{% macro spark__concat(fields) -%} concat({{ fields | join(', ') }}) {%- endmacro %}
+
+{% macro spark__escape_single_quotes(expression) -%}
+  {{ expression | replace("'", "\\'") }}
+{%- endmacro %}
+
+{# Spark's own function counts whole units, where dbt counts the boundaries that are passed. #}
+{% macro spark__datediff(first_date, second_date, datepart) -%}
+  {%- set ends = [] -%}
+  {%- for value in (first_date, second_date) -%}
+    {%- set time = 'cast(' ~ value ~ ' as timestamp)' ~ (' + interval 1 day' if datepart == 'week' else '') -%}
+    {%- do ends.append("date_trunc('" ~ datepart ~ "', " ~ time ~ ")") -%}
+  {%- endfor -%}
+  timestampdiff({{ datepart }}, {{ ends | join(', ') }})
+{%- endmacro %}
+
+{% macro snowflake__bool_or(expression) -%} boolor_agg({{ expression }}) {%- endmacro %}

@@ -1,0 +1,68 @@
+"""Gives a seed the column types that dbt would."""
+
+from __future__ import annotations
+
+import hashlib
+from pathlib import Path
+from typing import Any
+
+from dbt_common.clients import agate_helper
+
+from reble._bridge import Message
+from reble._dbt.errors import NotRunnable
+from reble._dbt.session import Session
+
+# A longer one is known to the record by its digest alone.
+_MAX_RECORDED_BYTES = 60_000
+_OTHER_SEPARATORS = {";": "semicolons", "\t": "tabs", "|": "bars", ",": "commas"}
+
+
+def seed_path(session: Session, node: Any) -> Path:
+    return session.root / session.file_of(node.package_name, node.original_file_path)
+
+
+def _inferred_type(session: Session, table: Any, position: int) -> str:
+    kind = session.adapter.convert_type(table, position)
+    if kind == "integer" and any(abs(value or 0) >= 2**31 for value in table.columns[position]):
+        return "bigint"
+    return "double" if kind == "float8" else str(kind)
+
+
+def seed_entry(session: Session, node: Any) -> Message:
+    path, config = seed_path(session, node), node.config
+    content = path.read_bytes()
+    try:
+        text = content.decode("utf-8-sig")
+    except UnicodeDecodeError as error:
+        raise NotRunnable(f"it is not UTF-8 ({error.reason}); save it as that") from None
+    try:
+        table = agate_helper.from_csv(
+            str(path), text_columns=config.column_types, delimiter=config.delimiter
+        )
+    except ValueError as error:
+        raise NotRunnable(
+            f"its rows do not fit its first line, which must name the columns: {error}"
+        ) from None
+    names = list(table.column_names)
+    if not names:
+        raise NotRunnable("it is empty, and its first line must name the columns")
+    for separator, word in _OTHER_SEPARATORS.items():
+        if len(names) == 1 and separator in names[0] and separator != config.delimiter:
+            raise NotRunnable(f"{word} separate its columns; set delimiter in its config")
+    digest = hashlib.sha256(content).hexdigest()
+    is_copied = session.dialect == "duckdb" and config.get("fast", True)
+    return {
+        "kind": "seed",
+        "sql": text if len(content) <= _MAX_RECORDED_BYTES else digest,
+        "seed": {
+            "digest": hashlib.sha256(content.replace(b"\r\n", b"\n")).hexdigest(),
+            "delimiter": config.delimiter,
+            "nulls": [""] if is_copied else ["", "null", "Null", "NULL"],
+            "columns": [
+                {"name": name, "type": config.column_types[name]}
+                if name in config.column_types
+                else {"name": name, "duckdb_type": _inferred_type(session, table, position)}
+                for position, name in enumerate(names)
+            ],
+        },
+    }
