@@ -5,6 +5,7 @@
 #include "branching/drift.h"
 #include "branching/lost_models.h"
 #include "branching/unseen_work.h"
+#include "project/placement.h"
 #include "publish/provenance.h"
 
 namespace reble {

@@ -95,6 +95,7 @@ def constraints_of(compiler: NodeCompiler, node: Any) -> list[Message]:
         (one, [column.name]) for column in node.columns.values() for one in column.constraints
     ]
     stated += [(one, one.columns) for one in node.constraints]
+    find_node = compiler.manifest.find_node_from_ref_or_source
     found: list[Message] = []
     for constraint, columns in stated:
         kind = str(constraint.type.value)
@@ -104,10 +105,10 @@ def constraints_of(compiler: NodeCompiler, node: Any) -> list[Message]:
             found.append({"kind": "unique", "columns": columns})
         if kind == "check" and constraint.expression:
             found.append({"kind": "check", "columns": [], "sql": constraint.expression})
-        if kind == "foreign_key" and constraint.to and constraint.to_columns:
-            if parent := compiler.manifest.find_node_from_ref_or_source(constraint.to):
-                other = {"table": own_table(parent), "to": constraint.to_columns}
-                found.append({"kind": "references", "columns": columns, **other})
+        names_parent = kind == "foreign_key" and constraint.to and constraint.to_columns
+        if names_parent and (parent := find_node(constraint.to)):
+            other = {"table": own_table(parent), "to": constraint.to_columns}
+            found.append({"kind": "references", "columns": columns, **other})
     return found
 
 

@@ -181,7 +181,7 @@ def render_model(compiler: NodeCompiler, node: Any, ask: Ask) -> tuple[Message, 
     has_memory = shape["kind"] in ("append", "merge", "by_time")
     remembers = ask({"call": "remembers"}) if has_memory else None
     rendering = compiler.render(node, ask, remembers)
-    if shape["kind"] == "by_time" and not rendering.clock:
-        if compiler.render(node, ask, not remembers).sql != rendering.sql:
-            _refuse_changing_batches(shape)
+    is_batched = shape["kind"] == "by_time" and not rendering.clock
+    if is_batched and compiler.render(node, ask, not remembers).sql != rendering.sql:
+        _refuse_changing_batches(shape)
     return shape | {"sql": rendering.sql}, rendering

@@ -18,8 +18,15 @@ from reble._dbt.trace import Trace
 
 _USES = ("macros", "variables", "environment")
 # These vary between two parses of the same files, or with a rendering.
-_VOLATILE = ("created_at", "depends_on", "compiled", "compiled_code", "extra_ctes")
-_VOLATILE += ("extra_ctes_injected", "_pre_injected_sql")
+_VOLATILE = (
+    "created_at",
+    "depends_on",
+    "compiled",
+    "compiled_code",
+    "extra_ctes",
+    "extra_ctes_injected",
+    "_pre_injected_sql",
+)
 
 
 class NodeCache:
@@ -34,7 +41,9 @@ class NodeCache:
     def entry(self, node: Any, make: Callable[[Trace], Message]) -> tuple[Message, Trace]:
         own = self._digest_of(node)
         kept = self._earlier.get(node.unique_id)
-        used = Trace(None, *(set(kept[kind]) for kind in _USES)) if kept else Trace()
+        used = Trace()
+        for kind in _USES if kept else ():
+            getattr(used, kind).update(kept[kind])
         if not kept or kept["key"] != self._key(node, own, used):
             with trace.tracing(self._compiler.warehouse_for(node)) as used:
                 entry = make(used)

@@ -141,7 +141,7 @@ class CompiledProject:
 
     def _ingredients(self, node: Any, used: Trace) -> dict[str, str]:
         """The files that it is made from, by which git tells whose edit a checkout has."""
-        session, root = self._session, self._session.config.project_name
+        root = self._session.config.project_name
         files = {(root, name) for name in PROJECT_FILES}
         nodes = self._compiler.with_inlined(node)
         for part in (*nodes, *self._compiler.templates.own_macros(used.macros)):

@@ -3,18 +3,18 @@
 from __future__ import annotations
 
 import os
+import threading
 from argparse import Namespace
 from functools import cached_property
 from importlib.metadata import distribution
 from pathlib import Path
 from typing import Any
 
-from dbt import tracking
+from dbt import mp_context, tracking
 from dbt.config import Profile, RuntimeConfig
 from dbt.config.runtime import load_project
 from dbt.context.providers import generate_runtime_macro_context
 from dbt.flags import get_flags, set_from_args
-from dbt.mp_context import get_mp_context
 from dbt.parser.manifest import ManifestLoader
 from dbt_common.clients.system import get_env
 from dbt_common.context import get_invocation_context, set_invocation_context
@@ -37,6 +37,8 @@ class Session:
         self.dialect: str = settings["dialect"]
         os.chdir(self.folder)
         trace.watch_dbt()
+        # Locks between processes would start one more, only to clean up after them.
+        mp_context._MP_CONTEXT = threading
         set_invocation_context({})
         get_invocation_context()._env = trace.WatchedEnvironment(get_env())
         trace.current().environment |= {"DBT_PROFILES_DIR", "DBT_TARGET"}
@@ -47,13 +49,13 @@ class Session:
         profile = Profile(self.target["profile_name"], self.target["name"], 1, credentials)
         project = load_project(str(self.folder), True, profile, cli_vars)
         self.config = RuntimeConfig.from_parts(project, profile, get_flags())
-        self.adapter = adapter.connect(self.config, get_mp_context())
+        self.adapter = adapter.connect(self.config, threading)
         self.adapter.set_macro_context_generator(generate_runtime_macro_context)
         self.projects: dict[str, Any] = dict(self.config.load_dependencies())
 
     def _set_flags(self, cli_vars: Message) -> None:
-        off = ("send_anonymous_usage_stats", "write_json", "warn_error", "print", "use_colors")
-        off += ("full_refresh", "empty", "defer", "store_failures")
+        off = ["send_anonymous_usage_stats", "write_json", "warn_error", "print", "use_colors"]
+        off += ["full_refresh", "empty", "defer", "store_failures"]
         set_from_args(
             Namespace(
                 project_dir=str(self.folder),
