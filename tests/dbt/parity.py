@@ -42,7 +42,7 @@ def local_packages(project):
 def copy_project(source, destination):
     """With its packages, installed as `dbt deps` would leave them."""
     copy_files(source, destination)
-    for package in (*source.glob("dbt_packages/*/"), *local_packages(source)):
+    for package in [*source.glob("dbt_packages/*/")] or local_packages(source):
         name = yaml.safe_load((package / "dbt_project.yml").read_text())["name"]
         copy_files(package, destination / "dbt_packages" / name)
 
@@ -102,6 +102,7 @@ class Pair:
 
         change_set = f"round_{self.rounds}" if dbt.blocks_publishing else "main"
         options = [*selection, *(["--full-refresh"] if full_refresh else [])]
+        options += ["--keep-going"] if dbt.errors else []
         reble = self.reble.build(change_set, options, variables)
         disabled = self.dbt.project.get("disabled", [])
         self.reble.judge(reble, change_set, variables, dbt.verdicts, disabled, bool(selection))
@@ -152,6 +153,8 @@ def run_rounds(pair, arguments):
     sources = read_sources(arguments.sources) if arguments.sources else {}
     pair.variables = arguments.vars
     agreed = True
+    # A source may be a seed's table, which dbt does not know to load first.
+    pair.dbt.build(["--select", "resource_type:seed"], ["--vars", json.dumps(arguments.vars)])
     for done in range(arguments.rounds):
         for name, data in sources.items():
             start, end = (len(data) * share // arguments.rounds for share in (done, done + 1))

@@ -49,7 +49,8 @@ class CompiledProject:
         session, compiler = self._session, self._compiler
         manifest, kept = compiler.manifest, NodeCache(compiler)
         graph.refuse_shared_tables(compiler)
-        nodes = [manifest.nodes[key] for key in sorted(manifest.nodes)]
+        # dbt leaves a test of a missing model among the others, switched off.
+        nodes = [node for _, node in sorted(manifest.nodes.items()) if node.config.enabled]
         others = (manifest.sources, manifest.exposures, manifest.unit_tests)
         listed = [*nodes, *(group[key] for group in others for key in sorted(group))]
         read = {key for node in nodes if node.is_refable for key in node.depends_on_nodes}
