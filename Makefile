@@ -1,5 +1,5 @@
 # Each target installs the pinned tools that it needs into the user's cache folder, once.
-.PHONY: build wheel demo test test-services test-airflow test-sanitize test-threads fuzz lint format docs bench clean
+.PHONY: build wheel demo test test-dbt test-services test-airflow test-sanitize test-threads fuzz lint format docs bench clean
 
 JOBS ?= $(shell nproc)
 PYTHON = python3
@@ -39,6 +39,9 @@ test:
 	$(call run_sharded,build/bin/unit_tests)
 	$(dev)/pytest -q -n $(JOBS) tests/e2e
 	PYTHONPATH=$(CURDIR)/build/python $(dev)/pytest -q -n $(JOBS) tests/python
+
+test-dbt: build
+	$(call python_env,tests/dbt/requirements.txt)/bin/pytest -q -n $(JOBS) --tb=short tests/dbt
 
 # Both halves mostly wait for servers, so they run side by side.
 test-services: wheel

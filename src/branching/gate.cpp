@@ -85,12 +85,15 @@ void note_discards(const Workspace& workspace, const BranchView& view,
   }
   if (const auto error = refuse_discards(workspace, promotion.discarded, options.discards)) {
     if (retired.empty()) throw Refusal(*error, promotion);
-    throw Refusal({error->code(), error->what(),
-                   std::format("if a model was renamed, add '-- renamed_from: OLD' to it and run "
-                               "again; or{} {}",
-                               view.record().transient ? " run this on a branch, and then," : ",",
-                               error->hint())},
-                  promotion);
+    throw Refusal(
+        {error->code(), error->what(),
+         std::format("if a model was renamed, {} and run again; or{} {}",
+                     std::ranges::any_of(workspace.project().models(), &Model::is_from_dbt)
+                         ? "give it its old name as its alias"
+                         : "add '-- renamed_from: OLD' to it",
+                     view.record().transient ? " run this on a branch, and then," : ",",
+                     error->hint())},
+        promotion);
   }
   for (const auto& [table, rows] : promotion.discarded)
     workspace.report.warn(std::format("{} {}, which discards its {}", short_name(workspace, table),

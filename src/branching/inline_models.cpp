@@ -49,6 +49,11 @@ TableState InlineRows::among(const Tables& tables) {
         view_.catalog().table(reader->table) ? tables(reader->table) : TableState(), today);
     const DefinitionPtr own = then.find_inline({model_.table.space, model_.table.name});
     if (!own) continue;
+    if (model_.is_from_dbt()) {
+      const auto earlier = workspace_.git().read_earlier(own->text, model_.name);
+      if (!earlier) continue;
+      return write(earlier->query, earlier->facts, tables);
+    }
     // A by_time reader records no values for start and end.
     for (const DefinitionPtr& value : today.all(Definition::Kind::Variable)) {
       if (!then.find(value->kind, value->name)) then.set(value);

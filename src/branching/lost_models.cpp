@@ -98,9 +98,10 @@ void refuse_leaving_memory(const Workspace& workspace, const BranchView& view, c
 
 bool holds_foreign_rows(const Workspace& workspace, const BranchView& view, const Model& model) {
   const TableState base = view.base(model.table);
-  // A step carries on the table that dbt has filled.
-  if ((model.step && remembered_state(view, model)) ||
-      (model.is_from_dbt() && may_take_over(workspace, model.table)))
+  if (model.is_from_dbt() && may_take_over(workspace, model.table)) return false;
+  // A snapshot's own columns show whose table it is, and its steps remove no row.
+  if (model.step && model.kind == ModelKind::History && remembered_state(view, model) &&
+      find_named(base.schema().fields, model.step->snapshot.names.at("scd_id")) != nullptr)
     return false;
   // Once declared an input, it may have been filled by others for months.
   return has_rows_of_no_model(base, view.record().base_ref) ||

@@ -214,10 +214,11 @@ class Planner {
       // It then fails by itself, and the other models are still published.
       if (!is_model && selection_.keep_going && view_.record().name == view_.record().base_ref)
         continue;
-      throw Error(std::format("{}: {} {}", model.place_naming(spelling.back()), table.text(),
-                              is_model ? "has never been built"
-                                       : "is neither a model nor a table in the catalog"),
-                  is_model ? hint_for_unbuilt(model, table) : hint_for_unknown(table, spelling));
+      throw Error(
+          std::format(
+              "{}: {} {}", model.place_naming(spelling.back()), table.text(),
+              is_model ? "has never been built" : "is neither a model nor a table in the catalog"),
+          is_model ? hint_for_unbuilt(model, table) : hint_for_unknown(model, table, spelling));
     }
   }
 
@@ -226,8 +227,12 @@ class Planner {
                            : "build it too: reble run --models " + short_name(workspace_, table);
   }
 
-  [[nodiscard]] std::string hint_for_unknown(const TableName& table,
+  [[nodiscard]] std::string hint_for_unknown(const Model& reader, const TableName& table,
                                              const Strings& spelling) const {
+    std::string loading =
+        std::format("check the name, or create it: reble load {} FILE", join(spelling, "."));
+    // dbt has checked the name against its sources.
+    if (reader.is_from_dbt()) return loading;
     std::vector<TableName> known = workspace_.warehouse.catalog.list_around(table.space).tables;
     for (const Model* model : project_.models()) known.push_back(model->table);
     const auto edits = [&](const TableName& other) {
@@ -239,7 +244,7 @@ class Planner {
     if (nearest != known.end() && edits(*nearest) <= 2 &&
         is_near_miss(lower(table.name), lower(nearest->name)))
       return std::format("did you mean {}?", short_name(workspace_, *nearest));
-    return std::format("check the name, or create it: reble load {} FILE", join(spelling, "."));
+    return loading;
   }
 
   const Workspace& workspace_;

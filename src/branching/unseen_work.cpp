@@ -235,12 +235,13 @@ std::optional<Objection> objection_to(const Workspace& workspace, const BranchVi
   if (!current) current = last_promoted(table, base_ref);
 
   if (holds_foreign_rows(workspace, view, model))
-    return Objection{"publishing {models} would replace the rows of a table that no model built",
-                     model.is_from_dbt()
-                         ? "if dbt built it, and is to stop doing so, list it under "
-                           "lineage.take_over in reble.yml, where * stands for any"
-                         : "give the model another name",
-                     "take the table over"};
+    return Objection{
+        model.step ? "publishing {models} would carry on a table that no model built"
+                   : "publishing {models} would replace the rows of a table that no model built",
+        model.is_from_dbt() ? "if dbt built it, and is to stop doing so, list it under "
+                              "lineage.take_over in reble.yml, where * stands for any"
+                            : "give the model another name",
+        "take the table over"};
   if (current && !is_refresh && undoes_files(workspace, view, model, *current))
     return Objection{"this checkout has files for {models} that main has since replaced",
                      "update the checkout and run again", "replace main's"};

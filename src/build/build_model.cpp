@@ -12,9 +12,6 @@
 namespace reble {
 namespace {
 
-// Every reader of a table loads its metadata, so generated SQL of any length cannot go there.
-constexpr size_t kMaxRecordedSql = 100'000;
-
 Provenance provenance_for(const BuildSite& site, const BranchView& view, const Model& model,
                           EngineKind engine, const RunIdentity& run) {
   Provenance provenance{.model = model.table.name,
@@ -37,9 +34,7 @@ Provenance provenance_for(const BuildSite& site, const BranchView& view, const M
                            promoted->version.source_hash == model.version.source_hash;
   if (std::string sql = model.sql_to_record(); !is_recorded && sql.size() <= kMaxRecordedSql)
     provenance.sql = std::move(sql);
-  if (const auto order = view.record().orders.find(model.table);
-      order != view.record().orders.end())
-    provenance.order = order->second;
+  provenance.order = view.order_for(model.table);
   // Under the names that they will have once this build is published.
   const auto& renamed = view.record().departures.renamed;
   for (const Input& input : model.inputs)

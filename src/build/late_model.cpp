@@ -19,7 +19,6 @@ Model rendered(const BuildSite& site, const BranchView& view, const Model& model
   if (made.refusal) throw Error(*made.refusal);
   Model ready = model;
   ready.query = std::move(made.query);
-  ready.unexpanded = std::move(made.unexpanded);
   ready.step = std::move(made.step);
   ready.time = made.time;
   ready.facts.filters = made.facts.filters;

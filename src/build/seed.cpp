@@ -88,13 +88,16 @@ class SeedRows {
     }
     const fs::path file = session_.engine().options().file_search_path / seed_.query.origin;
     const std::string aliases = sql::numbered("c", columns.size());
+    std::string quoting =
+        csv.quote.empty() ? "" : std::format(", quote = {0}, escape = {0}", sql::text(csv.quote));
+    if (csv.mixes_line_ends) quoting += ", strict_mode = false";
     session_.keep(
         "__reble_seed",
-        std::format("FROM read_csv({}, header = true, skip = 0, delim = {}, quote = '\"', "
-                    "escape = '\"', comment = '', nullstr = [{}], columns = {{{}}}, "
-                    "auto_detect = true) AS q({})",
+        std::format("FROM read_csv({}, header = true, skip = 0, comment = '', delim = {}, "
+                    "nullstr = [{}], columns = {{{}}}, auto_detect = true{}) AS q({})",
                     sql::path(file.string()), sql::text(csv.delimiter),
-                    join(csv.nulls | std::views::transform(sql::text)), join(columns), aliases),
+                    join(csv.nulls | std::views::transform(sql::text)), join(columns), quoting,
+                    aliases),
         columns.size());
     rows_.from = std::format("(SELECT {} FROM __reble_seed) AS q", aliases);
   }

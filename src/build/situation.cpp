@@ -74,9 +74,7 @@ Situation observe(const BuildSite& site, const BranchView& view, const Model& mo
       .now_ms = site.warehouse.clock(),
       .usual_engine = usual_engine(options),
       .has_default_collation = options.settings_that_shape_rows().contains("default_collation")};
-  if (const auto order = view.record().orders.find(model.table);
-      order != view.record().orders.end())
-    situation.order = order->second;
+  situation.order = view.order_for(model.table);
   const TableState current = view.read(model.table);
   const bool has_draft = view.has_built(model.table);
   const TableState base = has_draft ? view.parent_of_build(model.table) : current;

@@ -43,6 +43,7 @@ Relation WarehouseAnswers::stage(DuckDbSession& session, const std::string& sql,
                                  const std::string& origin) {
   QueryFacts facts = analyse_text(site_.engine, sql, origin);
   UserQuery query = query_of(sql, origin, facts);
+  if (allows_untested) query.untested.clear();
   if (model_ != nullptr) query.options = model_->query.options;
   if (!query.options.empty()) facts.filters.clear();
   found.add(facts);
@@ -73,6 +74,7 @@ Json WarehouseAnswers::list_tables(bool with_columns) {
 Json WarehouseAnswers::answer(const Json& question) {
   const std::string call = question.at("call");
   if (call == "remembers") return look_at(model_->table).table != nullptr;
+  if (call == "afresh") return view_.order_for(model_->table).afresh;
   if (call == "tables") return list_tables(question.at("with_columns"));
   if (call == "has" || call == "columns") {
     const TableState state = look_at(site_.project().names().resolve(question.at("table")));

@@ -20,6 +20,7 @@ class WarehouseAnswers {
 
   std::set<TableName> tables;
   FoundFacts found;
+  bool allows_untested = false;  // For SQL whose values reach no table.
 
  private:
   Json answer(const Json& question);

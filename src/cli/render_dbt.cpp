@@ -45,7 +45,7 @@ std::string render_dbt_account(const Json& account, const Style& style) {
                     first_items(missing));
   if (const Json& taken = account.at("existing_tables"); !taken.empty())
     text += std::format(
-        "  these tables exist, and are replaced only once lineage.take_over lists them: {}\n",
+        "  these tables exist, and are published to only once lineage.take_over lists them: {}\n",
         first_items(taken));
   return text;
 }

@@ -73,9 +73,8 @@ std::vector<Command> loop_commands() {
              .flags = "--full-refresh",
              .type = List,
              .help = "Start these models with memory over, from an empty table. Promote then needs "
-                     "them "
-                     "named too. In a dbt project, no name or * stands for the selected "
-                     "incremental models, or all.",
+                     "them named in --discard. In a dbt project, no name or * stands for the "
+                     "selected incremental models, or all.",
              .implied = "*"},
             {"restate", "--restate", Text,
              "Compute this range of the by_time models again, as FROM..TO with both ends included, "

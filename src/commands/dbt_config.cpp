@@ -12,6 +12,7 @@ std::optional<DbtSettings> read_dbt_settings(ConfigTree& tree, const fs::path& r
   DbtSettings settings{
       .folder = (root / tree.text("dbt.project_dir", ".") / "").lexically_normal().parent_path(),
       .target = tree.text("dbt.target"),
+      .database = tree.text("dbt.database"),
       .views = tree.choice("dbt.views", {"table", "inline"})};
   for (const Json& selector : tree.get("dbt.exclude")) {
     if (!selector.is_string()) throw tree.invalid("dbt.exclude", "must be a list of selectors");
@@ -44,6 +45,7 @@ Json dbt_worker_settings(const Config& config, const Strings& variables) {
           {"catalog", config.catalog_name},
           {"namespace", config.branching.space},
           {"target", dbt.target},
+          {"database", dbt.database},
           {"views", dbt.views},
           {"dialect", config.engine.dialect},
           {"engine_settings", config.engine.settings},

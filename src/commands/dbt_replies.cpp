@@ -3,6 +3,8 @@
 #include <format>
 
 #include "branching/lost_models.h"
+#include "build/engine_choice.h"
+#include "engine/dialect.h"
 #include "project/selector.h"
 
 namespace reble {
@@ -18,22 +20,29 @@ std::set<std::string> names_of_nodes(DbtProject& dbt, const DbtGraph::Ids& ids) 
   return names;
 }
 
-// A list with commas is how our own hints write one, and to dbt it would mean no node at all.
-DbtGraph::Ids pick_nodes(DbtProject& dbt, const Strings& selectors, std::string_view flag) {
+// As in dbt, a selector may match nothing. But a list with commas is how our own hints write one,
+// and to dbt it would mean no node at all.
+DbtGraph::Ids pick_nodes(Context& context, const Strings& selectors, std::string_view flag) {
   Strings idle;
-  DbtGraph::Ids ids = dbt.graph().select(selectors, idle);
-  if (idle.empty()) return ids;
-  throw Error(std::format("{} {} matches nothing", flag, idle.front()),
-              idle.front().contains(',')
-                  ? "as in dbt, a comma means that both must hold; put spaces between alternatives"
-                  : "check the name; reble lineage shows all models");
+  DbtGraph::Ids ids = context.dbt()->graph().select(selectors, idle);
+  for (const std::string& selector : idle) {
+    const std::string problem = std::format("{} {} matches nothing", flag, selector);
+    if (selector.contains(','))
+      throw Error(problem,
+                  "as in dbt, a comma means that both must hold; put spaces between alternatives");
+    if (ids.empty() && flag == "--select")
+      throw Error(problem, "check the name; reble lineage shows all models");
+    context.report().warn(problem);
+  }
+  return ids;
 }
 
-DbtGraph::Ids excluded_nodes(DbtProject& dbt, const Strings& typed) {
+DbtGraph::Ids excluded_nodes(Context& context, const Strings& typed) {
+  DbtProject& dbt = *context.dbt();
   if (typed.empty() && dbt.settings().excluded.empty()) return {};
   Strings idle;
   DbtGraph::Ids ids = dbt.graph().select(dbt.settings().excluded, idle);
-  ids.merge(pick_nodes(dbt, typed, "--exclude"));
+  ids.merge(pick_nodes(context, typed, "--exclude"));
   return ids;
 }
 
@@ -66,7 +75,7 @@ Json counts_by_type(DbtProject& dbt) {
   return counts;
 }
 
-Json what_does_not_run(DbtProject& dbt, const Project& project) {
+Json what_does_not_run(DbtProject& dbt, const Engine& engine, const Project& project) {
   Json refused = Json::array();
   const auto add = [&](const std::string& name, const std::string& reason) {
     refused.push_back({{"name", name}, {"reason", reason.substr(0, reason.find('\n'))}});
@@ -76,6 +85,12 @@ Json what_does_not_run(DbtProject& dbt, const Project& project) {
       add(model->name, model->refusal->what());
     } else if (!model->facts.obstacle.empty()) {
       add(model->name, std::format("{}: {}", model->query.origin, model->facts.obstacle));
+    } else if (engine_to_build(engine.options(), *model) == EngineKind::DuckDb) {
+      try {
+        refuse_untested(engine, model->facts.untested, "DuckDB", model->query.origin);
+      } catch (const Error& error) {
+        add(model->name, error.what());
+      }
     }
   }
   for (const Json* list :
@@ -91,7 +106,7 @@ Json what_does_not_run(DbtProject& dbt, const Project& project) {
 
 std::set<std::string> selected_names(Context& context, const Strings& selectors) {
   if (DbtProject* dbt = context.dbt())
-    return names_of_nodes(*dbt, pick_nodes(*dbt, selectors, "--select"));
+    return names_of_nodes(*dbt, pick_nodes(context, selectors, "--select"));
   const Selected selected =
       select_models(context.workspace().project(), split_list(join(selectors, " "), ", "));
   std::set<std::string> names{std::from_range, names_of(selected.inline_models)};
@@ -102,7 +117,7 @@ std::set<std::string> selected_names(Context& context, const Strings& selectors)
 void resolve_for_dbt(Context& context, Selection& selection) {
   DbtProject& dbt = *context.dbt();
   const std::set<std::string> excluded =
-      names_of_nodes(dbt, excluded_nodes(dbt, selection.excluded));
+      names_of_nodes(dbt, excluded_nodes(context, selection.excluded));
   const bool refreshes_all = selection.full_refresh == Strings{"*"};
   if (refreshes_all) selection.full_refresh.clear();
   if (refreshes_all && !selection.models.empty())
@@ -122,7 +137,7 @@ void resolve_for_dbt(Context& context, Selection& selection) {
 void judge_hooks(Context& context, const Strings& excluded, const ModelList& models) {
   if (models.empty()) return;
   DbtProject& dbt = *context.dbt();
-  const DbtGraph::Ids left_out = excluded_nodes(dbt, excluded);
+  const DbtGraph::Ids left_out = excluded_nodes(context, excluded);
   Strings lines;
   Strings names;
   for (const Json& hook : dbt.compilation().project().at("hooks")) {
@@ -186,7 +201,7 @@ Json dbt_account(Context& context) {
           {"dbt_version", compiled.at("dbt_version")},
           {"target", compiled.at("target")},
           {"counts", counts_by_type(dbt)},
-          {"not_run", what_does_not_run(dbt, project)},
+          {"not_run", what_does_not_run(dbt, workspace.engine, project)},
           {"passed_over", passed_over},
           {"missing_sources", missing},
           {"existing_tables", taken}};

@@ -98,8 +98,10 @@ Proposal propose_for_dbt(const Caller& caller, const fs::path& root, Strings& as
                                     found.at("target").get<std::string>(),
                                     found.at("profile").get<std::string>()));
   proposal.space = optional_member<std::string>(found, "namespace").value_or(proposal.space);
-  if (found.at("is_shared") != true)
-    proposal.sections += std::format("  target: {}\n", yaml_text(found.at("target")));
+  for (const char* key : {"target", "database"}) {
+    if (found.at("is_shared") != true && !found.at(key).is_null())
+      proposal.sections += std::format("  {}: {}\n", key, yaml_text(found.at(key)));
+  }
   if (!found.at("dialect").is_null())
     proposal.sections += std::format("lineage:\n  dialect: {}\n", yaml_text(found.at("dialect")));
   return proposal;

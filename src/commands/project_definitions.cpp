@@ -52,14 +52,16 @@ Definitions definitions_for(Context& context) {
   return definitions;
 }
 
+Strings dbt_variables_in(const Properties& kept) {
+  return parse_json(property(kept, kAllDbtVariables, "[]")).get<Strings>();
+}
+
 Strings dbt_variables_for(Context& context) {
   Strings typed = context.arguments().list("variables");
   refuse_long_variables(typed);
   if (!typed.empty()) return typed;
-  const std::string kept = property(kept_by_branch(context), kAllDbtVariables);
-  if (kept.empty()) return {};
-  typed = parse_json(kept).get<Strings>();
-  if (context.command_name() == "run" || context.command_name() == "status")
+  typed = dbt_variables_in(kept_by_branch(context));
+  if (!typed.empty() && (context.command_name() == "run" || context.command_name() == "status"))
     context.report().warn(std::format(
         "the branch keeps --vars {} from an earlier run; reble run --reset-vars drops it",
         join(typed, " ")));

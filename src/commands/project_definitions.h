@@ -13,6 +13,7 @@ void refuse_idle_variables(Context& context, const Project& project);
 
 // What was typed after --vars, or else what the branch keeps of that.
 Strings dbt_variables_for(Context& context);
+Strings dbt_variables_in(const Properties& kept);
 Definitions dbt_definitions(const DefinitionList& inline_models, const Strings& variables);
 
 }  // namespace reble

@@ -3,6 +3,7 @@
 #include "branching/gate.h"
 #include "commands/handlers.h"
 #include "commands/health_reply.h"
+#include "commands/project_definitions.h"
 #include "commands/promotion_json.h"
 #include "commands/variables.h"
 #include "project/selector.h"
@@ -67,6 +68,14 @@ void warn_of_own_branches(const Workspace& workspace, const State& state) {
 
 // The next run without them would find the models edited.
 void warn_of_typed_values(Context& context, const BranchRecord& record) {
+  if (context.config().dbt) {
+    if (const Strings typed = dbt_variables_in(record.variables); !typed.empty())
+      context.report().warn(
+          std::format("the branch was built with --vars {}; put that under vars: in "
+                      "dbt_project.yml, or later runs and refreshes will need it too",
+                      join(typed, " ")));
+    return;
+  }
   for (const auto& [name, typed] : record.variables) {
     const auto is_same = [&](const DefinitionPtr& declared) {
       return declared->digest == typed_variable(name, typed)->digest;
@@ -74,8 +83,7 @@ void warn_of_typed_values(Context& context, const BranchRecord& record) {
     if (std::ranges::none_of(context.config().variables, is_same))
       context.report().warn(
           std::format("the branch was built with --var {0}={1}; set {0} to that under variables: "
-                      "in reble.yml, or "
-                      "later runs and refreshes will need that --var too",
+                      "in reble.yml, or later runs and refreshes will need that --var too",
                       name, typed));
   }
 }

@@ -25,6 +25,7 @@ class DbtCompilation {
   // A late model or test, or a unit test, as the warehouse's answers make it.
   Json render(const std::string& id, const AskWarehouse& ask);
 
+  [[nodiscard]] const Environment& environment() const { return environment_; }
   [[nodiscard]] fs::path cache_folder() const { return settings_.at("cache").get<std::string>(); }
 
  private:

@@ -162,10 +162,7 @@ std::optional<bool> DbtBaseline::has_taken_in(const Model& model, const ModelVer
 std::optional<Model> DbtBaseline::read_earlier(std::string_view sql, const std::string& /*name*/) {
   const RecordedModel recorded = read_recorded(sql, {});
   std::optional<Model> model = project_().reader().read_record(recorded.text);
-  if (!model) return std::nullopt;
-  DefinitionList uses = recorded.definitions.all(Definition::Kind::Inline);
-  if (!uses.empty()) model->unexpanded = model->text();
-  model->uses = std::move(uses);
+  if (model) model->uses = recorded.definitions.all(Definition::Kind::Inline);
   return model;
 }
 

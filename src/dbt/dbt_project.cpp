@@ -51,7 +51,8 @@ DbtProject::DbtProject(Engine& engine, DbtSettings settings, Placement placement
       settings_(std::move(settings)),
       placement_(std::move(placement)),
       compilation_(std::move(compilation)),
-      reader_(engine, compilation_->cache_folder() / "parsed-models") {}
+      reader_(engine, compilation_->environment(), compilation_->cache_folder() / "parsed-models") {
+}
 
 std::string DbtProject::name_of_table(const Json& table) const {
   return placement_.name_of(table_in(table).text(), {});
@@ -81,28 +82,27 @@ const DbtGraph& DbtProject::graph() {
                         settings_.folder.lexically_relative(engine_.options().file_search_path));
 }
 
-std::map<std::string, DefinitionPtr> DbtProject::definitions_by_id() {
-  std::map<std::string, DefinitionPtr> definitions;
-  for (const Json& entry : compilation_->project().at("models")) {
-    if (!is_ephemeral(entry) || !names().contains(entry.at("id"))) continue;
-    const TableName table = table_called(names().at(entry.at("id")), placement_.default_space);
-    const bool is_known = !entry.contains("late") && !entry.contains("refusal");
-    definitions[entry.at("id")] = define(
-        {.kind = Definition::Kind::Inline,
-         .name = table.name,
-         .space = table.space,
-         .text =
-             is_known
-                 ? entry.at("sql").get<std::string>()
-                 : "SELECT error('the SQL of this ephemeral model is known only within a build')",
-         .file = entry.at("file")});
-  }
-  return definitions;
+DefinitionPtr DbtProject::as_definition(const Json& entry, std::string text) {
+  const TableName table = table_called(names().at(entry.at("id")), placement_.default_space);
+  return define({.kind = Definition::Kind::Inline,
+                 .name = table.name,
+                 .space = table.space,
+                 .text = std::move(text),
+                 .file = entry.at("file")});
 }
 
 DefinitionList DbtProject::inline_models() {
-  if (engine_.options().dialect != kDuckDbDialect) return {};
-  return {std::from_range, definitions_by_id() | std::views::values};
+  DefinitionList definitions;
+  for (const Json& entry : compilation_->project().at("models")) {
+    if (!is_ephemeral(entry) || !names().contains(entry.at("id"))) continue;
+    const bool is_known = !entry.contains("late") && !entry.contains("refusal") &&
+                          engine_.options().dialect == kDuckDbDialect;
+    definitions.push_back(as_definition(
+        entry, is_known
+                   ? entry.at("sql").get<std::string>()
+                   : "SELECT error('this ephemeral model can be run only within its readers')"));
+  }
+  return definitions;
 }
 
 Model DbtProject::read_model(const Json& entry,
@@ -114,7 +114,6 @@ Model DbtProject::read_model(const Json& entry,
   }
   Model model = reader_.read(entry, files);
   model.name = names().at(entry.at("id"));
-  if (!uses.empty()) model.unexpanded = model.text();
   model.uses = std::move(uses);
   model.likely_key = entry.at("key");
   model.description = entry.at("description");
@@ -135,7 +134,12 @@ Model DbtProject::read_model(const Json& entry,
 }
 
 std::vector<Model> DbtProject::read_models() {
-  const auto inlined = definitions_by_id();
+  // A reader's build records them, so that a diff can run them as they were.
+  std::map<std::string, DefinitionPtr> inlined;
+  for (const Json& entry : compilation_->project().at("models")) {
+    if (is_ephemeral(entry) && names().contains(entry.at("id")))
+      inlined[entry.at("id")] = as_definition(entry, reader_.read(entry).record);
+  }
   std::vector<Model> models;
   for (const Json& entry : compilation_->project().at("models")) {
     if (names().contains(entry.at("id"))) models.push_back(read_model(entry, inlined));

@@ -13,6 +13,7 @@ namespace reble {
 struct DbtSettings {
   fs::path folder;
   std::string target;
+  std::string database;
   std::string views = "table";
   Strings excluded;  // Selectors.
 };
@@ -42,7 +43,7 @@ class DbtProject {
  private:
   std::vector<Model> read_models();
   Model read_model(const Json& entry, const std::map<std::string, DefinitionPtr>& inlined);
-  std::map<std::string, DefinitionPtr> definitions_by_id();
+  DefinitionPtr as_definition(const Json& entry, std::string text);
   [[nodiscard]] std::string name_of_table(const Json& table) const;
   DbtGraph::Ids excluded_tests();
 

@@ -4,6 +4,7 @@
 #include <format>
 
 #include "base/ids.h"
+#include "dbt/environment_values.h"
 #include "dbt/source_lines.h"
 #include "dbt/step_entries.h"
 #include "engine/syntax.h"
@@ -22,7 +23,7 @@ constexpr int64_t kIntervalsInCommit = 32;
 // Besides its SQL, these are all that shapes a model's table.
 constexpr std::array kShapingMembers{"kind",     "step",    "snapshot", "time", "partition_by",
                                      "contract", "options", "seed",     "late"};
-constexpr std::array kOtherRecordedMembers{"table", "file", "reads", "ingredients"};
+constexpr std::array kOtherRecordedMembers{"table", "file", "reads", "ingredients", "environment"};
 
 // What the worker gives dbt as the ends of a batch.
 constexpr std::array kBatchEnds{std::pair{"'1111-11-11 00:00:00+00:00'", "getvariable('start')"},
@@ -91,6 +92,7 @@ class DbtEntryReader::Reading {
     }
     if (!model_.query.options.empty() || model_.step) model_.engine = EngineKind::DuckDb;
     note_version(sql);
+    note_record(sql);
     return std::move(model_);
   }
 
@@ -118,8 +120,8 @@ class DbtEntryReader::Reading {
   void read_seed(const std::string& csv) {
     const Json& seed = entry_.at("seed");
     model_.engine = EngineKind::DuckDb;
-    model_.seed.stated = {typed_columns(seed.at("columns")), seed.at("delimiter"),
-                          seed.at("nulls")};
+    model_.seed.stated = {typed_columns(seed.at("columns")), seed.at("delimiter"), seed.at("nulls"),
+                          seed.at("quote"), seed.contains("mixes_line_ends")};
     model_.query.source = seed_source(entry_.at("table")[1], csv);
     model_.query.obstacle = "it is a seed, and has no query";
   }
@@ -247,7 +249,6 @@ class DbtEntryReader::Reading {
   void note_version(const std::string& sql) {
     Json shape = Json::object();
     copy_members(entry_, kShapingMembers, shape);
-    Json record = shape;
     // These may hold the clock, so a late model's digest covers them as they are written.
     if (entry_.contains("late") && shape.contains("step")) shape["step"].erase("predicates");
     if (entry_.contains("late") && shape.contains("time")) shape["time"].erase("start");
@@ -258,12 +259,28 @@ class DbtEntryReader::Reading {
     model_.version = {sha256_hex(model_.facts.shape + rest + (model_.refusal ? files_[0] : "")),
                       sha256_hex((has_query ? sql + first_sql : files_[0]) + rest),
                       entry_.value("ingredients", Properties())};
+  }
+
+  void note_record(const std::string& sql) {
+    Json record = {{"sql", sql}};
+    copy_members(entry_, kShapingMembers, record);
+    copy_members(entry_, std::array{"first_sql"}, record);
+    const Strings names = entry_.value("environment", Strings());
+    record = without_values(std::move(record), names, reader_.environment_);
+    model_.unexpanded = record.at("sql");
+    record.erase("sql");
+    // A seed's rows are in its text, where two edits can be told apart.
+    Json shape = record;
+    if (shape.contains("seed")) shape["seed"].erase("digest");
+    model_.further_shape = "\n" + replace_all(dump_json(shape, 0), "\\n", "\n");
     copy_members(entry_, kOtherRecordedMembers, record);
-    const bool is_short = sql.size() + first_sql.size() <= kMaxRecordedText;
-    if (!is_short) record["refusal"] = "its SQL is too long to be recorded";
-    if (is_short && !first_sql.empty()) record["first_sql"] = first_sql;
-    model_.record = (is_short ? sql : "-- " + sha256_hex(sql + first_sql)) +
-                    std::string(kRecordMark) + dump_json(record) + "\n";
+    std::string text = model_.unexpanded;
+    if (text.size() + model_.further_shape.size() > kMaxRecordedText) {
+      text = "-- " + model_.version.fingerprint;
+      record.erase("first_sql");
+      record["refusal"] = "its SQL is too long to be recorded";
+    }
+    model_.record = std::format("{}{}{}\n", text, kRecordMark, dump_json(record));
   }
 
   DbtEntryReader& reader_;
@@ -274,8 +291,9 @@ class DbtEntryReader::Reading {
 
 TableName table_in(const Json& pair) { return {pair.at(0), pair.at(1)}; }
 
-DbtEntryReader::DbtEntryReader(Engine& engine, fs::path cache_file)
+DbtEntryReader::DbtEntryReader(Engine& engine, const Environment& environment, fs::path cache_file)
     : engine_(engine),
+      environment_(environment),
       cache_file_(std::move(cache_file)),
       settings_(engine.options().settings_that_shape_rows() + engine.options().dialect) {
   if (const std::string body = read_cache(cache_file_); !body.empty())
@@ -305,7 +323,8 @@ std::optional<Model> DbtEntryReader::read_record(std::string_view record) {
     const std::string_view rest = record.substr(mark + kRecordMark.size());
     Json entry = parse_json(rest.substr(0, rest.find('\n')));
     entry["sql"] = record.substr(0, mark);
-    Model model = read(entry);
+    const Strings names = entry.value("environment", Strings());
+    Model model = read(with_values(entry, names, environment_));
     if (entry.contains("late"))
       model.render = [](const AskWarehouse&) -> Model {
         throw Error("its macros are not recorded");

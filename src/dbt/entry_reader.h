@@ -10,7 +10,7 @@ namespace reble {
 // with its SQL becomes its refusal. Thread-safe.
 class DbtEntryReader {
  public:
-  DbtEntryReader(Engine& engine, fs::path cache_file);
+  DbtEntryReader(Engine& engine, const Environment& environment, fs::path cache_file);
 
   // `files` are those of the ephemeral models that are written out in it.
   Model read(const Json& entry, const Strings& files = {});
@@ -25,6 +25,7 @@ class DbtEntryReader {
   QueryFacts facts_of(const std::string& sql, const std::string& origin);
 
   Engine& engine_;
+  const Environment& environment_;
   fs::path cache_file_;
   std::string settings_;
   std::mutex mutex_;

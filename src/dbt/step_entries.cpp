@@ -32,6 +32,7 @@ std::string all_hold(Engine& engine, std::string first, const Json& conditions) 
 SnapshotRule read_snapshot_rule(Engine& engine, const Json& entry) {
   const Json& open_end = entry.at("open_end");
   return {.keys = entry.at("duckdb_keys"),
+          .nulls_match = entry.at("nulls_match"),
           .now = entry.at("duckdb_now"),
           .updated_at = entry.at("duckdb_updated_at"),
           .id = entry.at("duckdb_id"),

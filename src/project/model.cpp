@@ -56,7 +56,7 @@ std::string Declaration::shape() const {
   if (time)
     text += std::format(";time={}({});start={};lookback={}", name_of(time->unit),
                         lower(time->column), time->start_ms, time->lookback);
-  return text;
+  return text + further_shape;
 }
 
 Strings Declaration::row_key() const {
@@ -66,7 +66,10 @@ Strings Declaration::row_key() const {
 }
 
 std::string Model::sql_to_record() const {
-  return with_definitions(is_from_dbt() ? record : text(), uses);
+  if (!is_from_dbt()) return with_definitions(text(), uses);
+  // Its own record holds what tells whose edit it is, which must not be crowded out.
+  std::string whole = with_definitions(record, uses);
+  return whole.size() <= kMaxRecordedSql ? whole : with_definitions(record, {});
 }
 
 std::string Model::place_naming(std::string_view table_name, bool is_bare) const {

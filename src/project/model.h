@@ -38,6 +38,9 @@ inline constexpr const char* kValidTo = "valid_to";
 // Every snapshot records the descriptions, and AWS Glue takes no longer one for a table.
 inline constexpr size_t kMaxDescriptionBytes = 2000;
 
+// Every reader of a table loads its metadata, so generated SQL of any length cannot go there.
+inline constexpr size_t kMaxRecordedSql = 100'000;
+
 // How a model of the kind by_time cuts time into intervals.
 struct TimeAxis {
   std::string column;
@@ -85,6 +88,7 @@ struct Declaration {
   std::optional<StepRule> step;
   // If any: exactly the columns that the query must give, in the order in which they are stored.
   std::vector<TypedColumn> contract;
+  std::string further_shape;  // Those two and the like as text, from a loader that has them.
 
   SeedSettings seed;
   int name_line = 1;
@@ -128,7 +132,7 @@ struct Model : Declaration {
   // For a model of another time: what its bare names meant then, by those names in lower case.
   std::map<std::string, TableName> bare_names;
   // The macros, variables and inline models that are written out in `query`, and if there are any,
-  // the text without that.
+  // the text without that. From dbt, it is the compiled text without the environment's values.
   DefinitionList uses;
   std::string unexpanded;
 
@@ -156,7 +160,7 @@ struct Model : Declaration {
   [[nodiscard]] bool is_from_dbt() const { return !record.empty(); }
   // As its file has it.
   [[nodiscard]] const std::string& text() const {
-    return uses.empty() ? query.as_written() : unexpanded;
+    return unexpanded.empty() ? query.as_written() : unexpanded;
   }
   // With all that it uses, for GitBaseline::read_earlier.
   [[nodiscard]] std::string sql_to_record() const;

@@ -25,6 +25,8 @@ struct StatedCsv {
   std::vector<TypedColumn> columns;
   std::string delimiter;
   Strings nulls;
+  std::string quote;  // Empty: DuckDB finds it out, as it does for dbt-duckdb.
+  bool mixes_line_ends = false;
 };
 
 // What reble.yml says of one seed.

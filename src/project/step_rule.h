@@ -13,6 +13,7 @@ struct SnapshotRule {
   enum class Deletes : uint8_t { Ignore, Invalidate, NewRecord };
 
   Strings keys;
+  bool nulls_match = false;
   std::string now;
   std::string updated_at;
   std::string id;
@@ -30,7 +31,7 @@ struct StepRule {
     OfKind,
     Insert,
     Replace,  // The rows that `match` go, and all of the query's come.
-    Update,   // As SQL's MERGE does, on `match`.
+    Merge,    // As SQL's MERGE does, on `match`.
     Snapshot,
   };
   enum class OnSchemaChange : uint8_t { Ignore, Fail, AppendNewColumns, SyncAllColumns };

@@ -46,6 +46,10 @@ class BranchView {
   [[nodiscard]] std::string anchor_token(const TableName& name) const;
   // What a build is committed on: the base's head, as long as that has the anchor's rows.
   [[nodiscard]] TableState parent_of_build(const TableName& name) const;
+  [[nodiscard]] StepOrder order_for(const TableName& name) const {
+    const auto order = record_.orders.find(name);
+    return order == record_.orders.end() ? StepOrder() : order->second;
+  }
   [[nodiscard]] bool has_built(const TableName& name) const;
   // What the branch has of it in the catalog.
   [[nodiscard]] TableState stored(const TableName& name) const;

@@ -52,6 +52,7 @@ void note_surplus(const std::map<Json, int64_t>& surplus, UnitTestResult& result
 void compare_rendered(const BuildSite& site, const BranchView& view, const UnitTest& test,
                       UnitTestResult& result) {
   WarehouseAnswers answers(site, view);
+  answers.allows_untested = true;
   const std::string sql = test.render(answers.asker());
   DuckDbSession session(site.engine, site.warehouse.storage);
   const Relation sides = answers.stage(session, sql, test.place + ": its compiled SQL");

@@ -39,7 +39,7 @@ class Outcome:
     @property
     def blocks_publishing(self):
         verdicts = (verdict for named in self.verdicts.values() for verdict in named)
-        return any(verdict.startswith(("fail", "error")) for verdict in verdicts)
+        return bool(self.errors) or any(one.startswith(("fail", "error")) for one in verdicts)
 
 
 @dataclass

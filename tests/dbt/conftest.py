@@ -1,5 +1,4 @@
 import os
-import subprocess
 import sys
 from pathlib import Path
 
@@ -8,7 +7,8 @@ import pytest
 sys.path.append(str(Path(__file__).resolve().parents[1] / "e2e"))
 pytest.register_assert_rewrite("harness")
 
-from harness import OFFLINE, REBLE, ROOT  # noqa: E402
+from dbt_project import dbt_python  # noqa: E402
+from harness import OFFLINE, REBLE, Project  # noqa: E402
 from parity import Pair  # noqa: E402
 
 PROJECTS = Path(__file__).with_name("projects")
@@ -24,9 +24,7 @@ def pytest_sessionstart(session):
 @pytest.fixture(scope="session")
 def oldest_python():
     """A Python with the oldest dbt-core that reble supports, and no adapter."""
-    pins = Path(__file__).with_name("requirements-oldest.txt")
-    folder = subprocess.check_output([sys.executable, ROOT / "tools/toolchain.py", pins], text=True)
-    return Path(folder.strip()) / "bin/python"
+    return dbt_python("requirements-oldest.txt")
 
 
 @pytest.fixture
@@ -40,3 +38,12 @@ def open_pair(tmp_path):
     yield open_pair
     for pair in opened:
         pair.close()
+
+
+@pytest.fixture
+def project(tmp_path):
+    """With three rows in raw.orders."""
+    project = Project(tmp_path).configure()
+    project.append("raw.orders", id=[1, 2, 3], amount=[10, 20, 30], kind=["a", "b", "a"])
+    yield project
+    project.close()

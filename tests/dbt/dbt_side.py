@@ -51,7 +51,7 @@ def table_names(database):
 def target_of(root, env):
     """The target's name, schema and database: the project's own, or what reble assumes."""
     if not (root / "profiles.yml").exists():
-        return "prod", "default", "warehouse"
+        return "prod", "default", "reble"
 
     def render(text):
         return jinja2.Template(text).render(env_var=env.get)
@@ -88,6 +88,8 @@ class DbtSide:
     def connect(self):
         database = duckdb.connect(self.file, config=OFFLINE_DUCKDB)
         database.execute("set TimeZone = 'UTC'")
+        # For views of files.
+        database.execute("set file_search_path = ?", [str(self.root)])
         return database
 
     def load(self, name, data, replace):

@@ -10,6 +10,7 @@ from collections.abc import Callable
 import pyarrow as pa
 import pyarrow.parquet as pq
 import pytest
+from dbt_project import write_dbt
 from harness import REBLE, TIMEOUT_SECONDS, Project, Reply
 from pages import Block, all_blocks, block_with, blocks
 
@@ -69,6 +70,35 @@ def readme(project: Project) -> None:
 
     output = run_lines(project, block_with("README.md", "schema revision"))
     assert "add notes: applied" in output and "add notes: rolled back" in output
+
+    team = dbt_shop(Project(project.folder / "dbt"))
+    run_lines(team, block_with("README.md", "dbt_project.yml"))
+    assert team.query("from total") == [(30,)]
+
+
+DBT = "docs/guides/dbt.md"
+
+
+def dbt_shop(project: Project) -> Project:
+    project.write("seeds/sales.csv", "id,amount\n1,10\n2,20\n")
+    return write_dbt(
+        project,
+        orders="select id, amount from {{ ref('sales') }}",
+        total="select sum(amount)::int as total from {{ ref('orders') }}",
+    )
+
+
+def dbt(project: Project) -> None:
+    edit = {"$EDITOR": lambda: project.edit("orders", "amount", "amount * 2 as amount")}
+    output = run_lines(dbt_shop(project), block_with(DBT, "$EDITOR"), edit)
+    assert blocks(DBT, "text")[0].text in output
+    assert project.query("from total", "--branch", "main") == [(60,)]
+
+    config = (project.root / "reble.yml").read_text()
+    project.write(
+        "reble.yml", config.replace("dbt:\n  project_dir: .\n", blocks(DBT, "yaml")[0].text)
+    )
+    assert project.reble("lineage").data["inline"] == ["orders", "total"]
 
 
 def branches(project: Project) -> None:
@@ -266,6 +296,7 @@ def shared_logic(project: Project) -> None:
 
 
 WALKS = {
+    DBT: dbt,
     SHARED_LOGIC: shared_logic,
     "README.md": readme,
     "docs/guides/branches.md": branches,
@@ -351,7 +382,7 @@ def test_a_contract_makes_a_table_that_meets_it(project, block):
 
 
 def is_config(block: Block) -> bool:
-    return not is_contract(block) and not block.text.startswith("unit_tests:")
+    return not is_contract(block) and not block.text.startswith(("unit_tests:", "dbt:"))
 
 
 @pytest.mark.parametrize("block", list(filter(is_config, all_blocks("yaml"))), ids=str)

@@ -1,6 +1,7 @@
 """Getting rows in and out."""
 
 import json
+import math
 from datetime import date
 
 import pyarrow as pa
@@ -137,3 +138,16 @@ def test_json_lines_that_cannot_be_read_exactly_are_refused(project, content, me
 
     assert message in project.reble("load", "rows", "rows.jsonl", code=1).error
     assert not project.has_table("rows")
+
+
+@pytest.mark.parametrize("kind", [pa.float32(), pa.float64()])
+def test_the_largest_float_comes_from_the_rows_and_not_from_a_files_bounds(project, kind):
+    project.append("raw", plain=pa.array([0.5, 4.0], kind), odd=pa.array([1.0, math.nan], kind))
+    project.model("copied", "from raw")
+    project.model("largest", "select max(plain) as plain from copied")
+    project.publish()
+
+    assert project.rows("largest") == [(4.0,)]
+    for table in ("raw", "copied"):
+        assert project.query(f"select max(plain), min(plain) from {table}") == [(4.0, 0.5)]
+        assert project.query(f"select isnan(max(odd)), min(odd) from {table}") == [(True, 1.0)]

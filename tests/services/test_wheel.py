@@ -14,8 +14,8 @@ from installation import INSTALL_TIMEOUT_SECONDS, Installation, checked, python,
 from pyiceberg.catalog.sql import SqlCatalog
 
 PROGRAMS = ["reble", "reble-mcp", "iceberg-ops"]
-EXTRAS = "aws bigquery contracts dev dynamodb glue hive mcp polaris postgres rest s3tables spark"
-EXTRAS += " sqlite transforms spark-connect dialects"
+EXTRAS = "aws bigquery contracts dbt dev dynamodb glue hive mcp polaris postgres rest s3tables"
+EXTRAS += " spark sqlite transforms spark-connect dialects"
 
 SQL_REVISION = """\
 -- upgrade
@@ -194,6 +194,20 @@ def test_the_extras_resolve_together(wheel):
     assert "does not provide the extra" not in done.stderr
     assert sorted(packages["reble-cpp"]["provides_extra"]) == sorted(EXTRAS.split())
     assert "google-cloud-bigquery" in packages
+
+
+def test_a_dbt_project_needs_only_the_dbt_extra(wheel, tmp_path):
+    installed = Installation(tmp_path / "venv", python("3.10")).install(f"{wheel}[dbt]")
+    project = tmp_path / "shop"
+    (project / "models").mkdir(parents=True)
+    (project / "dbt_project.yml").write_text("name: shop\nprofile: shop\n")
+    (project / "models/part.sql").write_text("""select {{ dbt.split_part("'a/b'", "'/'", 2) }} p""")
+
+    for command in ("init", "run", "promote"):
+        installed.run(project, "reble", command)
+
+    reply = installed.run(project, "reble", "--json", "query", "--branch", "main", "from part")
+    assert json.loads(reply)["data"]["rows"] == [["b"]]
 
 
 def test_python_revisions_need_only_the_sqlite_extra(with_sqlite, tmp_path):

@@ -6,27 +6,30 @@ import re
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass, field
+from functools import cache
 from pathlib import Path
 from string import Template
 from typing import Any, ClassVar
 
 from dbt.adapters.base import AdapterPlugin, BaseRelation, Column
 from dbt.adapters.contracts.connection import AdapterResponse, Credentials
+from dbt.adapters.contracts.relation import Policy
 from dbt.adapters.factory import FACTORY
 from dbt.adapters.sql import SQLAdapter, SQLConnectionManager
 
 from reble._bridge import Message
 from reble._dbt import trace
 from reble._dbt.errors import NotRunnable
+from reble._dbt.names import Names, unquoted
 from reble._dbt.warehouse import Columns, Table, Warehouse
 
 OWN_PACKAGE = "dbt_reble"
-_QUOTE_WITH_BACKTICKS = ("bigquery", "spark", "databricks", "hive", "mysql")
+_WITHOUT_QUOTES = ("snowflake", "spark")
 
 
 def table_of(schema: str, identifier: str) -> Table:
     # With quoting off, a project quotes odd names itself.
-    return str(schema).strip('"`'), str(identifier).strip('"`')
+    return unquoted(schema), unquoted(identifier)
 
 
 def file_behind(source: Any) -> str | None:
@@ -43,6 +46,16 @@ def file_behind(source: Any) -> str | None:
     else:
         place = pattern % fields if style == "oldstyle" else pattern.format_map(fields)
     return place if "(" in place or place.startswith("'") else f"'{place}'"
+
+
+@cache
+def _in_dialect(duckdb_type: str) -> str:
+    """Macros write a column's type into casts, where DuckDB's name may mean another."""
+    if _Connections.TYPE == "duckdb":
+        return duckdb_type
+    from sqlglot import exp
+
+    return exp.DataType.build(duckdb_type, dialect="duckdb").sql(_Connections.TYPE)
 
 
 def _warehouse() -> Warehouse:
@@ -79,13 +92,17 @@ class _Relation(BaseRelation):
             more["file"] = file_behind(relation_config)
         return super().create_from(quoting, relation_config, **more)
 
+    @classmethod
+    def get_default_quote_policy(cls) -> Any:
+        return Policy(*[_Connections.TYPE not in _WITHOUT_QUOTES] * 3)
+
     def render(self) -> str:
-        """A catalog has namespaces and tables, and no databases."""
-        if self.file or self.is_cte or not self.schema or not self.include_policy.schema:
-            return self.file or str(BaseRelation.render(self.include(database=False)))
-        space, name = table_of(self.schema, self.identifier or "")
-        parts = [space, name] if name and self.include_policy.identifier else [space]
-        return ".".join(map(_Adapter.quote, parts))
+        _Adapter.names.note(self.database, self.schema)
+        # A nested namespace is one part of a name, and Spark has no databases either.
+        nested = {"schema": True} if "." in (self.schema or "") else {}
+        shown = self.quote(**nested) if nested else self
+        shown = shown.include(database=False) if _Connections.TYPE == "spark" else shown
+        return self.file or str(BaseRelation.render(shown))
 
     def quoted(self, identifier: str) -> str:
         return _Adapter.quote(identifier)
@@ -97,11 +114,19 @@ class _Column(Column):
     def quoted(self) -> str:
         return _Adapter.quote(self.column)
 
+    @property
+    def data_type(self) -> str:
+        # dbt makes up a length for text, which only DuckDB ignores.
+        return str(super().data_type if _Connections.TYPE == "duckdb" else self.dtype)
+
+    def is_string(self) -> bool:
+        return self.dtype.lower() == "string" or bool(super().is_string())
+
     def is_float(self) -> bool:
-        return self.dtype.lower() in ("float", "double", "real", "float4", "float8")
+        return self.dtype.lower() in ("float", "double", "double precision", "real", "float64")
 
     def is_integer(self) -> bool:
-        return bool(re.fullmatch(r"u?(tiny|small|big|huge)?int(eger|\d)?", self.dtype.lower()))
+        return bool(re.fullmatch(r"u?(tiny|small|big|huge)?int(eger|\d*)", self.dtype.lower()))
 
     def is_struct(self) -> bool:
         return str(self.dtype).lower().startswith("struct")
@@ -136,6 +161,7 @@ class _Adapter(SQLAdapter):
     ConnectionManager = _Connections
     Relation = _Relation
     Column = _Column
+    names: ClassVar[Names]
 
     @classmethod
     def date_function(cls) -> str:
@@ -143,20 +169,19 @@ class _Adapter(SQLAdapter):
 
     @classmethod
     def quote(cls, identifier: str) -> str:
-        mark = "`" if _Connections.TYPE in _QUOTE_WITH_BACKTICKS else '"'
-        return f"{mark}{str(identifier).replace(mark, 2 * mark)}{mark}"
+        return cls.names.quote(identifier)
 
     def _columns(self, columns: Columns) -> list[Any]:
-        return [_Column(name, kind) for name, kind in columns]
+        return [_Column(name, _in_dialect(kind)) for name, kind in columns]
 
     def _relation(self, database: str, space: str, name: str) -> Any:
         return _Relation.create(database=database, schema=space, identifier=name, type="table")
 
     def execute(self, sql: str, *options: Any, **named: Any) -> tuple[Any, Any]:
-        return AdapterResponse("OK"), _warehouse().query(sql)
+        return AdapterResponse("OK"), _warehouse().query(self.names.without_databases(sql))
 
     def add_query(self, sql: str, *options: Any, **named: Any) -> tuple[None, None]:
-        _warehouse().query(sql)
+        _warehouse().query(self.names.without_databases(sql))
         return None, None
 
     def get_relation(self, database: str, schema: str, identifier: str) -> Any:
@@ -171,7 +196,7 @@ class _Adapter(SQLAdapter):
         return self._columns(_warehouse().columns(table_of(relation.schema, relation.identifier)))
 
     def get_column_schema_from_query(self, sql: str) -> list[Any]:
-        return self._columns(_warehouse().describe(sql))
+        return self._columns(_warehouse().describe(self.names.without_databases(sql)))
 
     def list_relations(self, database: str, schema: str) -> list[Any]:
         return [
@@ -190,16 +215,17 @@ class _Adapter(SQLAdapter):
         return bool(self.list_relations(database, schema))
 
 
-def register(dialect: str, catalog: str, target: Message) -> Any:
+def register(dialect: str, names: Names, target: Message) -> Any:
     """Takes the place of the dialect's own adapter, and returns the credentials for a profile."""
     _Connections.TYPE = dialect
+    _Adapter.names = names
     macros = Path(__file__).parent / "include"
     FACTORY.plugins[dialect] = AdapterPlugin(
         _Adapter, _Credentials, str(macros), project_name=OWN_PACKAGE
     )
     FACTORY.packages[OWN_PACKAGE] = macros
     FACTORY.get_adapter_type_names = lambda _: [dialect, "reble"]
-    return _Credentials(database=catalog, schema=target["schema"], shown=target["shown"])
+    return _Credentials(database=target["database"], schema=target["schema"], shown=target["shown"])
 
 
 def connect(config: Any, context: Any) -> Any:

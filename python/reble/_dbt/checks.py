@@ -38,6 +38,7 @@ def data_test_entry(compiler: NodeCompiler, node: Any, used: Trace) -> Message:
     if rendering.is_late:
         template = compiler.template_of(node)
         reach = compiler.templates.reach_of(template)
+        reach.add(rendering.used)
         used.add(reach)
         return {"late": digest(compiler.templates.digest_of(template, reach), _queries(node, ""))}
     if rendering.problem:
@@ -84,7 +85,9 @@ def freshness_entry(compiler: NodeCompiler, source: Any) -> Message | None:
     elif source.loaded_at_field:
         where = f" where {rule.filter}" if rule.filter else ""
         entry["sql"] = f"select max({source.loaded_at_field}) as newest from {relation}{where}"
-    return entry
+    return entry | (
+        {"sql": session.names.without_databases(entry["sql"])} if "sql" in entry else {}
+    )
 
 
 def constraints_of(compiler: NodeCompiler, node: Any) -> list[Message]:

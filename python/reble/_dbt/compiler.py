@@ -16,9 +16,10 @@ from dbt.contracts.graph.nodes import BatchContext
 from reble._bridge import Message
 from reble._dbt.adapter import file_behind, table_of
 from reble._dbt.errors import NotRunnable, message_of
+from reble._dbt.inline_views import inline_views
 from reble._dbt.session import Session
 from reble._dbt.templates import Templates
-from reble._dbt.trace import Trace, tracing
+from reble._dbt.trace import Trace, current, tracing
 from reble._dbt.warehouse import Table, Warehouse
 
 Ask = Callable[[Message], Any]
@@ -65,6 +66,8 @@ class NodeCompiler:
         self.session = session
         self.manifest = session.manifest
         self.templates = Templates(session)
+        if session.settings["views"] == "inline":
+            inline_views(self.manifest, self.templates)
         self._dbt = _QuietCompiler(session.config)
         self.inlined = cache(self._inlined)
         self._alone = cache(lambda key: self.render(self.manifest.nodes[key]))
@@ -108,7 +111,7 @@ class NodeCompiler:
         sql = problem = ""
         with tracing(warehouse) as used:
             try:
-                sql = work()
+                sql = self.session.names.without_databases(work())
             except Exception as error:
                 problem = message_of(error)
         clock = self.templates.clock_used(template, used)
@@ -119,7 +122,7 @@ class NodeCompiler:
     ) -> Warehouse:
         is_stored = node.resource_type in ("model", "snapshot") and not is_inline(node)
         own = own_table(node) if is_stored else None
-        return Warehouse(self.session.settings["catalog"], ask, own, remembers)
+        return Warehouse(self.session.target["database"], ask, own, remembers)
 
     def render(self, node: Any, ask: Ask | None = None, remembers: bool | None = None) -> Rendering:
         if node.config.get("incremental_strategy") != "microbatch" or remembers is None:
@@ -162,6 +165,7 @@ class NodeCompiler:
         )
         for part in parts.values():
             rendering.used.add(part.used)
+            current().add(part.used)
         return rendering
 
     def compile(self, node: Any, manifest: Any) -> str:

@@ -8,13 +8,15 @@ from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
 
-from dbt.exceptions import EnvVarMissingError, UninstalledPackagesFoundError
+from dbt.exceptions import UninstalledPackagesFoundError
 
 from reble._bridge import Message
 from reble._engines.failure import Failure
 from reble.errors import EXIT_LINEAGE
 
 _FILE = re.compile(r"[^\s()'\"]+\.(?:sql|ya?ml|csv|py|md)\b")
+_MISSING_VARIABLE = re.compile(r"Env var required but not provided: '(\w+)'")
+_NOT_SOURCE = re.compile(r"\.|(target|logs|site-packages|node_modules|reble-lake)$")
 _HEADING = re.compile(r"^\s*(?:Compilation|Runtime|Parsing|Database) Error(?: in .*)?$", re.M)
 
 
@@ -50,9 +52,20 @@ def placed(root: Path, file: str, message: str) -> str:
 def _hint(error: Exception) -> str:
     if isinstance(error, UninstalledPackagesFoundError):
         return "install the project's packages with dbt deps"
-    if isinstance(error, EnvVarMissingError) or "Env var required" in str(error):
+    if _MISSING_VARIABLE.search(str(error)):
         return "export it first"
+    if isinstance(error, UnicodeDecodeError):
+        return "save it as UTF-8"
     return "mend it, and try again"
+
+
+def _file_with(folder: Path, content: bytes) -> str:
+    for top, folders, files in os.walk(folder):
+        folders[:] = sorted(name for name in folders if not _NOT_SOURCE.match(name))
+        for file in (Path(top, name) for name in sorted(files) if _FILE.fullmatch(name)):
+            if content in file.read_bytes():
+                return str(file.relative_to(folder))
+    return ""
 
 
 @contextmanager
@@ -65,7 +78,11 @@ def explained(settings: Message) -> Iterator[None]:
     except Exception as error:
         root, folder = Path(settings["root"]), Path(settings["folder"])
         named = [getattr(getattr(error, "node", None), "original_file_path", "")]
-        named += [*_FILE.findall(str(error)), "dbt_project.yml"]
+        named += _FILE.findall(str(error))
+        if missing := _MISSING_VARIABLE.search(str(error)):
+            named.append(_file_with(folder, missing[1].encode()))
+        if isinstance(error, UnicodeDecodeError):
+            named.append(_file_with(folder, bytes(error.object)))
         found = (
             path
             for name in filter(None, named)

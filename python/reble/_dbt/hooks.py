@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 from dataclasses import dataclass, field
 from typing import Any
 
@@ -14,6 +15,7 @@ from reble._dbt.warehouse import Warehouse
 
 # These hold for one session of DuckDB, and so for one model.
 _SESSION_OPTIONS = ("timezone", "calendar", "integer_division", "ieee_floating_point_ops")
+_LITERAL = re.compile(r"((date|timestamp) )?'[^']*'(::\w+)?|-?[\d.]+|true|false|utc", re.IGNORECASE)
 
 
 @dataclass
@@ -37,20 +39,28 @@ def refuse_option(compiler: NodeCompiler, where: str, name: str, value: str) -> 
         )
 
 
-def _statements_of(compiler: NodeCompiler, node: Any, template: str, where: str) -> list[str]:
+def _statements_of(
+    compiler: NodeCompiler, node: Any, template: str, where: str, comes_first: bool
+) -> list[str]:
     if "{" not in template:
         return statements.split(template)
     found: list[str] = []
     is_incremental = node.config.materialized == "incremental"
     for remembers in (False, True) if is_incremental else (True,):
         own = (node.schema, node.identifier)
-        warehouse = Warehouse(compiler.session.settings["catalog"], None, own, remembers)
+        warehouse = Warehouse(compiler.session.target["database"], None, own, remembers)
         hook = compiler.observe(template, warehouse, lambda: _render(compiler, node, template))
         # What it does with real answers, or after real results, cannot be seen here.
         if hook.is_late or "results" in compiler.templates.names_used(template, hook.used):
             reach = compiler.templates.own_macros(compiler.templates.reach_of(template).macros)
             if any(map(statements.mentions_write, [template, *(one.macro_sql for one in reach)])):
                 raise NotRunnable(f"{where} may write, depending on what it finds")
+            if comes_first and (
+                hook.problem or any(map(statements.option_of, statements.split(hook.sql)))
+            ):
+                raise NotRunnable(
+                    f"{where} may set an option from what it finds, or from the clock"
+                )
         elif hook.problem:
             raise NotRunnable(f"{where} cannot be compiled: {hook.problem}")
         found += [*statements.split(hook.sql), *hook.passed_over]
@@ -66,15 +76,17 @@ def _render(compiler: NodeCompiler, node: Any, template: str) -> str:
 
 def _sort(compiler: NodeCompiler, node: Any, template: str, kind: str, hooks: Hooks) -> None:
     where = f"its {kind}" if node.resource_type != "operation" else f"this {kind} hook"
-    for statement in _statements_of(compiler, node, template, where):
+    # After the build, an option can reach only the models that dbt happens to run next.
+    comes_first = kind not in ("post-hook", "on-run-end")
+    for statement in _statements_of(compiler, node, template, where, comes_first):
         name, value = statements.option_of(statement) or ("", "")
         is_applied = name in _SESSION_OPTIONS or name.startswith("variable ")
-        is_literal = "(" not in value
-        if is_applied and is_literal and kind in ("pre-hook", "sql_header"):
+        if is_applied and _LITERAL.fullmatch(value) and kind in ("pre-hook", "sql_header"):
             hooks.options.append(f"{name} = {value}")
             continue
-        # After the build, an option can reach only the models that dbt happens to run next.
-        if name and kind not in ("post-hook", "on-run-end"):
+        if name.startswith("variable ") and comes_first:
+            raise NotRunnable(f"{where} runs {statements.quoted(statement)}")
+        if name and comes_first:
             refuse_option(compiler, where, name, value)
         elif not name and not statements.changes_no_row(statement):
             raise NotRunnable(f"{where} runs {statements.quoted(statement)}")

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from functools import cache
 from typing import Any
 
 from reble._bridge import Message
@@ -10,6 +11,7 @@ from reble._dbt.compiler import Ask, NodeCompiler, Rendering, own_table
 from reble._dbt.errors import NotRunnable
 from reble._dbt.hooks import hooks_of
 from reble._dbt.seeds import seed_entry
+from reble._dbt.session import Session
 from reble._dbt.templates import digest
 from reble._dbt.trace import Trace
 
@@ -33,7 +35,7 @@ _STEP_MACROS = {
     ),
     "snapshot": (
         *("snapshot_staging_table", "build_snapshot_table", "snapshot_merge_sql"),
-        *("snapshot_timestamp_strategy", "snapshot_check_strategy"),
+        *("snapshot_timestamp_strategy", "snapshot_check_strategy", "equals"),
     ),
     "seed": ("create_csv_table", "load_csv_rows"),
 }
@@ -53,15 +55,23 @@ def _refuse_custom_ways(compiler: NodeCompiler, node: Any) -> None:
     for parent in compiler.parents(node):
         if parent.resource_type == "function":
             raise NotRunnable(f"it calls the function {parent.name}")
-    if way == "ephemeral":
-        return
-    ours = (session.dialect, "default")
-    names = [f"materialization_{way}_{prefix}" for prefix in ours]
-    for name in (*_TABLE_MACROS, *_STEP_MACROS.get(way, ())):
-        names += [name, *(f"{prefix}__{name}" for prefix in ours)]
-    for name in names:
-        if f"macro.{session.config.project_name}.{name}" in compiler.manifest.macros:
-            raise NotRunnable(f"the project's macro {name} replaces dbt's own")
+    if way != "ephemeral" and (macro := _replacing_macro(session, way)):
+        raise NotRunnable(f"the macro {macro} replaces dbt's own")
+
+
+@cache
+def _replacing_macro(session: Session, way: str) -> str | None:
+    root, manifest = session.config.project_name, session.manifest
+    chosen = manifest.find_materialization_macro_by_name(root, way, session.dialect)
+    if chosen is not None and not session.is_builtin(chosen.package_name):
+        return f"{chosen.package_name}.{chosen.name}"
+    for package in (root, *(session.config.get_macro_search_order("dbt") or ())):
+        for name in (*_TABLE_MACROS, *_STEP_MACROS.get(way, ())):
+            for prefix in ("", f"{session.dialect}__", "default__"):
+                macro = f"{package}.{prefix}{name}"
+                if f"macro.{macro}" in manifest.macros and not session.is_builtin(package):
+                    return macro
+    return None
 
 
 def _rule(compiler: NodeCompiler, node: Any) -> Message:
@@ -69,7 +79,7 @@ def _rule(compiler: NodeCompiler, node: Any) -> Message:
     if way == "snapshot":
         return steps.snapshot_rule(compiler, node)
     if way == "incremental" and not node.config.full_refresh:
-        return steps.incremental_rule(node, compiler.session.dialect)
+        return steps.incremental_rule(compiler.session, node)
     return {"kind": _KINDS.get(way, "table")}
 
 
@@ -95,7 +105,8 @@ def _late_digest(compiler: NodeCompiler, node: Any, used: Trace) -> str:
     names = templates.names_used(template, used)
     config = node.config.to_dict(omit_none=True)
     nodes = compiler.with_inlined(node)
-    read_keys = templates.strings_used(template, used) if "config" in names else frozenset()
+    words = templates.strings_used(template, used)
+    read_keys = words if "config" in names else frozenset()
     set_here = names & set(_MAY_HOLD_CLOCK)
     return digest(
         templates.digest_of(template, used),
@@ -108,7 +119,7 @@ def _late_digest(compiler: NodeCompiler, node: Any, used: Trace) -> str:
             for key in sorted(config)
             if (key in read_keys or key in _MAY_HOLD_CLOCK) and key not in set_here
         },
-        node.meta if "meta" in names else "",
+        [node.meta, config.get("meta")] if any("meta" in word for word in words) else "",
         [column.to_dict() for column in node.columns.values()]
         if {"model", "columns"} <= names
         else "",
@@ -135,6 +146,8 @@ def _sql(compiler: NodeCompiler, node: Any, shape: Message, used: Trace) -> Mess
     ]
     if any(rendering.is_late for rendering in renderings):
         reach = compiler.templates.reach_of(compiler.template_of(node))
+        for rendering in renderings:
+            reach.add(rendering.used)
         used.add(reach)
         questions = [question for each in renderings for question in each.questions]
         return {

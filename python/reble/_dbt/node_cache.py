@@ -40,7 +40,7 @@ class NodeCache:
 
     def entry(self, node: Any, make: Callable[[Trace], Message]) -> tuple[Message, Trace]:
         own = self._digest_of(node)
-        kept = self._earlier.get(node.unique_id)
+        kept = self._earlier.get(node.unique_id, {})
         used = Trace()
         for kind in _USES if kept else ():
             getattr(used, kind).update(kept[kind])

@@ -131,6 +131,7 @@ class CompiledProject:
             "reads": compiler.tables_read(node) + entry.get("reads", []),
             "inlines": compiler.inlined(node.unique_id),
             "ingredients": self._ingredients(node, used),
+            "environment": sorted(used.environment),
             "has_typed_vars": compiler.templates.is_typed(used.variables),
             "keeps_rows": node.config.full_refresh is False,
             "key": keys.get(node.unique_id) or key,

@@ -14,7 +14,7 @@ from reble._dbt.session import Session
 
 # A longer one is known to the record by its digest alone.
 _MAX_RECORDED_BYTES = 60_000
-_OTHER_SEPARATORS = {";": "semicolons", "\t": "tabs", "|": "bars", ",": "commas"}
+_SEPARATORS = {";": "semicolons", "\t": "tabs", "|": "bars", ",": "commas"}
 
 
 def seed_path(session: Session, node: Any) -> Path:
@@ -35,6 +35,10 @@ def seed_entry(session: Session, node: Any) -> Message:
         text = content.decode("utf-8-sig")
     except UnicodeDecodeError as error:
         raise NotRunnable(f"it is not UTF-8 ({error.reason}); save it as that") from None
+    header = text.partition("\n")[0]
+    for separator, word in _SEPARATORS.items():
+        if separator in header and config.delimiter not in header:
+            raise NotRunnable(f"{word} separate its columns; set delimiter in its config")
     try:
         table = agate_helper.from_csv(
             str(path), text_columns=config.column_types, delimiter=config.delimiter
@@ -46,17 +50,17 @@ def seed_entry(session: Session, node: Any) -> Message:
     names = list(table.column_names)
     if not names:
         raise NotRunnable("it is empty, and its first line must name the columns")
-    for separator, word in _OTHER_SEPARATORS.items():
-        if len(names) == 1 and separator in names[0] and separator != config.delimiter:
-            raise NotRunnable(f"{word} separate its columns; set delimiter in its config")
     digest = hashlib.sha256(content).hexdigest()
     is_copied = session.dialect == "duckdb" and config.get("fast", True)
+    mixes_line_ends = 0 < text.count("\r\n") < text.count("\n")
     return {
         "kind": "seed",
         "sql": text if len(content) <= _MAX_RECORDED_BYTES else digest,
         "seed": {
             "digest": hashlib.sha256(content.replace(b"\r\n", b"\n")).hexdigest(),
             "delimiter": config.delimiter,
+            "quote": "" if is_copied and not mixes_line_ends else '"',
+            **({"mixes_line_ends": True} if mixes_line_ends else {}),
             "nulls": [""] if is_copied else ["", "null", "Null", "NULL"],
             "columns": [
                 {"name": name, "type": config.column_types[name]}

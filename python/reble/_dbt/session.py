@@ -10,7 +10,7 @@ from importlib.metadata import distribution
 from pathlib import Path
 from typing import Any
 
-from dbt import mp_context, tracking
+from dbt import tracking
 from dbt.config import Profile, RuntimeConfig
 from dbt.config.runtime import load_project
 from dbt.context.providers import generate_runtime_macro_context
@@ -22,6 +22,7 @@ from dbt_common.events.event_manager_client import cleanup_event_logger
 
 from reble._bridge import Message
 from reble._dbt import adapter, target, trace
+from reble._dbt.names import Names
 
 _PATH_KINDS = ("model", "macro", "seed", "test", "snapshot", "analysis", "docs", "function")
 PROJECT_FILES = ("dbt_project.yml", "vars.yml")
@@ -35,17 +36,16 @@ class Session:
         self.folder = Path(settings["folder"])
         self.cache = Path(settings["cache"])
         self.dialect: str = settings["dialect"]
+        self.names = Names(self.dialect)
         os.chdir(self.folder)
         trace.watch_dbt()
-        # Locks between processes would start one more, only to clean up after them.
-        mp_context._MP_CONTEXT = threading
         set_invocation_context({})
         get_invocation_context()._env = trace.WatchedEnvironment(get_env())
         trace.current().environment |= {"DBT_PROFILES_DIR", "DBT_TARGET"}
         cli_vars = target.typed_vars(settings["vars"])
         self._set_flags(cli_vars)
         self.target = target.read_target(settings, cli_vars)
-        credentials = adapter.register(self.dialect, settings["catalog"], self.target)
+        credentials = adapter.register(self.dialect, self.names, self.target)
         profile = Profile(self.target["profile_name"], self.target["name"], 1, credentials)
         project = load_project(str(self.folder), True, profile, cli_vars)
         self.config = RuntimeConfig.from_parts(project, profile, get_flags())
@@ -81,10 +81,9 @@ class Session:
     def manifest(self) -> Any:
         manifest = ManifestLoader.get_full_manifest(self.config)
         trace.current().environment |= set(manifest.env_vars)
-        if self.settings["views"] == "inline":
-            for node in manifest.nodes.values():
-                if node.resource_type == "model" and node.config.materialized == "view":
-                    node.config.materialized = "ephemeral"
+        for node in (*manifest.nodes.values(), *manifest.sources.values()):
+            self.names.note(node.database, node.schema)
+            self.names.note(self.target["database"], node.schema)
         return manifest
 
     def is_builtin(self, package: str) -> bool:

@@ -12,6 +12,7 @@ from typing import Any
 from reble._bridge import Message
 from reble._dbt.compiler import NodeCompiler
 from reble._dbt.errors import NotRunnable
+from reble._dbt.session import Session
 
 _SOURCE = "DBT_INTERNAL_SOURCE"
 _TARGET = "DBT_INTERNAL_DEST"
@@ -100,8 +101,13 @@ def _microbatch(config: Any) -> Message:
     }
 
 
-def incremental_rule(node: Any, dialect: str) -> Message:
-    config = node.config
+def _nulls_match(session: Session) -> bool:
+    """Where dbt compares keys through its macro `equals`."""
+    return bool(session.config.flags.get("enable_truthy_nulls_equals_macro"))
+
+
+def incremental_rule(session: Session, node: Any) -> Message:
+    config, dialect = node.config, session.dialect
     strategy = config.get("incremental_strategy") or "default"
     if strategy == "default":
         strategy = _DEFAULT_STRATEGIES.get(dialect, "delete+insert")
@@ -123,8 +129,13 @@ def incremental_rule(node: Any, dialect: str) -> Message:
         return {"kind": "append", "step": step | {"action": "insert"}}
 
     keys = [_for_duckdb(key, dialect) for key in as_list(config.unique_key)]
-    same_key = " and ".join(f"{_SOURCE}.{key} = {_TARGET}.{key}" for key in keys)
-    step["predicates"] = [re.sub("(?i)DBT_INCREMENTAL_TARGET", _TARGET, p) for p in predicates]
+    asks_macro = strategy == "merge" and dialect != "duckdb" and isinstance(config.unique_key, str)
+    equals = "is not distinct from" if asks_macro and _nulls_match(session) else "="
+    same_key = " and ".join(f"{_SOURCE}.{key} {equals} {_TARGET}.{key}" for key in keys)
+    step["predicates"] = [
+        session.names.without_databases(re.sub("(?i)DBT_INCREMENTAL_TARGET", _TARGET, predicate))
+        for predicate in predicates
+    ]
     if strategy == "merge":
         step |= {
             "action": "update",
@@ -163,6 +174,7 @@ def snapshot_rule(compiler: NodeCompiler, node: Any) -> Message:
         "step": {"action": "snapshot", "on_schema_change": "append_new_columns"},
         "snapshot": {
             "duckdb_keys": keys,
+            "nulls_match": isinstance(config.unique_key, list) and _nulls_match(compiler.session),
             "duckdb_now": now,
             "duckdb_updated_at": updated_at,
             "duckdb_id": _hash(context, [*keys, updated_at]),

@@ -16,7 +16,8 @@ from reble._engines.failure import Failure
 from reble.errors import EXIT_CONFIG
 
 _NAME_WITHOUT_PROFILE = "prod"
-_SHOWN_FIELDS = ("role", "warehouse", "location", "path")
+_DATABASE_FIELDS = ("database", "dbname", "project", "catalog")
+_SHOWN_FIELDS = ("role", "warehouse", "location")
 _DIALECTS = ("snowflake", "bigquery", "spark", "databricks", "postgres", "redshift", "trino")
 
 
@@ -66,7 +67,11 @@ def _read_output(settings: Message, file: Path, cli_vars: Message) -> Message:
     output = outputs[name]
     kind = render(output.get("type"))
     schema = render(output.get("schema") or output.get("dataset"))
+    database = render(next((output[key] for key in _DATABASE_FIELDS if key in output), None))
+    if kind == "duckdb" and not database:
+        database = Path(render(output.get("path", ":memory:")).split("?")[0]).stem.strip(":")
     return {
+        "database": database,
         "name": name,
         "profile_name": profile_name,
         "type": kind,
@@ -86,6 +91,7 @@ def read_target(settings: Message, cli_vars: Message) -> Message:
         "settings": {},
         "shown": {},
         **output,
+        "database": str(settings["database"] or output.get("database") or settings["catalog"]),
         "schema": str(output.get("schema") or settings["namespace"]),
     }
 
@@ -100,6 +106,7 @@ def propose(settings: Message) -> Message:
                 "profile": str(file),
                 "is_shared": file == shared,
                 "target": output["name"],
+                "database": output["database"],
                 "namespace": output["schema"],
                 "dialect": output["type"] if output["type"] in _DIALECTS else None,
             }

@@ -9,6 +9,7 @@ from collections import defaultdict
 from collections.abc import Iterable
 from contextlib import suppress
 from functools import cache, cached_property
+from importlib.metadata import version
 from typing import Any
 
 import jinja2
@@ -82,7 +83,14 @@ class Templates:
         """Covers what any template may depend on without naming it."""
         session = self._session
         settings = {key: value for key, value in session.settings.items() if key != "vars"}
-        return digest(settings, session.target, sorted(self._macros), session.config.dispatch)
+        return digest(
+            version("dbt-core"),
+            settings,
+            session.target,
+            sorted(self._macros),
+            session.config.dispatch,
+            session.config.flags,
+        )
 
     @cached_property
     def _of_graph(self) -> str:
@@ -135,6 +143,8 @@ class Templates:
     def reach_of(self, template: str) -> Trace:
         """All that it may use, whatever the warehouse answers."""
         reach = Trace()
+        seen: set[str] = set()
+        environment: list[str | None] = []
         waiting = [(template, True)]
         while waiting:
             text, is_own = waiting.pop()
@@ -148,12 +158,19 @@ class Templates:
                     )
             if not is_own:
                 continue
-            reach.environment.update(filter(None, _first_arguments(text, "env_var")))
+            seen |= words
+            environment += _first_arguments(text, "env_var")
             named = _first_arguments(text, "var")
             variables = set(self._values) if None in named else words & self._values.keys()
             for name in variables - reach.variables:
                 reach.variables.add(name)
                 waiting += [(value, True) for value in _strings_in(self._values[name])]
+        reach.environment.update(filter(None, environment))
+        # A name that is passed on to env_var is most likely written out somewhere.
+        if None in environment:
+            reach.environment.update(
+                word for word in seen if word.isidentifier() and word.isupper()
+            )
         return reach
 
 

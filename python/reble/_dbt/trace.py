@@ -3,11 +3,13 @@
 from __future__ import annotations
 
 import datetime
+from argparse import Namespace
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass, field
 from typing import TYPE_CHECKING, Any
 
+from dbt import flags as flags_module
 from dbt.clients.jinja import MacroGenerator
 from dbt.context import base
 
@@ -81,9 +83,17 @@ class _WatchedDate(datetime.date):
         return _WatchedDatetime.now().date()
 
 
+class _WatchedFlags(Namespace):
+    @property
+    def FULL_REFRESH(self) -> bool:
+        warehouse = current().warehouse
+        return warehouse is not None and warehouse.starts_afresh()
+
+
 def watch_dbt() -> None:
     """dbt has no hooks for these, so its own functions are wrapped."""
     call_macro = MacroGenerator.call_macro
+    flag_object = flags_module.get_flag_obj
     has_var = base.Var.has_var
     datetime_module = base.get_datetime_module_context
 
@@ -100,6 +110,12 @@ def watch_dbt() -> None:
         current().variables.add(str(var_name))
         return has_var(variables, var_name)
 
+    def watched_flags() -> Namespace:
+        flags: Namespace = flag_object()
+        flags.__class__ = _WatchedFlags
+        return flags
+
+    flags_module.get_flag_obj = watched_flags
     MacroGenerator.call_macro = noting_macro
     base.Var.has_var = noting_var
     base.get_datetime_module_context = lambda: {

@@ -10,6 +10,8 @@ from dbt.parser.unit_tests import UnitTestManifestLoader
 from reble._bridge import Message
 from reble._dbt.compiler import Ask, NodeCompiler, Rendering
 from reble._dbt.warehouse import Warehouse
+from reble._engines.failure import Failure
+from reble.errors import EXIT_LINEAGE
 
 
 def _compile(compiler: NodeCompiler, test: Any) -> str:
@@ -30,7 +32,15 @@ def _compile(compiler: NodeCompiler, test: Any) -> str:
 def render_unit_test(compiler: NodeCompiler, test: Any, ask: Ask) -> tuple[Message, Rendering]:
     rendering = compiler.observe(
         compiler.template_of(compiler.parents(test)[0]),
-        Warehouse(compiler.session.settings["catalog"], ask),
+        Warehouse(compiler.session.target["database"], ask),
         lambda: _compile(compiler, test),
     )
+    asked = [question for question in rendering.questions if question["call"] == "columns"]
+    if rendering.problem and asked and not ask(asked[-1]):
+        table = ".".join(asked[-1]["table"])
+        raise Failure(
+            f"it takes its column types from {table}, which is not built yet",
+            f"build it first: reble run --select +{test.model}",
+            code=EXIT_LINEAGE,
+        )
     return {"sql": rendering.sql}, rendering

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import re
+import struct
 from collections.abc import Callable
 from datetime import date, datetime, time
 from decimal import Decimal
@@ -42,13 +43,13 @@ class Warehouse:
 
     def __init__(
         self,
-        catalog: str,
+        database: str,
         ask: Callable[[Message], Any] | None = None,
         own: Table | None = None,
         remembers: bool | None = None,
     ) -> None:
         """`remembers` says whether the table `own` has rows. None: each build replaces them."""
-        self._catalog = catalog
+        self._database = database
         self._ask = ask
         self._own = own and _folded(own)
         self._remembers = remembers
@@ -73,6 +74,12 @@ class Warehouse:
         if self._is_own(table):
             return bool(self._remembers)
         return bool(self._answer(True, call="has", table=table))
+
+    def starts_afresh(self) -> bool:
+        # is_incremental() has been told that there is no table.
+        if self._remembers is None or "is_incremental" in trace.current().calls:
+            return False
+        return bool(self._answer(False, call="afresh"))
 
     def columns(self, table: Table) -> Columns:
         if self._is_own(table) and not self._remembers:
@@ -129,7 +136,7 @@ class Warehouse:
                 for space, name, columns in tables
                 for position, column in enumerate(columns, 1)
             ]
-        values = [", ".join(map(statements.literal, (self._catalog, *row))) for row in rows]
+        values = [", ".join(map(statements.literal, (self._database, *row))) for row in rows]
         blank = ", ".join(["''"] * len(names.split())) + ")) as listing(" + names + ") where false"
         filled = "), (".join(values) + ")) as listing(" + names + ")"
         return f"(select * from (values ({filled if values else blank})"
@@ -137,5 +144,8 @@ class Warehouse:
 
 def _python_value(kind: str, value: Any) -> Any:
     """JSON has no form for these, so the core sends them as text."""
+    # The driver that dbt would use gives a FLOAT with all the digits of a DOUBLE.
+    if kind == "FLOAT" and isinstance(value, float):
+        return struct.unpack("f", struct.pack("f", value))[0]
     read = _READERS.get(re.split(r"[( _]", kind)[0])
     return read(value) if read and isinstance(value, str) else value

@@ -10,7 +10,10 @@ import socket
 import sys
 import threading
 import time
+import warnings
 from contextlib import suppress
+from functools import cache
+from importlib import import_module
 from importlib.metadata import version
 from typing import TYPE_CHECKING, Any
 
@@ -49,7 +52,7 @@ class _Worker:
         return result_of(json.loads(self._lines.readline()))
 
     def _perform(self, operation: str, fields: Message) -> Any:
-        _require_dbt()
+        _import_dbt()
         from reble._dbt.errors import explained
         from reble._dbt.project import CompiledProject
         from reble._dbt.target import propose
@@ -65,7 +68,8 @@ class _Worker:
             return getattr(self._project, operation)()
 
 
-def _require_dbt() -> None:
+@cache
+def _import_dbt() -> None:
     require("a dbt project", "dbt", "dbt_extractor")
     installed = version("dbt-core")
     if not installed.startswith(_TESTED_VERSIONS):
@@ -74,6 +78,8 @@ def _require_dbt() -> None:
             "run: pip install 'reble-cpp[dbt]', or name another Python in REBLE_PYTHON",
             code=EXIT_CONFIG,
         )
+    # Locks between processes would start one more, only to clean up after them.
+    vars(import_module("dbt.mp_context"))["_MP_CONTEXT"] = threading
 
 
 def _end_with(parent: int) -> None:
@@ -90,6 +96,8 @@ def main() -> None:
     os.set_inheritable(_PARENT_DESCRIPTOR, False)
     signal.signal(signal.SIGINT, signal.SIG_DFL)
     threading.Thread(target=_end_with, args=[os.getppid()], daemon=True).start()
+    # They are about dbt and its libraries, and not for our users to act on.
+    warnings.simplefilter("ignore")
     gc.disable()
     with suppress(ConnectionError):
         _Worker(socket.socket(fileno=_PARENT_DESCRIPTOR)).serve()

@@ -102,8 +102,8 @@ Written step_by_rule(Stepper& step) {
         step.job.model.name, join(ignored)));
   if (!step.start || (rule.action == StepRule::Action::Insert && !step.retypes))
     return step.add(step.query_rows());
-  return rule.action == StepRule::Action::Update ? update_matching(step, rule)
-                                                 : replace_matching(step, rule);
+  return rule.action == StepRule::Action::Merge ? update_matching(step, rule)
+                                                : replace_matching(step, rule);
 }
 
 }  // namespace reble

@@ -136,10 +136,8 @@ const UserQuery& query_of_step(const Model& model, bool has_past) {
 }
 
 std::optional<TableState> remembered_state(const BranchView& view, const Model& model) {
-  const auto order = view.record().orders.find(model.table);
   const TableState base = view.parent_of_build(model.table);
-  if (rows_version(base) == 0 || (order != view.record().orders.end() && order->second.afresh))
-    return std::nullopt;
+  if (rows_version(base) == 0 || view.order_for(model.table).afresh) return std::nullopt;
   const auto build = last_build(base, view.record().base_ref);
   return !build || build->memory ? std::optional(base) : std::nullopt;
 }

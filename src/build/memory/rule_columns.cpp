@@ -44,7 +44,7 @@ Fields after_change(const Model& model, const Fields& given, const Fields& earli
   if (rule.on_schema_change == OnSchemaChange::Fail) refuse_any_change(model, given, earlier);
   if (const Strings gone = names_lacking(earlier, given);
       rule.on_schema_change == OnSchemaChange::Ignore && !gone.empty() &&
-      rule.action != StepRule::Action::Update)
+      rule.action != StepRule::Action::Merge)
     throw Error(Exit::BadModel,
                 std::format("its query no longer gives {}, which its table has", join(gone)),
                 "set on_schema_change; or, to start over: reble run --full-refresh " + model.name);

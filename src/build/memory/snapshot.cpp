@@ -114,7 +114,8 @@ class Snapshotter {
     Strings keys;
     Strings matches;
     for (const std::string& key : rule_.keys) {
-      matches.push_back(std::format("t.__key{0} = s.__key{0}", keys.size()));
+      matches.push_back(std::format("t.__key{0} {1} s.__key{0}", keys.size(),
+                                    rule_.nulls_match ? "IS NOT DISTINCT FROM" : "="));
       keys.push_back(std::format("{} AS __key{}", key, keys.size()));
     }
     const std::string source = std::format(

@@ -67,7 +67,9 @@ std::string group_sql(const Scan& scan, const FileGroup& group, const Strings& p
   Strings values;
   Strings names;
   for (const Field& column : scan.state.schema().fields) {
-    values.push_back(with_inherited(scan, group, column, read(column)));
+    // Of a bare column, DuckDB takes max() from the file's bounds, which can_have_nan makes NaN.
+    const std::string sign = column.type.floating() ? "+" : "";
+    values.push_back(sign + with_inherited(scan, group, column, read(column)));
     names.push_back(sql::name(column.name));
   }
   if (!file_column.empty()) {

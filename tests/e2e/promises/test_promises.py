@@ -6,6 +6,7 @@ from contextlib import closing
 
 import pytest
 import strictyaml
+from dbt_project import write_dbt
 from harness import REBLE, ROOT
 from interfaces import fields
 from migrating import OpsProject
@@ -14,6 +15,7 @@ from stored_warehouse import RECORDED
 from tour import take_tour
 
 EVERY_KEY = RECORDED / "every-key.yml"
+EVERY_DBT_KEY = RECORDED / "every-dbt-key.yml"
 # These print no envelope.
 NOT_JSON = {"mcp", "completion"}
 
@@ -57,11 +59,24 @@ def test_every_recorded_config_key_is_still_known(bare):
     assert "unknown" in warning
 
 
+def test_every_recorded_key_of_a_dbt_project_is_still_known(project):
+    write_dbt(project.configure(EVERY_DBT_KEY.read_text() + "unknown: 1\n"))
+    project.reble("branch", "list")
+
+    (warning,) = project.reble("branch", "list")["warnings"]
+
+    assert "unknown" in warning
+
+
 def test_every_documented_config_key_is_recorded():
-    page = (ROOT / "docs/reference/configuration.md").read_text()
-    table = page.split("| Key | Default | Meaning |")[1].split("\n\n")[0]
-    documented = set(re.findall(r"^\| `([\w.]+)`", table, re.MULTILINE))
-    recorded = strictyaml.dirty_load(EVERY_KEY.read_text(), allow_flow_style=True).data
+    pages = [
+        (ROOT / "docs" / page).read_text()
+        for page in ("reference/configuration.md", "guides/dbt.md")
+    ]
+    tables = [page.split("| Key | Default | Meaning |")[1].split("\n\n")[0] for page in pages]
+    documented = set(re.findall(r"^\| `([\w.]+)`", "".join(tables), re.MULTILINE))
+    text = EVERY_KEY.read_text() + EVERY_DBT_KEY.read_text()
+    recorded = strictyaml.dirty_load(text, allow_flow_style=True).data
 
     assert len(documented) > 20
     assert documented - set(dict(fields(recorded))) == set()

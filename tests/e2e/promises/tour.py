@@ -8,6 +8,8 @@ from contextlib import closing
 from datetime import date
 from pathlib import Path
 
+from dbt_project import ORDERS as DBT_ORDERS
+from dbt_project import write_dbt
 from harness import REBLE, ROOT, Project
 from interfaces import printed_json
 from migrating import python_revision, sql_revision
@@ -266,6 +268,28 @@ def nights(step: Tour, project: Project) -> None:
     step(nightly, "no-changes", code=4, when="nothing is published")
 
 
+def with_dbt(step: Tour, project: Project) -> None:
+    write_dbt(
+        project,
+        log="{{ config(materialized='incremental', post_hook='analyze') }} select 1 as n",
+        unread=f"{{{{ config(post_hook='drop table x') }}}} from {DBT_ORDERS}",
+    )
+    exposure = {"type": "dashboard", "depends_on": ["ref('log')"]}
+    sales = {"name": "sales", "label": "Sales", "url": "/sales", "owner": {"name": "Finance"}}
+    audit = {"name": "audit", "owner": {"email": "audit@example.com"}}
+    project.write(
+        "models/uses.yml", json.dumps({"exposures": [exposure | sales, exposure | audit]})
+    )
+    step("init", when="in a dbt project")
+    project.publish("--exclude", "unread")
+    project.edit("log", "1 as n", "2 as n")
+    project.reble("run", "--select", "log")
+    step("diff", when="in a dbt project")
+    project.configure()
+    project.append("log", n=[1])
+    step("init --check", when="dbt has built a table")
+
+
 def take_tour(folder: Path) -> dict[str, dict]:
     step = Tour(folder)
     with closing(step.project) as project:
@@ -278,6 +302,8 @@ def take_tour(folder: Path) -> dict[str, dict]:
         memory(step, step.project)
     with closing(Project(folder / "nights").configure("freshness:\n  raw: 26h\n")) as step.project:
         nights(step, step.project)
+    with closing(Project(folder / "dbt")) as step.project:
+        with_dbt(step, step.project)
     with unpacked(archives()[0], folder / "stored") as step.project:
         for line in ("status", "promote --dry-run", "promote --abort"):
             step(f"{line} --change-set cut", code=None, when="a promote was cut off")

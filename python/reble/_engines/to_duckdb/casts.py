@@ -41,7 +41,12 @@ def rules_for(family: str) -> Rules:
             "json", "variant", "object", "array"
         ):
             node.set("this", filled("json_extract_string(:x, '$')", x=node.this))
-        if isinstance(node, exp.TryCast) and to.is_type(*exp.DataType.NUMERIC_TYPES):
+        is_null = isinstance(node.this.unnest(), exp.Null)
+        if (
+            isinstance(node, exp.TryCast)
+            and to.is_type(*exp.DataType.NUMERIC_TYPES)
+            and not is_null
+        ):
             # DuckDB would read '1_000' and ' 1'.
             stray = r"[_\s]" if family == "trino" and not to.is_type("double", "float") else "_"
             text = f"cast_to_type(regexp_replace({_TEXT}, :stray, '?'), :x)"
@@ -162,7 +167,7 @@ def as_text(value: exp.Expr, family: str, booleans: str = _TEXT) -> exp.Expr:
 def _to_text(node: exp.Cast, family: str) -> exp.Expr:
     text = as_text(node.this, family)
     length = node.to.expressions[0].name if node.to.expressions else ""
-    if not length.isdigit() or family == "spark":
+    if not length.isdigit() or family == "spark" or isinstance(text, exp.Null):
         return text if text.meta.get("is_text") else exp.cast(text, "text")
     if family in ("postgres", "trino"):
         return filled(f"left(:x, {length})", x=text)
