@@ -36,6 +36,7 @@ void add_parameter(CLI::App& app, const Parameter& parameter, Json& arguments) {
     case Parameter::Type::Phrases:
       option = app.add_option_function<Strings>(name, store, help);
       if (!parameter.flags.empty()) option->allow_extra_args(parameter.takes_many);
+      if (parameter.takes_many) option->type_name("A,B");
       break;
     default:
       option = app.add_option_function<Strings>(name, store, help)

@@ -192,6 +192,9 @@ Relation DuckDbSession::stage(const UserQuery& query) {
   // A query may also read files of its own there.
   if (!is_confined_ && (query.sql.contains("'s3://") || query.sql.contains("'gs://")))
     connection_->reach_object_stores(storage_);
+  // Of a file that the query itself reads, min() and max() would be cut short; see scan_sql.
+  if (lower(query.sql).contains("parquet"))
+    connection_->rows("SET GLOBAL disabled_optimizers = 'statistics_propagation'");
   Relation relation;
   if (query.columns_vary) {
     // DuckDB allows such a PIVOT in neither a view nor a prepared statement.

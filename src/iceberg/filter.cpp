@@ -92,6 +92,7 @@ Domain column_domain(const Field& field, const ColumnStats* stats) {
   Domain domain{.low = bound_of(field.type, stats->lower),
                 .high = bound_of(field.type, stats->upper),
                 .nulls = stats->nulls != 0};
+  if (field.type.is_wide_decimal()) domain.low = domain.high = {};
   if (is_nan(domain.low) || is_nan(domain.high)) return {};  // Early writers let NaN into bounds.
   domain.others = !stats->values || stats->nulls != stats->values;
   domain.nans = domain.others && field.type.floating() && stats->nans != 0;

@@ -47,6 +47,8 @@ struct Type {
   [[nodiscard]] bool nested() const {
     return kind == Kind::Struct || kind == Kind::List || kind == Kind::Map;
   }
+  // DuckDB reports wrong bounds for these, so we write none, and trust none: 1.0.0 wrote them.
+  [[nodiscard]] bool is_wide_decimal() const { return kind == Kind::Decimal && size > 18; }
   [[nodiscard]] bool floating() const { return kind == Kind::Float || kind == Kind::Double; }
   // "long", "decimal(9, 2)", "list<struct<a: int>>". Shows no field ids.
   [[nodiscard]] std::string text() const;

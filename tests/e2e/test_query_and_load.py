@@ -151,3 +151,25 @@ def test_the_largest_float_comes_from_the_rows_and_not_from_a_files_bounds(proje
     for table in ("raw", "copied"):
         assert project.query(f"select max(plain), min(plain) from {table}") == [(4.0, 0.5)]
         assert project.query(f"select isnan(max(odd)), min(odd) from {table}") == [(True, 1.0)]
+
+
+def test_the_least_and_greatest_text_are_whole(project):
+    texts = ["abcdefghijkl", "abcdefghzzzz"]
+    project.append("raw", s=texts)
+    pq.write_table(pa.table({"s": texts}), project.root / "texts.parquet")
+    project.model("of_table", "select min(s) as least, max(s) as most from raw")
+    project.publish()
+    project.model("of_file", "select min(s) as least, max(s) as most from 'texts.parquet'")
+    project.publish()
+
+    assert project.rows("of_table") == project.rows("of_file") == [tuple(texts)]
+    assert project.query("from raw where s = (select max(s) from raw)") == [(texts[1],)]
+
+
+def test_no_reader_passes_over_a_file_by_wrong_bounds_of_a_wide_decimal(project):
+    value = "case when i < 299998 then 500 when i = 299998 then 3 else 90000 end::decimal(38, 2)"
+    project.model("wide", f"select {value} as x from range(300000) t(i)")
+    project.publish()
+
+    assert project.query("select count(*) from wide where x > 1000") == [(1,)]
+    assert project.table("wide").scan(row_filter="x > 1000.00").to_arrow().num_rows == 1

@@ -67,7 +67,7 @@ class StatsReader {
       if (reported.value("has_nan", "") != "false") return;
       column.nans = 0;
     }
-    if (lowest && highest && mode.bound_length > 0) {
+    if (lowest && highest && mode.bound_length > 0 && !field.type.is_wide_decimal()) {
       set_bounds(column, field.type, from_text(field.type, *lowest),
                  from_text(field.type, *highest), mode.bound_length);
     }

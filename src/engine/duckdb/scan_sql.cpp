@@ -67,9 +67,7 @@ std::string group_sql(const Scan& scan, const FileGroup& group, const Strings& p
   Strings values;
   Strings names;
   for (const Field& column : scan.state.schema().fields) {
-    // Of a bare column, DuckDB takes max() from the file's bounds, which can_have_nan makes NaN.
-    const std::string sign = column.type.floating() ? "+" : "";
-    values.push_back(sign + with_inherited(scan, group, column, read(column)));
+    values.push_back(with_inherited(scan, group, column, read(column)));
     names.push_back(sql::name(column.name));
   }
   if (!file_column.empty()) {
@@ -105,6 +103,11 @@ std::string scan_sql(Connection& connection, Storage& storage, const Scan& scan,
     for (const FileGroup& group :
          identified_groups(connection, scan.state.table->metadata, paths)) {
       parts.push_back(group_sql(scan, group, paths, deletes, file_column));
+    }
+    // Of one file alone, DuckDB takes min() and max() from its bounds: 8 bytes of a text, or NaN.
+    if (scan.tasks.size() == 1) {
+      const size_t width = scan.state.schema().fields.size() + (file_column.empty() ? 0 : 1);
+      parts.push_back(std::format("SELECT {} WHERE false", join(Strings(width, "NULL"))));
     }
     return join(parts, " UNION ALL ");
   } catch (const Error& error) {

@@ -18,7 +18,9 @@ REPLIES = RECORDED / "replies.jsonl"
 # Scripts compare these fields with fixed words.
 ENUMERATED = re.compile(r"\b(events|status|kind|role|via|key_source|direction|would)$|^command$")
 OPTION = re.compile(
-    r"^  (?:(-\w),)? {1,8}(--[\w-]+)(?: ([A-Z,]+\b(?: \.\.\.)?))?(.*(?:\n {20}.*)*)", re.MULTILINE
+    r"^  (?:(-\w),)? {1,8}(--[\w-]+)(?:, (--[\w-]+))?"
+    r"(?: ([A-Z,]+\b(?: \.\.\.)?))?(.*(?:\n {20}.*)*)",
+    re.MULTILINE,
 )
 LISTED_NAMES = re.compile(r"^  (\w[\w-]*(?:, [\w-]+)*)", re.MULTILINE)
 
@@ -33,8 +35,8 @@ def command_line(project: Project, program: Path, *words: str) -> Iterator[str]:
     yield command
     for position, name in enumerate(LISTED_NAMES.findall(sections.get("POSITIONALS", "")), 1):
         yield f"{command} argument {position}: {name}"
-    for short, long, value, meaning in OPTION.findall(sections["OPTIONS"]):
-        for flag in filter(None, (short, long)):
+    for short, long, alias, value, meaning in OPTION.findall(sections["OPTIONS"]):
+        for flag in filter(None, (short, long, alias)):
             yield f"{command} {flag} {value}".strip()
         for choices in re.findall(r"One of: (.*?)\.", " ".join(meaning.split())):
             yield from (f"{command} {long} = {choice}" for choice in choices.split(", "))
