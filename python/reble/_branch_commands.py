@@ -35,6 +35,8 @@ class BranchCommands(Project):
         exclude: Names | None = None,
         full_refresh: Names | None = None,
         restate: str | None = None,
+        incremental: str | None = None,
+        verify: bool = False,
         keep_going: bool = False,
         expect: Sequence[str] | str | None = None,
         tolerance: float | None = None,
@@ -60,6 +62,8 @@ class BranchCommands(Project):
             exclude=as_names(exclude),
             full_refresh=as_names(full_refresh),
             restate=restate,
+            incremental=incremental,
+            verify=verify,
             keep_going=keep_going,
             expect=as_names(expect),
             tolerance=tolerance,
@@ -141,6 +145,23 @@ class BranchCommands(Project):
             exclude=as_names(exclude),
             no_migrations=no_migrations,
             engine=engine,
+            variables=as_assignments(variables),
+        )
+
+    def explain(
+        self,
+        model: str,
+        *,
+        change_set: str | None = None,
+        branch: str | None = None,
+        variables: Variables | None = None,
+    ) -> Envelope:
+        """Say how a model is kept up to date, or what prevents an increment."""
+        return self.command(
+            "explain",
+            model=model,
+            change_set=change_set,
+            branch=branch,
             variables=as_assignments(variables),
         )
 

@@ -221,7 +221,8 @@ BaselineTable Baseline::build(const Model& model, const Provenance& published, i
   const BuildSite site{{*scratch_, workspace_.warehouse.storage, [at_ms] { return at_ms; }},
                        workspace_.engine,
                        workspace_.sources,
-                       unheard_};
+                       unheard_,
+                       workspace_.increments};
   scratch_->open(model.table);
   // An unedited model keeps the branch's build as its draft. Below a refactoring, its inputs turn
   // out to hold the same rows, and so its query is not run again.

@@ -7,6 +7,7 @@
 #include "build/describe.h"
 #include "build/late_model.h"
 #include "build/situation.h"
+#include "build/verify.h"
 #include "publish/promote_log.h"
 
 namespace reble {
@@ -69,6 +70,26 @@ Attempt attempt(const BuildJob& job) {
   std::unreachable();
 }
 
+bool goes_without_saying(const ModelResult& result) {
+  const Cause cause = result.plan.why_in_full->cause;
+  return result.model->kind != ModelKind::Incremental &&
+         (cause == Cause::TooSmall || cause == Cause::Forced || result.plan.reason.is_edit());
+}
+
+// Before a result that was reached by a shortcut is committed.
+void check_shortcut(const BuildJob& job, const TableWrite& write) {
+  const bool is_shortcut =
+      job.plan.way == Way::Patch ||
+      (job.plan.way == Way::Restamp && !has_memory(job.model.kind) && !job.model.render);
+  if (!is_shortcut || !job.site.increments.verifies) return;
+  try {
+    verify(job, write);
+  } catch (const Error&) {
+    write.remove_files(job.site.warehouse.storage);
+    throw;
+  }
+}
+
 Json fields_of(const Model& model) {
   return {{"model", model.name}, {"kind", name_of(model.kind)}};
 }
@@ -80,9 +101,14 @@ std::string ModelResult::explanation() const {
   // That its inputs have changed is beside the point, once they turn out to hold the same rows.
   if (plan.way != Way::Restamp || error) parts.push_back(plan.reason.words());
   for (const Reason& finding : findings) parts.push_back(finding.words());
-  if (!error && plan.why_in_full && plan.why_in_full != plan.reason)
+  if (!error && plan.why_in_full && plan.why_in_full != plan.reason && !goes_without_saying(*this))
     parts.push_back("in full, since " + plan.why_in_full->words());
   return join(parts, "; ");
+}
+
+std::optional<std::string> ModelResult::why_in_full() const {
+  if (!ran || plan.way < Way::Load) return std::nullopt;
+  return plan.why_in_full.value_or(plan.reason).words();
 }
 
 void ModelBuilder::carry_out(const Model& model, Demand demand, ModelResult& result,
@@ -112,6 +138,10 @@ void ModelBuilder::carry_out(const Model& model, Demand demand, ModelResult& res
       result.plan = decide(model, situation, demand);
       continue;
     }
+    check_shortcut(job, written->write);
+    // The query may have run after midnight, and an increment must know the date behind the rows.
+    if (plan.way == Way::Rebuild && provenance.day != day_read_by(site_, *subject, plan.engine))
+      provenance.day.clear();
     add_descriptions(job, demand, written->write, provenance);
     commit_write(site_.warehouse, view_, written->write, provenance, run_);
     result.rows += written->write.rows_written();

@@ -24,6 +24,7 @@ struct ModelResult {
   }
   // Why it ran or was skipped, and how.
   [[nodiscard]] std::string explanation() const;
+  [[nodiscard]] std::optional<std::string> why_in_full() const;
 };
 
 // Builds models as one branch sees the warehouse, for one run. Thread-safe.

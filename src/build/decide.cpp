@@ -120,13 +120,19 @@ std::vector<Start> starts_to_restamp(const Model& model, const Situation& situat
 }
 
 Finding why_no_patch(const Model& model, const Situation& situation, const Demand& demand,
-                     const Reason& reason) {
+                     const BuildPlan& plan) {
   if (demand.insists && demand.insists->cause == Cause::Forced) return demand.insists;
   if (situation.order.afresh) return Reason{Cause::Afresh};
-  if (!reason.is_stale()) return reason;
-  if (Finding why = why_no_shortcut(model, situation)) return why;
+  if (!plan.reason.is_stale() && plan.reason.cause != Cause::NewDay) return plan.reason;
+  const IncrementUse use = situation.increments.use_for(model);
+  if (use == IncrementUse::Never) return Reason{Cause::TurnedOff};
   if (Finding why = why_no_start(model, situation.base)) return why;
-  if (model.query.columns_vary) return Reason{Cause::Construct, "it has a PIVOT"};
+  if (use == IncrementUse::Auto && !plan.is_large) return Reason{Cause::TooSmall};
+  if (Finding why = why_never_patched(model, plan.engine, situation.has_default_collation))
+    return why;
+  if (!situation.base.build->engine.empty()) return Reason{Cause::BuiltOnOtherEngine};
+  if (model.facts.clock == ClockUse::Day && situation.base.build->day.empty())
+    return Reason{Cause::DayUnrecorded};
   const auto tried = demand.ruled_out.find(Way::Patch);
   return tried == demand.ruled_out.end() ? Finding() : tried->second;
 }
@@ -199,6 +205,25 @@ Reason judge_sql(const Model& model, const TableFacts& table) {
   return {table.last_promoted || table.git_had_model ? Cause::OtherWriter : Cause::UnknownSql};
 }
 
+std::optional<Reason> why_never_patched(const Model& model, EngineKind engine,
+                                        bool has_default_collation) {
+  if (!abilities_of(engine).is_embedded)
+    return Reason{Cause::OnOtherEngine, abilities_of(engine).title};
+  // The date is recorded with a build, and so is an input like any other.
+  std::set<std::string> untracked = model.facts.untracked;
+  if (model.facts.clock == ClockUse::Day)
+    std::erase_if(untracked, [](const std::string& call) {
+      return clock_use_of(trim(call, "()")) == ClockUse::Day;
+    });
+  if (!untracked.empty()) return Reason{Cause::Untracked, join(untracked)};
+  if (model.refresh_always) return Reason{Cause::HasRefreshAlways};
+  if (has_default_collation) return Reason{Cause::DefaultCollation};
+  if (model.query.columns_vary) return Reason{Cause::Construct, "it has a PIVOT"};
+  // Its SQL may be other than that which gave the table's rows.
+  if (model.render) return Reason{Cause::Construct, "its SQL is known only when it is built"};
+  return std::nullopt;
+}
+
 // One that is missing has not changed: this machine may just lack it.
 Strings changed_files(const Properties& now, const Provenance& build) {
   Strings changed;
@@ -237,15 +262,12 @@ BuildPlan decide(const Model& declared, const Situation& situation, const Demand
     if (!plan.starts.empty()) return plan;
   }
   plan.way = Way::Rebuild;
-  if (model.kind != ModelKind::Incremental) return plan;
-  if (!engine.is_embedded) {
-    plan.why_in_full = {Cause::OnOtherEngine, engine.title};
-  } else if (situation.base.has_rows) {
-    plan.why_in_full = why_no_patch(model, situation, demand, plan.reason);
-    if (plan.why_in_full) return plan;
-    plan.way = Way::Patch;
-    plan.starts = {Start::Base};
-  }
+  if (!situation.base.has_rows) return plan;
+  plan.is_large = situation.values_at_stake >= situation.increments.least_values;
+  plan.why_in_full = why_no_patch(model, situation, demand, plan);
+  if (plan.why_in_full) return plan;
+  plan.way = Way::Patch;
+  plan.starts = {Start::Base};
   return plan;
 }
 

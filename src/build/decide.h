@@ -1,5 +1,6 @@
 #pragma once
 
+#include "build/increment_policy.h"
 #include "build/reason.h"
 #include "publish/provenance.h"
 
@@ -41,6 +42,8 @@ struct Situation {
 
   EngineKind usual_engine = EngineKind::DuckDb;
   bool has_default_collation = false;
+  IncrementPolicy increments;
+  int64_t values_at_stake = 0;  // In its inputs and its table.
 
   [[nodiscard]] const TableFacts& current() const { return draft ? *draft : base; }
   [[nodiscard]] const Model& as_known(const Model& model) const {
@@ -78,8 +81,9 @@ struct BuildPlan {
   Reason reason;
   EngineKind engine = EngineKind::DuckDb;
   std::vector<Start> starts;          // The earlier builds that a shortcut may take, best first.
-  std::optional<Reason> why_in_full;  // For a model that asks to be patched.
-  std::optional<Reason> refusal;      // Why the plan may not be carried out.
+  std::optional<Reason> why_in_full;  // For a rebuild of rows that the table had.
+  bool is_large = false;
+  std::optional<Reason> refusal;  // Why the plan may not be carried out.
 };
 
 // Pure: it needs no engine and no catalog.
@@ -87,6 +91,9 @@ BuildPlan decide(const Model& declared, const Situation& situation, const Demand
 
 // Its first step: whether this state of the table came from the model's present SQL.
 Reason judge_sql(const Model& model, const TableFacts& table);
+// What rules an increment out, whatever has changed.
+std::optional<Reason> why_never_patched(const Model& model, EngineKind engine,
+                                        bool has_default_collation);
 // The files that are there, and are not as the build read them.
 Strings changed_files(const Properties& now, const Provenance& build);
 

@@ -66,7 +66,7 @@ Attempt describe_only(const BuildJob& job) {
     target.spec_id = state.table->metadata.default_spec_id;
     target.sort_order_id = state.table->metadata.default_sort_order_id;
   }
-  return Written{{.target = target, .start = state, .memory = build.memory}};
+  return Written{{.target = target, .start = state, .memory = build.memory, .kept = build.kept}};
 }
 
 void add_descriptions(const BuildJob& job, const Demand& demand, TableWrite& write,

@@ -59,8 +59,14 @@ class Schedule {
 void warn_of_full_builds(const std::vector<ModelResult>& results, Report& report) {
   std::map<std::string, Strings> models_by_cause;
   for (const ModelResult& result : results) {
-    if (result.plan.why_in_full && !result.error)
-      models_by_cause[result.plan.why_in_full->words()].push_back(result.model->name);
+    const std::optional<Reason>& why = result.plan.why_in_full;
+    if (!why || result.error || why->cause == Cause::TurnedOff) continue;
+    const Model& model = *result.model;
+    if (model.kind == ModelKind::Incremental || model.incremental == IncrementUse::Always) {
+      models_by_cause[why->words()].push_back(model.name);
+    } else if (why->cause == Cause::RowsMissing || why->cause == Cause::ValueFailed) {
+      report.warn(std::format("{} was rebuilt in full: {}", model.name, why->words()));
+    }
   }
   for (const auto& [cause, models] : models_by_cause)
     report.warn(std::format(

@@ -53,7 +53,7 @@ void check_written_key(EngineSession& session, Storage& storage, const TableWrit
   try {
     check_key_is_unique(session, written, key);
   } catch (const Error&) {
-    for (const DataFile& file : write.added) storage.remove(file.path);
+    write.remove_files(storage);
     throw;
   }
 }

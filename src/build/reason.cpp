@@ -48,6 +48,9 @@ CauseGroup group_of(Cause cause) {
     case OnlyNewFiles:
     case OnlyChangedFiles:
     case OnlyGroups:
+    case FromKeptRows:
+    case RowsKeptAnew:
+    case ComputedWhole:
     case RowsAdded:
     case RowsReplaced:
     case RowsRemoved:
@@ -67,9 +70,16 @@ CauseGroup group_of(Cause cause) {
     case SqlEdited:
     case ShapeChanged:
     case InputNotAsRead:
-    case InputRewritten:
+    case BuiltOnOtherEngine:
+    case DayUnrecorded:
+    case TurnedOff:
+    case TooSmall:
+    case CostsMore:
+    case OrderIsRead:
     case Construct:
-    case IncrementFailed: return CauseGroup::Other;
+    case NotUnderstood:
+    case ValueFailed:
+    case RowsMissing: return CauseGroup::Other;
   }
   std::unreachable();
 }
@@ -116,6 +126,9 @@ std::string Reason::words() const {
     case OnlyChangedFiles: return "only the files that changed were read";
     case OnlyGroups:
       return std::format("only {} of ({}) computed again", counted(count, "value"), subject);
+    case FromKeptRows: return "only the change was taken into its kept rows";
+    case RowsKeptAnew: return "all rows were read once, to keep what the next increment needs";
+    case ComputedWhole: return subject + ", so that was computed over all rows";
     case RowsAdded: return counted(count, "row") + " added";
     case RowsReplaced: return counted(count, "row") + " replaced";
     case RowsRemoved: return counted(count, "row") + " removed";
@@ -140,9 +153,16 @@ std::string Reason::words() const {
     case ShapeChanged: return "its table's columns or layout have changed";
     case InputNotAsRead:
       return subject + " has other columns now, or the snapshot that it was built from is gone";
-    case InputRewritten: return subject + " was rewritten";
+    case BuiltOnOtherEngine: return "its rows were computed on another engine";
+    case DayUnrecorded: return "its build did not record the date";
+    case TurnedOff: return "incremental is never";
+    case TooSmall: return "it is too small for an increment to pay";
+    case CostsMore: return "an increment would cost more";
+    case OrderIsRead: return subject + " may rely on its ORDER BY";
     case Construct: return subject;
-    case IncrementFailed: return "processing the changes failed: " + subject;
+    case NotUnderstood: return std::format("its SQL was not understood ({})", subject);
+    case ValueFailed: return "a value could not be computed where old rows met new ones";
+    case RowsMissing: return "its table lacks rows that its query gives on the old inputs";
   }
   std::unreachable();
 }

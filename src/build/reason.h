@@ -57,6 +57,9 @@ enum class Cause : uint8_t {
   OnlyNewFiles,
   OnlyChangedFiles,
   OnlyGroups,  // `count` values of it, a list of columns.
+  FromKeptRows,
+  RowsKeptAnew,
+  ComputedWhole,  // It is the construct.
 
   // What a step did, to `count` rows or intervals.
   RowsAdded,
@@ -82,9 +85,16 @@ enum class Cause : uint8_t {
   SqlEdited,
   ShapeChanged,
   InputNotAsRead,
-  InputRewritten,
-  Construct,  // It is what the analysis of the query says.
-  IncrementFailed,
+  BuiltOnOtherEngine,
+  DayUnrecorded,
+  TurnedOff,
+  TooSmall,
+  CostsMore,
+  OrderIsRead,    // It is the reader.
+  Construct,      // It is what the analysis of the query says.
+  NotUnderstood,  // It is the engine's message.
+  ValueFailed,
+  RowsMissing,
 };
 
 enum class CauseGroup : uint8_t { Edit, OwnTable, Upstream, Time, Other };

@@ -11,8 +11,9 @@ Attempt restamp(const BuildJob& job) {
       if (build->memory) note_sources(job, *build->memory);
       const PreparedTable target{state.table, state.schema_id, build->spec_id,
                                  build->sort_order_id};
-      return Written{{.target = target, .start = state, .memory = build->memory},
-                     std::move(*findings)};
+      return Written{
+          {.target = target, .start = state, .memory = build->memory, .kept = build->kept},
+          std::move(*findings)};
     }
   }
   return std::unexpected(Reason{Cause::InputsDiffer});

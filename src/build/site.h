@@ -1,6 +1,7 @@
 #pragma once
 
 #include "base/report.h"
+#include "build/increment_policy.h"
 #include "project/sources.h"
 #include "publish/branch_view.h"
 
@@ -12,6 +13,7 @@ struct BuildSite {
   Engine& engine;
   ProjectSources& sources;
   Report& report;
+  IncrementPolicy increments;
 
   // By which provenance tells this project from others in the same catalog.
   [[nodiscard]] const std::string& project_name() const {

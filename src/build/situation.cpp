@@ -2,6 +2,7 @@
 
 #include "build/engine_choice.h"
 #include "build/late_model.h"
+#include "iceberg/scan.h"
 #include "publish/restate.h"
 
 namespace reble {
@@ -65,6 +66,18 @@ std::string day_read_by(const BuildSite& site, const Model& model, EngineKind en
                                             : "";
 }
 
+int64_t values_at_stake(const BranchView& view, const Model& model) {
+  const TableState own = view.read(model.table);
+  int64_t values = own.table ? rows_recorded(own) * std::ssize(own.schema().fields) : 0;
+  for (const Input& input : model.inputs) {
+    const TableState state = view.read(input.table);
+    if (!state.table) continue;
+    const auto is_read = [&](const Field& column) { return model.facts.may_read(column.name); };
+    values += rows_recorded(state) * std::ranges::count_if(state.schema().fields, is_read);
+  }
+  return values;
+}
+
 Situation observe(const BuildSite& site, const BranchView& view, const Model& model) {
   const EngineOptions& options = site.engine.options();
   Situation situation{
@@ -73,7 +86,8 @@ Situation observe(const BuildSite& site, const BranchView& view, const Model& mo
       .base_token = view.anchor_token(model.table),
       .now_ms = site.warehouse.clock(),
       .usual_engine = usual_engine(options),
-      .has_default_collation = options.settings_that_shape_rows().contains("default_collation")};
+      .has_default_collation = options.settings_that_shape_rows().contains("default_collation"),
+      .increments = site.increments};
   situation.order = view.order_for(model.table);
   const TableState current = view.read(model.table);
   const bool has_draft = view.has_built(model.table);
@@ -106,6 +120,7 @@ Situation observe(const BuildSite& site, const BranchView& view, const Model& mo
       std::ranges::any_of(situation.inputs, [&](const auto& input) {
         return input.second != input_version(view.anchored(input.first), model.facts);
       });
+  situation.values_at_stake = values_at_stake(view, known);
   situation.files = versions_of_files(site, known);
   for (const std::string& file : changed_files(situation.files, *build)) {
     if (site.git().is_in_checkout(file)) situation.files_in_checkout.insert(file);

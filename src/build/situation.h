@@ -8,6 +8,9 @@ namespace reble {
 
 Situation observe(const BuildSite& site, const BranchView& view, const Model& model);
 
+// About how many values a full build reads and writes.
+int64_t values_at_stake(const BranchView& view, const Model& model);
+
 // What a refresh would find, as this branch sees the warehouse.
 Reason check_staleness(const BuildSite& site, const BranchView& view, const Model& model);
 

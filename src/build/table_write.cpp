@@ -39,11 +39,16 @@ int64_t TableWrite::rows_written() const {
   return rows;
 }
 
+void TableWrite::remove_files(Storage& storage) const {
+  for (const DataFile& file : added) storage.remove(file.path);
+}
+
 void commit_write(const Warehouse& warehouse, const BranchView& view, const TableWrite& write,
                   Provenance provenance, const RunIdentity& run) {
   const Table& known = *write.target.table;
   const BranchRecord& record = view.record();
   provenance.memory = write.memory;
+  provenance.kept = write.kept;
   provenance.spec_id = write.target.spec_id;
   provenance.sort_order_id = write.target.sort_order_id;
   commit_or_remove(warehouse, write.added, [&](Transaction& transaction) {

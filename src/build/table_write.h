@@ -24,8 +24,11 @@ struct TableWrite {
   std::vector<DataFile> added;      // Data files and delete files.
   std::set<std::string> removed;    // Likewise, of those that `start` has.
   std::optional<MemoryRecord> memory;
+  std::vector<KeptRows> kept;
 
   [[nodiscard]] int64_t rows_written() const;
+  // For one that will not be committed. Kept rows may be an earlier build's, so they stay.
+  void remove_files(Storage& storage) const;
 };
 
 // The only place where a build is committed. It becomes the branch's head, parented on the base so

@@ -34,7 +34,7 @@ Strings values_of(const Command& command, const Parameter& parameter, const Call
   const auto is_one_of = [&](const Strings& names) {
     return std::ranges::contains(names, parameter.name);
   };
-  if (is_one_of({"models", "exclude", "tables", "table", "source"}) ||
+  if (is_one_of({"model", "models", "exclude", "tables", "table", "source"}) ||
       (command.name == "lineage" && parameter.flags.empty()))
     return model_names(caller);
   if (is_one_of({"branch", "name", "from_ref", "against"}))

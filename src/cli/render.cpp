@@ -33,6 +33,7 @@ class Renderer {
         {"log", &Renderer::log},
         {"revert", &Renderer::revert},
         {"estimate", &Renderer::estimate},
+        {"explain", &Renderer::explain},
         {"lineage", &Renderer::lineage},
         {"query", &Renderer::query},
         {"load", &Renderer::load},
@@ -300,6 +301,8 @@ class Renderer {
          counted(data_.at("est_input_rows"), "input row"),
          counted(data_.at("est_bytes_read"), "byte"));
   }
+
+  void explain() { text_ = render_explanation(data_, style_); }
 
   void lineage() { text_ = render_lineage(data_, lower(arguments_.text("format")), style_); }
 

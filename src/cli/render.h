@@ -23,6 +23,7 @@ std::string render_migrations(const Json& data, std::string_view verb, const Sty
 // The "checks" of any reply's data. Unless `in_full`, those that passed are only counted.
 std::string render_checks(const Json& data, bool in_full, bool with_blocking_rows,
                           const Style& style);
+std::string render_explanation(const Json& data, const Style& style);
 std::string render_dbt_account(const Json& account, const Style& style);
 // A status's "health", and its "inputs" or a check's "freshness".
 std::string render_health(const Json& health, const Style& style);

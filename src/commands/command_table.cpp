@@ -47,25 +47,34 @@ std::vector<Command> loop_commands() {
        .summary = "Build edited models and their descendants on a branch",
        .job = job::kChange,
        .example = "reble run --models orders",
-       .manual =
-           "Models are .sql files with one SELECT each. This builds the new and edited ones, "
-           "and what reads them, on the change-set's data "
-           "branch, which production's readers never see. Inputs are pinned by the first run "
-           "and stay pinned. A repeated run builds only what is "
-           "out of date, so after a failure mend the file and run again. A descendant is "
-           "skipped if nothing that it reads has changed. Under the "
-           "change-set 'main' it builds and then publishes to production at once; "
-           "so does a refresh under the change-set 'local' given explicitly, which leaves "
-           "edited models out. "
-           "On a branch it also rehearses the pending schema revisions, and reports the data "
-           "checks in checks[]. "
-           "Returns results[] with each model's status (ran, skipped or error), reason, "
-           "mode (full, incremental or step), rows_written and error, or only a status starting "
-           "'empty scope' when there is nothing to do. Next: diff.",
+       .manual = "Models are .sql files with one SELECT each. This builds the new and edited ones, "
+                 "and what reads them, on the change-set's data "
+                 "branch, which production's readers never see. Inputs are pinned by the first run "
+                 "and stay pinned. A repeated run builds only what is "
+                 "out of date, so after a failure mend the file and run again. A descendant is "
+                 "skipped if nothing that it reads has changed. Under the "
+                 "change-set 'main' it builds and then publishes to production at once; "
+                 "so does a refresh under the change-set 'local' given explicitly, which leaves "
+                 "edited models out. "
+                 "On a branch it also rehearses the pending schema revisions, and reports the data "
+                 "checks in checks[]. "
+                 "Returns results[] with each model's status (ran, skipped or error), reason, "
+                 "mode (full, incremental or step), why_full, rows_written and error, or only a "
+                 "status starting "
+                 "'empty scope' when there is nothing to do. Next: diff.",
        .parameters = selecting(
            {{"force", "--force", Flag,
              "Rebuild in full, with no skips, even models that are up to date; all of them unless "
              "models are named."},
+            {.name = "incremental",
+             .flags = "--incremental",
+             .help = "When to compute only what the inputs' changes affect: where that costs less, "
+                     "wherever it is possible, or not at all. Default: each model's header, else "
+                     "compute_policy.incremental.",
+             .choices = increment_use_names()},
+            {"verify", "--verify", Flag,
+             "Also run the whole query of each model that is skipped or built by an increment, and "
+             "fail the model if its rows would differ."},
             {"dry_run", "--dry-run", Flag,
              "Show the scope and check each query's tables and columns. Reads no rows and writes "
              "nothing."},
@@ -119,6 +128,7 @@ std::vector<Command> loop_commands() {
                  "models that look too large for its memory and disk.",
        .parameters = selecting({engine(kBuildEngine)}),
        .handler = handlers::estimate},
+      explain_command(),
       {.name = "lineage",
        .summary = "Show what a model or column comes from, and what reads it",
        .job = job::kInspect,

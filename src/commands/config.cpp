@@ -195,6 +195,8 @@ Config load_config(const fs::path& file, const std::string& profile, const Envir
       .preferred = engine_named(tree.choice("compute_policy.prefer", engine_names()))
                        .value_or(EngineKind::DuckDb),
       .spark = read_spark(tree, config)};
+  config.increments.usual =
+      increment_use_named(tree.choice("compute_policy.incremental", increment_use_names())).value();
   config.migrations = {
       .meta_space = tree.text("migrations.meta_namespace", config.migrations.meta_space),
       .folder = (config.root / tree.text("migrations.path", "migrations")).lexically_normal(),

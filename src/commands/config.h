@@ -24,6 +24,7 @@ struct Config {
   bool git_sync = true;
   BranchSettings branching;
   EngineOptions engine;
+  IncrementPolicy increments;
   MigrationSettings migrations;
   LeaseSettings leases;
   std::optional<double> revert_days;

@@ -17,14 +17,15 @@ struct Context::Parts {
   Parts(Context& context, const Config& config)
       : baseline(config.dbt ? dbt_baseline(context, config) : sql_baseline(context, config)),
         sources(config.dbt ? dbt_loader(context, config) : sql_loader(context, config), *baseline),
-        workspace{{context.warehouse(), context.engine(), sources, context.report()},
-                  config.branching,
-                  {.user = context.user(),
-                   .author = first_property(context.caller_.environment,
-                                            {"REBLE_AUTHOR", "GITHUB_ACTOR", "GITLAB_USER_LOGIN"},
-                                            context.user()),
-                   .leases = config.leases},
-                  [&] { return context.migrator(Arguments(Json::object())); }} {
+        workspace{
+            {context.warehouse(), context.engine(), sources, context.report(), config.increments},
+            config.branching,
+            {.user = context.user(),
+             .author = first_property(context.caller_.environment,
+                                      {"REBLE_AUTHOR", "GITHUB_ACTOR", "GITLAB_USER_LOGIN"},
+                                      context.user()),
+             .leases = config.leases},
+            [&] { return context.migrator(Arguments(Json::object())); }} {
     if (config.dbt) workspace.loaded_tests = [&] { return context.dbt()->unit_tests(); };
   }
 
@@ -189,6 +190,8 @@ bool Context::may_have_models() {
 Workspace Context::workspace_for(const Arguments& arguments) {
   Workspace own = workspace();
   own.actor.leases = leases(arguments);
+  own.increments.chosen = increment_use_named(arguments.text("incremental"));
+  own.increments.verifies = arguments.flag("verify");
   own.migrator = [this, arguments] { return migrator(arguments); };
   return own;
 }

@@ -11,6 +11,7 @@ std::vector<Command> review_commands();
 std::vector<Command> upkeep_commands();
 Command copy_command();
 Command test_command();
+Command explain_command();
 Parameter lease_wait();
 Parameter variables();
 Parameter selection(const std::string& effect);

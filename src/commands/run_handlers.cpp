@@ -124,6 +124,7 @@ Json to_json(const ModelResult& result) {
           {"sql", result.ran && model.kind != ModelKind::Seed ? Json(model.text()) : Json()},
           {"reason", result.explanation()},
           {"mode", result.ran ? Json(result.mode()) : Json()},
+          {"why_full", or_null(result.why_in_full())},
           {"engine", result.ran ? Json(name_of(result.plan.engine)) : Json()}};
 }
 

@@ -105,13 +105,17 @@ std::optional<size_t> first_unequal_column(RowCursor& first, RowCursor& second,
   return std::nullopt;
 }
 
-bool cancel_equal_rows(RowCursor& first, RowCursor& second, const ColumnPairs& columns) {
+bool cancel_equal_rows(RowCursor& first, RowCursor& second, const ColumnPairs& columns,
+                       double largest_share) {
   const int64_t total = first.rows_left() + second.rows_left();
   std::vector<uint8_t> marks;
   for (size_t stride = kLongestStride; first.rows_left() > 0 && second.rows_left() > 0;) {
     const int64_t unpaired = first.rows_set_aside() + second.rows_set_aside();
     const int64_t paired = total - first.rows_left() - second.rows_left() - unpaired;
     if (unpaired > total / 3 || (unpaired > total / 32 && paired < unpaired / 100)) return false;
+    if (unpaired > total / 100 &&
+        static_cast<double>(unpaired) > largest_share * static_cast<double>(unpaired + paired))
+      return false;
 
     mark_unequal_rows(first, second, columns, stride, marks);
     stride = std::min(stride * 2, kLongestStride);

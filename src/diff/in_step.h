@@ -47,7 +47,9 @@ std::optional<size_t> first_unequal_column(RowCursor& first, RowCursor& second,
                                            const ColumnPairs& columns);
 
 // Passes over pairs of equal rows and sets the others aside, finding its step again after rows
-// that only one side has. Returns false, having given up, where too few rows pair off.
-bool cancel_equal_rows(RowCursor& first, RowCursor& second, const ColumnPairs& columns);
+// that only one side has. Returns false, having given up, where too few rows pair off, or where
+// more than `largest_share` of those seen so far have been set aside.
+bool cancel_equal_rows(RowCursor& first, RowCursor& second, const ColumnPairs& columns,
+                       double largest_share = 1);
 
 }  // namespace reble

@@ -78,7 +78,8 @@ CountedScan counted_scan(Engine& engine, Storage& storage, Scan scan) {
 }
 
 std::optional<int64_t> bind_remainders(DuckDbSession& session, const CountedScan& before,
-                                       const CountedScan& after, const Strings& ignored) {
+                                       const CountedScan& after, const Strings& ignored,
+                                       double largest_share) {
   try {
     Remainder old_side(session, "before", before);
     Remainder new_side(session, "after", after);
@@ -91,7 +92,7 @@ std::optional<int64_t> bind_remainders(DuckDbSession& session, const CountedScan
     }
     RowCursor& old_rows = old_side.open();
     RowCursor& new_rows = new_side.open();
-    if (!pairs.empty() && cancel_equal_rows(old_rows, new_rows, pairs)) {
+    if (!pairs.empty() && cancel_equal_rows(old_rows, new_rows, pairs, largest_share)) {
       old_side.bind();
       new_side.bind();
       return after.rows - new_rows.rows_set_aside();

@@ -15,8 +15,9 @@ CountedScan counted_scan(Engine& engine, Storage& storage, Scan scan);
 
 // Reads both sides once, in step, and binds what is left when equal rows are paired off as the
 // session's "before" and "after". Returns the number of pairs; or nothing if the rows are not in
-// much the same order, or could not be read.
+// much the same order, differ in more than that share, or could not be read.
 std::optional<int64_t> bind_remainders(DuckDbSession& session, const CountedScan& before,
-                                       const CountedScan& after, const Strings& ignored = {});
+                                       const CountedScan& after, const Strings& ignored = {},
+                                       double largest_share = 1);
 
 }  // namespace reble

@@ -37,6 +37,38 @@ std::string same_values(const std::vector<size_t>& columns) {
   return for_each_column(columns, "t.c# IS NOT DISTINCT FROM o.c#", " AND ");
 }
 
+// Literals, which unlike a join are pushed through aggregates and windows down to the files.
+std::string bounds(DuckDbSession& session, const Fields& columns, const std::string& other,
+                   size_t column) {
+  const Type& type = columns[column].type;
+  if (type.nested() || type.floating()) return "true";
+  const Json found =
+      session.rows(std::format("SELECT count(*) = count(c{0}), count(c{0}), CAST(min(c{0}) AS "
+                               "VARCHAR), CAST(max(c{0}) AS VARCHAR) FROM {1}",
+                               column, other))[0];
+  if (found[0] == false || found[1] == 0) return "true";
+  const auto literal = [&](const Json& text) {
+    return sql::cast(sql::text(text.get<std::string>()), type);
+  };
+  std::string condition =
+      std::format("t.c{} BETWEEN {} AND {}", column, literal(found[2]), literal(found[3]));
+  if (found[1] > kMaxListedValues) return condition;
+  Strings values;
+  for (const Json& row :
+       session.rows(std::format("SELECT DISTINCT CAST(c{} AS VARCHAR) FROM {}", column, other)))
+    values.push_back(literal(row[0]));
+  return std::format("{} AND t.c{} IN ({})", condition, column, join(values));
+}
+
+// "SEMI JOIN … WHERE …" for the rows `t` that agree with a row of `other` in these columns.
+std::string agreeing(DuckDbSession& session, const Fields& all, const std::string& other,
+                     const std::vector<size_t>& columns) {
+  Strings conditions;
+  for (const size_t column : columns) conditions.push_back(bounds(session, all, other, column));
+  return std::format("SEMI JOIN {} AS o ON {} WHERE {}", other, same_values(columns),
+                     join(conditions, " AND "));
+}
+
 }  // namespace
 
 void refuse_repeats(EngineSession& session, const std::string& rows, const Fields& columns,
@@ -58,6 +90,21 @@ void check_key_is_unique(EngineSession& session, const Scan& scan, const Strings
   refuse_repeats(session,
                  std::format("__reble_written AS t({})", sql::numbered("c", columns.size())),
                  columns, key_positions(columns, key));
+}
+
+void check_added_keys(DuckDbSession& session, const Scan& files, const std::string& added,
+                      const Strings& key) {
+  const Fields& columns = files.state.schema().fields;
+  const std::vector<size_t> positions = key_positions(columns, key);
+  session.keep("__reble_keys",
+               std::format("SELECT {} FROM ({})", for_each_column(positions, "c#"), added),
+               positions.size());
+  session.bind({"__reble_written"}, files);
+  refuse_repeats(
+      session,
+      std::format("(FROM __reble_written AS t({}) {})", sql::numbered("c", columns.size()),
+                  agreeing(session, columns, "__reble_keys", positions)),
+      columns, positions);
 }
 
 RowPatch::RowPatch(DuckDbSession& session, const TableState& table, const WriteTarget& target,
@@ -86,39 +133,10 @@ std::string RowPatch::table_rows() const {
                      scan_.tasks.empty() ? "" : ", file");
 }
 
-// Literals, which unlike a join are pushed through aggregates and windows down to the files.
-std::string RowPatch::bounds(const std::string& other, size_t column) {
-  const Type& type = columns_[column].type;
-  if (type.nested() || type.floating()) return "true";
-  const Json found =
-      session_.rows(std::format("SELECT count(*) = count(c{0}), count(c{0}), CAST(min(c{0}) AS "
-                                "VARCHAR), CAST(max(c{0}) AS VARCHAR) FROM {1}",
-                                column, other))[0];
-  if (found[0] == false || found[1] == 0) return "true";
-  const auto literal = [&](const Json& text) {
-    return sql::cast(sql::text(text.get<std::string>()), type);
-  };
-  std::string condition =
-      std::format("t.c{} BETWEEN {} AND {}", column, literal(found[2]), literal(found[3]));
-  if (found[1] > kMaxListedValues) return condition;
-  Strings values;
-  for (const Json& row :
-       session_.rows(std::format("SELECT DISTINCT CAST(c{} AS VARCHAR) FROM {}", column, other)))
-    values.push_back(literal(row[0]));
-  return std::format("{} AND t.c{} IN ({})", condition, column, join(values));
-}
-
-std::string RowPatch::agreeing(const std::string& other, const std::vector<size_t>& columns) {
-  Strings conditions;
-  for (const size_t column : columns) conditions.push_back(bounds(other, column));
-  return std::format("SEMI JOIN {} AS o ON {} WHERE {}", other, same_values(columns),
-                     join(conditions, " AND "));
-}
-
 int64_t RowPatch::clear_groups(const Relation& rows, const std::vector<size_t>& columns) {
   session_.rows(std::format("CREATE TEMP TABLE __reble_groups AS SELECT DISTINCT {} FROM {}",
                             for_each_column(columns, "c#"), conformed(rows)));
-  in_groups_ = agreeing("__reble_groups", columns);
+  in_groups_ = agreeing(session_, columns_, "__reble_groups", columns);
   keep("__reble_out", std::format("SELECT {} FROM {} {}", sql::numbered("t.c", columns_.size()),
                                   table_rows(), in_groups_));
   takes_away_ = true;
@@ -127,11 +145,6 @@ int64_t RowPatch::clear_groups(const Relation& rows, const std::vector<size_t>& 
 
 void RowPatch::add(const Relation& rows) {
   keep("__reble_in", std::format("FROM {} {}", conformed(rows), in_groups_));
-}
-
-void RowPatch::take_away(const Relation& rows) {
-  keep("__reble_out", "FROM " + conformed(rows));
-  takes_away_ = true;
 }
 
 int64_t RowPatch::count_taken(std::optional<size_t> column) {
@@ -174,9 +187,9 @@ std::vector<ScanTask> RowPatch::files_losing_rows() {
   int64_t missing = session_.rows("SELECT count(*) FROM __reble_minus")[0][0];
   std::vector<ScanTask> tasks;
   if (missing != 0 && !scan_.tasks.empty()) {
-    for (const Json& row :
-         session_.rows(std::format("SELECT t.file, count(*) FROM {} {} GROUP BY 1 ORDER BY 1",
-                                   table_rows(), agreeing("__reble_minus", key_)))) {
+    for (const Json& row : session_.rows(
+             std::format("SELECT t.file, count(*) FROM {} {} GROUP BY 1 ORDER BY 1", table_rows(),
+                         agreeing(session_, columns_, "__reble_minus", key_)))) {
       tasks.push_back(scan_.tasks.at(row[0].get<size_t>()));
       missing -= row[1].get<int64_t>();
     }
@@ -204,7 +217,7 @@ FilePatch RowPatch::write() {
         std::format(
             "(SELECT {0} FROM __reble_plus UNION ALL FROM (SELECT {1} FROM {2} {3}) AS t {4})",
             for_each_column(key_, "c#"), for_each_column(key_, "t.c#"), table_rows(),
-            agreeing("__reble_plus", key_), staying),
+            agreeing(session_, columns_, "__reble_plus", key_), staying),
         columns_, key_);
   }
   session_.bind({"__reble_touched"}, touched);

@@ -17,6 +17,9 @@ void refuse_repeats(EngineSession& session, const std::string& rows, const Field
                     const std::vector<size_t>& key);
 // The same if two of the rows that the session last wrote have one key.
 void check_key_is_unique(EngineSession& session, const Scan& scan, const Strings& key);
+// And if one of these files' rows has the key of another that `added`, a SELECT, gives.
+void check_added_keys(DuckDbSession& session, const Scan& files, const std::string& added,
+                      const Strings& key);
 
 struct FilePatch {
   std::vector<DataFile> added;
@@ -33,9 +36,8 @@ class RowPatch {
   // Takes away the table's rows that have any of these rows' values in these columns, and returns
   // the number of such values. From then on `add` leaves out rows with other values.
   int64_t clear_groups(const Relation& rows, const std::vector<size_t>& columns);
-  // Each of these two at most once. A row that is in both stays as it is, or stays out.
+  // At most once. A row that is also taken away stays as it is.
   void add(const Relation& rows);
-  void take_away(const Relation& rows);
 
   // How many rows are to be taken away; or, of those, how many have a value in this column.
   int64_t count_taken(std::optional<size_t> column = {});
@@ -49,9 +51,6 @@ class RowPatch {
   [[nodiscard]] std::string conformed(const Relation& rows) const;
   void keep(const std::string& name, const std::string& select);
   [[nodiscard]] std::string table_rows() const;
-  // "SEMI JOIN … WHERE …" for the rows `t` that agree with a row of `other` in these columns.
-  std::string agreeing(const std::string& other, const std::vector<size_t>& columns);
-  std::string bounds(const std::string& other, size_t column);
   void cancel_out();
   std::vector<ScanTask> files_losing_rows();
 

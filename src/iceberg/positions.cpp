@@ -6,6 +6,17 @@
 #include "iceberg/compression.h"
 
 namespace reble {
+namespace {
+
+constexpr std::string_view kVectorMagic = "\xD1\xD3\x39\x64";
+
+std::string big_endian_bytes(size_t number) {
+  const auto bytes =
+      std::bit_cast<std::array<char, 4>>(std::byteswap(static_cast<uint32_t>(number)));
+  return {bytes.begin(), bytes.end()};
+}
+
+}  // namespace
 
 struct Positions::Bitmap {
   std::unique_ptr<roaring64_bitmap_t, decltype(&roaring64_bitmap_free)> bits{
@@ -22,7 +33,7 @@ Positions Positions::from_deletion_vector(std::string_view blob) {
   if (blob.size() < 12 || big_endian_32(blob) != blob.size() - 8)
     throw Error("its deletion vector is damaged or cut short");
   const std::string_view body = blob.substr(4, blob.size() - 8);
-  if (!body.starts_with("\xD1\xD3\x39\x64"))
+  if (!body.starts_with(kVectorMagic))
     throw Error("there is no deletion vector at the recorded offset");
   if (crc32_of(body) != big_endian_32(blob.substr(blob.size() - 4)))
     throw Error("its deletion vector fails its checksum");
@@ -35,6 +46,30 @@ Positions Positions::from_deletion_vector(std::string_view blob) {
   if (!bits || !roaring64_bitmap_internal_validate(bits.get(), &reason))
     throw Error("its deletion vector is not a valid bitmap");
   return positions;
+}
+
+std::string Positions::to_deletion_vector() const {
+  roaring64_bitmap_t* bits = bitmap_->bits.get();
+  roaring64_bitmap_run_optimize(bits);
+  std::string bitmap(roaring64_bitmap_portable_size_in_bytes(bits), '\0');
+  roaring64_bitmap_portable_serialize(bits, bitmap.data());
+  const std::string body = std::string(kVectorMagic) + bitmap;
+  return big_endian_bytes(body.size()) + body + big_endian_bytes(crc32_of(body));
+}
+
+Positions Positions::without(const Positions& others) const {
+  Positions rest;
+  rest.bitmap_->bits.reset(
+      roaring64_bitmap_andnot(bitmap_->bits.get(), others.bitmap_->bits.get()));
+  return rest;
+}
+
+int64_t Positions::first() const {
+  return static_cast<int64_t>(roaring64_bitmap_minimum(bitmap_->bits.get()));
+}
+
+int64_t Positions::last() const {
+  return static_cast<int64_t>(roaring64_bitmap_maximum(bitmap_->bits.get()));
 }
 
 void Positions::add(int64_t position) { roaring64_bitmap_add(bitmap_->bits.get(), position); }

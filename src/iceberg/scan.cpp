@@ -81,6 +81,11 @@ int64_t Scan::bytes() const {
   return total;
 }
 
+int64_t rows_recorded(const TableState& state) {
+  const Snapshot* snapshot = state.snapshot();
+  return snapshot == nullptr ? 0 : number_property(snapshot->summary, "total-records", INT32_MAX);
+}
+
 bool is_compaction(const Snapshot& snapshot) {
   return property(snapshot.summary, "operation") == "replace";
 }

@@ -41,6 +41,9 @@ TableState with_metadata_columns(const TableState& state,
 // Takes out of both scans the files whose rows are the same in both, and returns them.
 Scan take_shared_files(Scan& first, Scan& second);
 
+// From its snapshot's summary, with deleted rows. Very many, where that does not say.
+int64_t rows_recorded(const TableState& state);
+
 // Whether the snapshot only rearranged its parent's rows.
 bool is_compaction(const Snapshot& snapshot);
 

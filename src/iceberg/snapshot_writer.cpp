@@ -116,11 +116,15 @@ class SnapshotWriter {
 
   // Rewrites the manifests that list a removed file, or a delete file for that file alone.
   std::vector<ManifestEntry> take_out_removed(std::vector<ManifestFile>& inherited) {
+    // Deletion vectors share their file's path, so one goes with its data file, or for a new one.
+    std::set<std::string> unmarked = request_.removed;
+    for (const DataFile& file : request_.files) {
+      if (file.is_deletion_vector()) unmarked.insert(file.referenced_data_file.value());
+    }
     const auto goes = [&](const ManifestEntry& entry) {
-      // Deletion vectors share their file's path.
       const DataFile& file = entry.file;
       return (!file.is_deletion_vector() && request_.removed.contains(file.path)) ||
-             (file.referenced_data_file && request_.removed.contains(*file.referenced_data_file));
+             (file.referenced_data_file && unmarked.contains(*file.referenced_data_file));
     };
     std::vector<std::vector<ManifestEntry>> listed(inherited.size());
     parallel_for(

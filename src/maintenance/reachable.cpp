@@ -3,6 +3,7 @@
 #include "base/files.h"
 #include "base/threads.h"
 #include "iceberg/manifest.h"
+#include "publish/provenance.h"
 #include "storage/local_storage.h"
 #include "storage/object_store.h"
 
@@ -43,6 +44,7 @@ FileSet Reach::add(const TableMetadata& table) {
     if (snapshot.manifest_list.empty() || !seen_.contains(spell_(snapshot.manifest_list)))
       snapshots.push_back(&snapshot);
     if (!snapshot.manifest_list.empty()) note({snapshot.manifest_list}, fresh);
+    for (SizedFile& file : kept_files(snapshot)) note(std::move(file), fresh);
   }
   std::mutex mutex;
   std::vector<ManifestFile> manifests;

@@ -29,8 +29,8 @@ class Reach {
  public:
   explicit Reach(Storage& storage) : storage_(storage) {}
 
-  // Its snapshots' manifest lists, manifests, data and delete files, and its statistics. Returns
-  // those that no earlier call had.
+  // Its snapshots' manifest lists, manifests, data, delete and kept files, and its statistics.
+  // Returns those that no earlier call had.
   FileSet add(const TableMetadata& table);
 
  private:

@@ -8,6 +8,7 @@
 #include "iceberg/layout_terms.h"
 #include "iceberg/table.h"
 #include "project/check.h"
+#include "project/increment_use.h"
 #include "project/intervals.h"
 #include "project/seed.h"
 #include "project/step_rule.h"
@@ -19,7 +20,7 @@ namespace reble {
 enum class ModelKind : uint8_t {
   Table,
   View,         // Stored as a table all the same.
-  Incremental,  // Likewise, and brought up to date from its inputs' changes where that is exact.
+  Incremental,  // Likewise, with a unique key, and an increment wherever one is possible.
   Seed,         // A CSV file. No header can name this kind.
   Inline,       // Never stored: its readers include its query.
   // These have memory: their rows cannot be computed again, so a build takes a step from the last.
@@ -73,6 +74,7 @@ struct Declaration {
   std::string description;
   Properties column_descriptions;
   Strings tags;
+  std::optional<IncrementUse> incremental;
   std::optional<double> diff_tolerance;
   Strings diff_ignored;
   Strings likely_key;  // For the diff alone, and only if the table has these columns.

@@ -11,6 +11,7 @@
 namespace reble {
 
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(InputVersion, uuid, rows, columns)
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(KeptRows, id, rows, path, bytes)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(FoundFacts, untracked, files, unversioned, clock)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(LastEdit, run_id, changeset, author, replaced_sql)
 
@@ -26,6 +27,7 @@ constexpr const char* kLastEditKey = "reble.last-edit";
 constexpr const char* kOrderKey = "reble.order";
 constexpr const char* kMemoryKey = "reble.memory";
 constexpr const char* kFoundKey = "reble.found";
+constexpr const char* kKeptKey = "reble.kept";
 constexpr const char* kFilesKey = "reble.files";
 constexpr const char* kSupersededFilesKey = "reble.superseded-files";
 constexpr const char* kProjectKey = "reble.project";
@@ -93,6 +95,7 @@ std::optional<Provenance> from_summary(const Properties& summary, const std::str
       nlohmann::json::parse(summary.at(kOrderKey)).get_to(provenance.order);
     if (summary.contains(kFoundKey))
       nlohmann::json::parse(summary.at(kFoundKey)).get_to(provenance.found.emplace());
+    nlohmann::json::parse(property(summary, kKeptKey, "[]")).get_to(provenance.kept);
     if (summary.contains(kMemoryKey))
       nlohmann::json::parse(summary.at(kMemoryKey)).get_to(provenance.memory.emplace());
   } catch (const Json::exception&) {
@@ -195,6 +198,7 @@ Properties Provenance::to_summary() const {
     if (!value.empty()) summary[key] = value;
   }
   if (!order.empty()) summary[kOrderKey] = nlohmann::json(order).dump();
+  if (!kept.empty()) summary[kKeptKey] = nlohmann::json(kept).dump();
   if (memory) summary[kMemoryKey] = nlohmann::json(*memory).dump();
   if (found && found != FoundFacts()) summary[kFoundKey] = nlohmann::json(*found).dump();
   if (!descriptions.author.empty())
@@ -214,6 +218,16 @@ const InputVersion* Provenance::read_of(const TableName& name, const std::string
 
 bool is_placeholder(const Snapshot& snapshot) {
   return property(snapshot.summary, "reble.seed") == "true";
+}
+
+std::vector<SizedFile> kept_files(const Snapshot& snapshot) {
+  std::vector<SizedFile> files;
+  if (!snapshot.summary.contains(kKeptKey)) return files;
+  for (const KeptRows& kept :
+       from_summary(snapshot.summary, "a snapshot").value_or(Provenance()).kept) {
+    if (!kept.path.empty()) files.push_back({kept.path, kept.bytes});
+  }
+  return files;
 }
 
 bool is_ours(const Snapshot& snapshot) { return snapshot.summary.contains(kFormatKey); }

@@ -7,6 +7,7 @@
 #include "project/model.h"
 #include "publish/descriptions.h"
 #include "publish/memory_record.h"
+#include "storage/storage.h"
 
 namespace reble {
 
@@ -23,6 +24,15 @@ struct InputVersion {
   std::string columns;  // A hash of the names, ids and types of the columns read.
 
   bool operator==(const InputVersion&) const = default;
+};
+
+// Rows of a part of a model's query, such as its totals, from which the next increment starts.
+// They hold for the inputs that their build records, and may be lost.
+struct KeptRows {
+  std::string id;
+  int64_t rows = 0;
+  std::string path;  // Empty if there are none, or too many.
+  int64_t bytes = 0;
 };
 
 // Whether a build changed its base's descriptions, and whether it did anything else.
@@ -49,6 +59,7 @@ struct Provenance {
   StepOrder order;
   std::optional<MemoryRecord> memory;
   std::optional<FoundFacts> found;
+  std::vector<KeptRows> kept;
   std::string project;  // Its default namespace. Empty in what version 1.0.0 built.
   Descriptions descriptions;
   Describes describes = Describes::No;
@@ -69,6 +80,8 @@ InputVersion input_version(const TableState& state, const QueryFacts& reader);
 // Whether this is the empty first snapshot that holds a new model's place on main.
 bool is_placeholder(const Snapshot& snapshot);
 Properties placeholder_summary(const Provenance& provenance);
+// The files that it names beside its manifests.
+std::vector<SizedFile> kept_files(const Snapshot& snapshot);
 // Whether this program wrote the snapshot, as opposed to any other tool, the Python one included.
 bool is_ours(const Snapshot& snapshot);
 // Of the snapshot that wrote the state's rows: our entries in its summary, and its schema.

@@ -12,7 +12,8 @@ namespace {
 // Java's expiry deletes a file that any ancestor removed, even if a later commit adds it again.
 std::string copy_file(Transaction& transaction, Storage& storage, const Table& table,
                       const std::string& path) {
-  std::string copy = std::format("{}/{}.parquet", table.metadata.data_folder(), random_uuid());
+  std::string copy = std::format("{}/{}{}", table.metadata.data_folder(), random_uuid(),
+                                 path.ends_with(".puffin") ? ".puffin" : ".parquet");
   transaction.own_file(table.name, copy);
   storage.write(copy, storage.read(path));
   return copy;
@@ -65,11 +66,14 @@ Snapshot restate(Transaction& transaction, Storage& storage, const TableState& b
   const auto had = deletes_by_file(plan_scan(storage, below));
   const auto has = deletes_by_file(plan_scan(storage, built));
   std::set<std::string> new_deletes;
+  std::set<std::string> old_deletes;
   request.removed.insert_range(had | std::views::keys);
   for (const auto& [path, deletes] : has) {
     if (removed.contains(path)) continue;
-    if (had.contains(path) && std::ranges::includes(deletes, had.at(path))) {
+    if (had.contains(path) && (!deletes.empty() || had.at(path).empty())) {
       request.removed.erase(path);
+      std::ranges::set_difference(had.at(path), deletes,
+                                  std::inserter(old_deletes, old_deletes.end()));
       std::ranges::set_difference(deletes, had.at(path),
                                   std::inserter(new_deletes, new_deletes.end()));
     } else if (!deletes.empty()) {
@@ -84,13 +88,13 @@ Snapshot restate(Transaction& transaction, Storage& storage, const TableState& b
                                       : !new_deletes.contains(file.path))
       continue;
     // With a new sequence number, it would reach rows that came after it.
-    if (file.content == Content::EqualityDeletes || file.is_deletion_vector())
-      throw cannot_restate(table);
+    if (file.content == Content::EqualityDeletes) throw cannot_restate(table);
     if (entry.snapshot_id != built.snapshot_id || !is_under_ref)
       file.path = copy_file(transaction, storage, table, file.path);
     files.push_back(std::move(file));
   }
   if (request.removed.size() == had.size()) request.parent_files = ParentFiles::Drop;
+  request.removed.merge(old_deletes);
   // It would miss the rows that are added again here, or name their files by the old paths.
   const auto is_delete_file = [](const DataFile& file) { return file.content != Content::Data; };
   if (!files.empty() && std::ranges::any_of(added, is_delete_file)) throw cannot_restate(table);

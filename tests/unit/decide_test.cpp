@@ -79,9 +79,9 @@ TEST_F(Deciding, TakesTheCheapestWayThatIsNotRuledOut) {
   rule_out(Way::Restamp, Cause::InputsDiffer);
   EXPECT_EQ(outcome(), std::pair(Way::Patch, Cause::InputRows));
   EXPECT_EQ(plan().why_in_full, std::nullopt);
-  rule_out(Way::Patch, Cause::InputRewritten);
+  rule_out(Way::Patch, Cause::CostsMore);
   EXPECT_EQ(outcome(), std::pair(Way::Rebuild, Cause::InputRows));
-  EXPECT_EQ(plan().why_in_full, Reason{Cause::InputRewritten});
+  EXPECT_EQ(plan().why_in_full, Reason{Cause::CostsMore});
 }
 
 TEST_F(Deciding, TakesNoShortcutWhereRowsDependOnMoreThanInputs) {

@@ -40,10 +40,9 @@ TEST_F(Increments, EachShapeKeepsItsUntouchedFilesOrSaysWhyNot) {
   const auto expect_modes = [&] {
     Modes modes = refresh();
     for (const Shape& shape : kShapes) {
-      EXPECT_EQ(modes[name(shape)], shape.obstacle == nullptr ? "incremental" : "full")
-          << shape.sql << reasons[name(shape)];
+      EXPECT_EQ(modes[name(shape)], "incremental") << shape.sql << reasons[name(shape)];
       EXPECT_THAT(reasons[name(shape)],
-                  HasSubstr(shape.obstacle == nullptr ? "only" : shape.obstacle))
+                  HasSubstr(shape.keyless == nullptr ? "only" : shape.keyless))
           << shape.sql;
     }
     expect_main_as_if_forced();
@@ -52,7 +51,8 @@ TEST_F(Increments, EachShapeKeepsItsUntouchedFilesOrSaysWhyNot) {
   sell("(5, 20, 5, 4), (6, 20, 5, 3)");
   expect_modes();
   for (const Shape& shape : kShapes) {
-    if (shape.obstacle != nullptr) continue;
+    // New rows take a row of these away.
+    if (shape.keyless != nullptr || std::string_view(shape.sql).contains("from shops ")) continue;
     EXPECT_THAT(files(name(shape)), testing::IsSupersetOf(first_files[name(shape)])) << shape.sql;
   }
   sell("(7, 1, 2, 1), (8, null, null, 2)");  // Late, and without a group.
@@ -91,20 +91,148 @@ TEST_F(Increments, OneThatChangesNoRowLeavesItsDescendantsAlone) {
   EXPECT_EQ(refresh(), (Modes{{"m", "incremental"}, {"ids", "skipped"}}));
 }
 
-TEST_F(Increments, AnEditARewriteAChangedDimensionAndForceAreBuiltInFull) {
+TEST_F(Increments, AnEditAndForceAreBuiltInFullAndTheirReadersGetOnlyTheChange) {
+  checkout.files["reader"] = "-- incremental: always\nselect id, city from m";
   build("id", "select id, city from sales left join shops using (shop)");
   const auto expect_full = [&](const Selection& selection, const char* why) {
     EXPECT_EQ(run("main", selection)["m"], "full");
     EXPECT_THAT(checkout.warnings(), Contains(HasSubstr(why)));
   };
-  lake.append("shops", "select 9, 'riga'");
-  expect_full({.refresh = true}, "a join");
-  lake.overwrite("sales", "select 1, 1, 9, 1");
-  expect_full({.refresh = true}, "sales was rewritten");
-  sell("(5, 3, 1, 2)");
   expect_full({.force = true}, "--force");
-  checkout.files["m"] += " where id > 0";
+  const auto first = files("reader");
+  checkout.files["m"] += " union all select 99, 'riga'";
   expect_full({}, "its SQL is edited");
+  EXPECT_THAT(files("reader"), testing::AllOf(testing::SizeIs(2), testing::IsSupersetOf(first)));
+}
+
+TEST_F(Increments, EachFullBuildSaysWhatPreventsAnIncrement) {
+  const Properties obstacles{
+      {"select id, now() is null as never from sales", "it uses now()"},
+      {"select id\nfrom sales limit 9", "a LIMIT without ORDER BY (m.sql:4)"},
+      {"select day as id, list(amount) as l from sales group by 1", "list takes rows in the order"},
+      {"select id from sales where 'a' collate nocase = 'A'", "it has a collation"},
+      {"with recursive r as (select min(id) id from sales union select id + 1 from r where id < 3) "
+       "from r",
+       "a recursive query"}};
+  int id = 10;
+  for (const auto& [sql, why] : obstacles) {
+    build("id", sql);
+    sell(std::format("({}, 3, 1, 2)", ++id));
+    EXPECT_EQ(refresh()["m"], "full") << sql;
+    EXPECT_THAT(reasons["m"], HasSubstr(why));
+  }
+}
+
+TEST_F(Increments, AutoTakesASmallChangeOfALargeTableAndNoOther) {
+  checkout.files["m"] = "select id, amount from sales";
+  run("main");
+  sell("(5, 3, 1, 2)");
+  EXPECT_EQ(refresh()["m"], "full");
+
+  checkout.increments.least_values = 100;
+  lake.append("sales", "select i::int, 1, 1, 1 from range(10, 200) t(i)");
+  EXPECT_EQ(refresh()["m"], "full");
+  EXPECT_THAT(reasons["m"], HasSubstr("an increment would cost more"));
+  sell("(6, 3, 1, 2)");
+  EXPECT_EQ(refresh()["m"], "incremental");
+
+  checkout.increments.chosen = IncrementUse::Never;
+  sell("(7, 3, 1, 2)");
+  EXPECT_EQ(refresh()["m"], "full");
+}
+
+TEST_F(Increments, TotalsAreKeptWithTheBuildAndMayBeLost) {
+  build("n", "select count(*) as n, avg(amount * 0.01) as mean, max(amount) as most from sales");
+  const auto expect_after = [&](const char* row, const char* method) {
+    sell(row);
+    EXPECT_EQ(refresh()["m"], "incremental");
+    EXPECT_THAT(reasons["m"], HasSubstr(method));
+    expect_main_as_if_forced();
+  };
+  expect_after("(5, 3, 1, 2)", "all rows were read once");
+  expect_after("(6, 3, 1, 9)", "its kept rows");
+  lake.compact("m");
+  drop_file("sales", 2);
+  expect_after("(7, 3, 1, 1)", "its kept rows");
+  lake.storage.remove(provenance_of(lake.state("m"))->kept.at(0).path);
+  expect_after("(8, 3, 1, 1)", "all rows were read once");
+}
+
+// Which of two tied rows a build picked cannot be computed again, so only a key can find it.
+TEST_F(Increments, ATieLeavesNoRowBehindThatIsGone) {
+  const std::string latest =
+      "(from sales qualify row_number() over (partition by day order by shop) = 1)";
+  checkout.increments.usual = IncrementUse::Always;
+  checkout.files = {{"keyed", "select day, id, city from " + latest +
+                                  " join shops using (shop) where id % 2 = 0"},
+                    {"keyless", "select id from " + latest + " where id % 2 = 0"}};
+  sell("(10, 7, 1, 1)");
+  sell("(11, 7, 1, 1), (12, 8, 1, 1)");
+  sell("(13, 8, 1, 1)");
+  run("main");
+  drop_file("sales", 2);
+  drop_file("sales", 1);
+  refresh();
+  EXPECT_THAT(reasons["keyless"], HasSubstr("row_number has rows that are tied"));
+  for (const char* model : {"keyed", "keyless"})
+    EXPECT_THAT(join(lake.rows(model)), Not(testing::ContainsRegex("10|12"))) << model;
+}
+
+TEST_F(Increments, AWindowOnTheDateTakesInOnlyTheDaysThatEnterOrLeaveIt) {
+  lake.now_ms = system_now_ms();
+  lake.append("visits", "select i::int as id, current_date + i::int as day from range(-5, 5) t(i)");
+  build("id", "select id from visits where day > current_date - 3 and day <= current_date");
+  lake.advance_days(2);
+  lake.append("visits", "select 20, current_date + 2");
+  EXPECT_EQ(refresh()["m"], "incremental");
+  EXPECT_THAT(lake.rows("m"), ElementsAre("0", "1", "2", "20"));
+  lake.advance_days(1);
+  EXPECT_EQ(refresh()["m"], "incremental");
+  EXPECT_THAT(lake.rows("m"), ElementsAre("1", "2", "20", "3"));
+}
+
+TEST_F(Increments, APairOfRowsThatNeverMetFailsNoBuildAndABadValueDoes) {
+  lake.append("kinds", "select 1 as id, 'text' as kind");
+  lake.append("texts", "select 1 as id, 'one' as value");
+  build("id",
+        "select id, if(kind = 'number', value::int, 0) as n from kinds join texts using (id)");
+  lake.overwrite("kinds", "select 1, 'number'");
+  lake.overwrite("texts", "select 1, '1'");
+  refresh();
+  EXPECT_THAT(checkout.warnings(), Contains(HasSubstr("where old rows met new ones")));
+  EXPECT_THAT(lake.rows("m"), ElementsAre("1, 1"));
+  lake.overwrite("texts", "select 1, 'two'");
+  EXPECT_THAT([&] { refresh(); }, fails(Exit::Failure, "m.sql"));
+}
+
+TEST_F(Increments, VerifyRefusesATableThatHasOtherRowsAndADamagedOneIsAnError) {
+  build("id", "select id, amount * 0.1e0 as x from sales");
+  checkout.increments.verifies = true;
+  sell("(5, 3, 1, 2)");
+  EXPECT_EQ(refresh()["m"], "incremental");
+
+  // As a fault would: other values under the same name and count.
+  const ScanTask file = plan_scan(lake.storage, lake.state("m")).tasks.at(1);
+  lake.append("other", "select 5 as id, 0.25e0 as x");
+  lake.storage.remove(file.file.path);
+  lake.storage.write(file.file.path, lake.storage.read(*files("other").begin()));
+  sell("(6, 3, 1, 2)");
+  EXPECT_THAT([&] { refresh(); }, fails(Exit::Blocked, "1 row that a full build lacks"));
+
+  checkout.increments.verifies = false;
+  lake.storage.remove(file.file.path);
+  drop_file("sales", 1);
+  EXPECT_THAT([&] { refresh(); }, fails(Exit::Failure, file.file.path));
+}
+
+TEST_F(Increments, ManyNightsLeaveFewFiles) {
+  build("id", "from sales");
+  for (int id = 10; id < 30; ++id) {
+    sell(std::format("({}, 3, 1, 2)", id));
+    refresh();
+    EXPECT_LE(files("m").size(), 8);
+  }
+  EXPECT_EQ(lake.rows("m"), lake.rows("sales"));
 }
 
 TEST_F(Increments, ADuplicateKeyIsAnErrorThatPublishesNothing) {

@@ -3,7 +3,6 @@
 #include "engine/duckdb/database.h"
 #include "query/duckdb/tree_reader.h"
 #include "query/expressions.h"
-#include "query/increment_shape.h"
 #include "query/print.h"
 #include "query/query_facts.h"
 #include "query/walk.h"
@@ -163,25 +162,6 @@ TEST(QueryTree, RefusesWhatItDoesNotKnow) {
   EXPECT_THAT(reading(R"("type": "MATCH_NODE")"), fails(Exit::BadModel, "MATCH_NODE"));
   EXPECT_THAT(reading(R"("type": "SELECT_NODE", "from_table": {"type": "EMPTY", "hint": 1})"),
               fails(Exit::BadModel, "(hint)"));
-}
-
-IncrementShape shape_for(const std::string& sql) {
-  return increment_shape(shared_engine(), {{sql, "q.sql"}, Fields(2), {"t"}, {"k", "v"}});
-}
-
-TEST(IncrementShape, DropsOnlyTheFiltersThatCouldHideAGroup) {
-  EXPECT_EQ(
-      shape_for("select k, s from (select k, sum(v) s from t where v > 0 group by k having s > 1) "
-                "where s < 9 -- where")
-          .unfiltered_sql,
-      reprinted("select k, s from (select k, sum(v) s from t where v > 0 group by k)"));
-}
-
-TEST(IncrementShape, AGrandTotalIsAnObstacle) {
-  for (const char* groups : {"rollup (k)", "cube (k)", "grouping sets ((k), ())"}) {
-    EXPECT_EQ(shape_for(std::format("select k, sum(v) from t group by {}", groups)).obstacle,
-              "it has grouping sets");
-  }
 }
 
 }  // namespace

@@ -11,7 +11,7 @@ Checkout::Command::Command(Checkout& checkout)
                .settle = [this](Project& project) { follow_renames(workspace, project); }},
               checkout.git_),
       workspace{{checkout.reach ? checkout.reach() : checkout.lake_.warehouse(),
-                 checkout.lake_.engine, sources, report},
+                 checkout.lake_.engine, sources, report, checkout.increments},
                 checkout.settings,
                 {checkout.user, checkout.user, checkout.leases},
                 [this, &checkout] {

@@ -1,6 +1,7 @@
 #pragma once
 
 #include "branching/run.h"
+#include "project/sql_files/baseline.h"
 #include "support.h"
 
 namespace reble::test {
@@ -33,6 +34,7 @@ class Checkout {
   std::vector<Check> check_files;
   TempFolder folder;  // For revision files.
   BranchSettings settings;
+  IncrementPolicy increments;
   std::string user = "ada";
   EventSink on_event;
   LeaseSettings leases;

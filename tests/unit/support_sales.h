@@ -8,7 +8,7 @@ namespace reble::test {
 struct Shape {
   const char* key;
   const char* sql;
-  const char* obstacle = nullptr;
+  const char* keyless = nullptr;  // What is computed over all rows, if anything.
 };
 
 inline constexpr auto kShapes = std::to_array<Shape>({
@@ -50,32 +50,22 @@ inline constexpr auto kShapes = std::to_array<Shape>({
      "select day, max(t) as most from (select day, shop, sum(amount) as t from sales group by all) "
      "group by day"},
 
-    {"n", "select count(*) as n from sales", "no column of its result"},
-    {"n", "select wavg(amount, id) as n from sales", "no column of its result"},
-    {"id", "select id, rank() over (order by amount) as r from sales", "no column of its result"},
-    {"id", "select id, sum(amount) over (partition by day) as t from sales",
-     "no column of its result"},
-    {"id", "select id, shop as day, sum(amount) over (partition by day) as t from sales",
-     "no column of its result"},
+    {"id", "select id, sum(amount) over (partition by day) as t from sales"},
+    {"id", "select id, shop as day, sum(amount) over (partition by day) as t from sales"},
     {"id",
      "select * replace (id as day) from sales qualify rank() over (partition by day order by id) = "
-     "1",
-     "no column of its result"},
-    {"t", "select distinct t from (select day, sum(amount) as t from sales group by day)",
-     "no column of its result"},
-    {"id", "select id from sales order by id desc limit 2", "LIMIT"},
-    {"id", "select id from sales where amount > (select avg(amount) from sales)", "a subquery"},
-    {"a, b", "select a.id as a, b.id as b from sales a join sales b using (day)", "both sides"},
-    {"shop, id", "select shop, id from shops left join sales using (shop)", "a join"},
-    {"shop", "select shop from shops except select shop from sales", "EXCEPT"},
-    {"day, shop",
-     "select day, shop, count(*) as n from (from sales where shop > 0) group by rollup (day, shop)",
-     "grouping sets"},
+     "1"},
+    {"t", "select distinct t from (select day, sum(amount) as t from sales group by day)"},
+    {"a, b", "select a.id as a, b.id as b from sales a join sales b using (day)"},
+    {"shop, id", "select shop, id from shops left join sales using (shop)"},
+    {"shop", "select shop from shops except select shop from sales"},
     {"day",
      "select day, city from (select day, count(*) as n from sales group by day) join shops on n = "
-     "shop",
-     "joins on the result"},
-    {"id", "select id, now() is null as never from sales", "now()"},
+     "shop"},
+
+    {"n", "select wavg(amount, id) as n from sales", "an aggregate has no key"},
+    {"id", "select id, rank() over (order by amount) as r from sales", "a window has no key"},
+    {"id", "select id from sales where amount > (select median(amount) from sales)", "has no key"},
 });
 
 }  // namespace reble::test

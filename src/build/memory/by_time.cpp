@@ -1,7 +1,7 @@
 #include <format>
 
 #include "build/contract.h"
-#include "build/memory/table_editor.h"
+#include "build/memory/step.h"
 #include "engine/duckdb/sql_text.h"
 #include "publish/restate.h"
 #include "query/expressions.h"
@@ -64,7 +64,7 @@ class Backfill {
       findings.push_back({Cause::IntervalsComputed, name_of(axis_.unit), memory.intervals});
     }
     if (!step_.start) return {step_.add(rows_of(batch)).write, findings};
-    TableEditor editor(step_, *step_.start, filter_for(batch));
+    TableEditor editor = step_.editor(filter_for(batch));
     return {editor.write(
                 std::format("SELECT file, pos FROM {} WHERE {}", editor.rows(), lies_in(batch)),
                 rows_of(batch), TableEditor::Removal::Rewrite),
@@ -97,7 +97,7 @@ class Backfill {
   // A table that dbt has filled is carried on from its newest row.
   std::optional<TimeRange> covered_by_dbt(int64_t present) {
     if (!job_.model.step || !step_.start) return std::nullopt;
-    const TableEditor editor(step_, *step_.start);
+    const TableEditor editor = step_.editor();
     const Json newest = step_.session.rows(std::format(
         "SELECT epoch_ms(max(c{})) FROM {}", step_.position_of(axis_.column), editor.rows()))[0][0];
     if (newest.is_null()) return std::nullopt;

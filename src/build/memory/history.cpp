@@ -1,9 +1,10 @@
 #include <format>
 
-#include "build/input_changes.h"
-#include "build/memory/table_editor.h"
+#include "build/changed_inputs.h"
+#include "build/memory/step.h"
 #include "diff/row_patch.h"
 #include "engine/duckdb/sql_text.h"
+#include "increments/increment.h"
 
 // Closes the open rows that have changed or gone, and opens the new ones. Both ways of finding them
 // end in __reble_delta: a source's row as c0, c1, …, beside the open row of its key as o0, o1, ….
@@ -24,7 +25,7 @@ class Historian {
     if (!step_.start)
       return step_.add(replacing(from_, changed_at(), std::format("({})", step_.query_rows())),
                        model_.key);
-    TableEditor editor(step_, *step_.start);
+    TableEditor editor = step_.editor();
     const std::string open =
         std::format("(SELECT * FROM {} WHERE c{} IS NULL)", editor.rows(), to_);
     std::vector<Reason> findings;
@@ -140,20 +141,28 @@ class Historian {
   bool keep_changes() {
     if (step_.job.plan.starts.empty()) return false;
     try {
-      auto changes = InputChanges::since(step_.session, step_.job, *step_.last, step_.wanted.given,
-                                         InputChanges::Rewrites::PairedOff);
-      if (!changes || !changes->shape().group_columns.empty()) return false;
-      for (const auto& [name, part] : {std::pair{"__reble_in", &TableDelta::gained},
-                                       std::pair{"__reble_out", &TableDelta::lost}})
-        step_.session.keep(name, step_.shaped(changes->query_over({part}, model_.query)),
+      auto inputs = inputs_since(step_.session, step_.job, *step_.last);
+      const auto change =
+          inputs ? Increment(step_.session, model_.query, std::move(*inputs), {.is_thrifty = true})
+                       .cheap_change()
+                 : std::nullopt;
+      if (!change) return false;
+      const Fields& given = step_.wanted.given;
+      const std::string all = sql::numbered("c", given.size());
+      for (const auto& [name, weight] : {std::pair{"__reble_in", "w"}, {"__reble_out", "-w"}})
+        step_.session.keep(name,
+                           step_.shaped({std::format("(SELECT {}, unnest(range({})) FROM {}) AS q",
+                                                     all, weight, change->table),
+                                         given}),
                            step_.columns().size());
       return true;
     } catch (const Error& error) {
-      // A row that has since been deleted can fail a cast, say, and the whole source does not have
-      // it.
+      // Old rows that meet new ones can fail a cast, say, and the whole source has no such pair.
       if (error.code() == Exit::Interrupted) throw;
+    } catch (const Obstacle&) {
       return false;
     }
+    return false;
   }
 
   // The open rows have the keys that the source had at the last step.

@@ -1,6 +1,6 @@
 #include <format>
 
-#include "build/memory/table_editor.h"
+#include "build/memory/step.h"
 #include "diff/row_patch.h"
 
 // Puts each of the query's rows in place of the table's rows with its key.
@@ -13,7 +13,7 @@ Written step_merge(Stepper& step) {
   step.keep("__reble_source", step.query_rows());
   refuse_repeats(step.session, "__reble_source", step.columns(), key);
 
-  TableEditor editor(step, *step.start);
+  TableEditor editor = step.editor();
   const std::string same_key = step.same_key("__reble_source", key);
   // A row that is there already stays, with the values of any columns that the query has given up.
   step.keep("__reble_matched",

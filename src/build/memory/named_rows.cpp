@@ -35,7 +35,7 @@ NamedRows::NamedRows(Stepper& step) : step_(step) {
         step.columns().size());
     places = std::format("(SELECT {}, 0 AS file, rowid AS pos FROM {})", step.all(), places);
   } else {
-    places = editor_.emplace(step, *step.start).rows();
+    places = editor_.emplace(step.editor()).rows();
   }
   session.create_view({"__reble_old"},
                       std::format("SELECT {}, file AS __file, pos AS __pos FROM {}",

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "build/memory/table_editor.h"
+#include "build/memory/step.h"
 
 namespace reble {
 

@@ -142,19 +142,20 @@ std::string Stepper::differs(const std::vector<size_t>& positions) const {
 }
 
 Written Stepper::add(const std::string& select, const Strings& key) {
-  const TableWrite write{prepared, start, session.write(relation(select), target), {}, memory};
+  const TableWrite write{prepared, start, session.write(relation(select), target)};
   if (!key.empty()) check_written_key(session, session.storage(), write, key);
   return {write, {{Cause::RowsAdded, "", write.rows_written()}}};
 }
 
-Attempt step(const BuildJob& job) {
-  Stepper stepper(job);
+namespace {
+
+Written take_step(Stepper& stepper) {
+  const BuildJob& job = stepper.job;
   if (job.model.step && job.model.step->action != StepRule::Action::OfKind)
     return job.model.kind == ModelKind::History ? step_snapshot(stepper) : step_by_rule(stepper);
   // Such as a running total, which would count the same data twice.
   if (stepper.repeats_last && builds_on_own_rows(job.site.engine, job.model))
-    return Written{{.target = stepper.prepared, .start = stepper.start, .memory = stepper.memory},
-                   {{Cause::AwaitsNewData}}};
+    return Written{{.target = stepper.prepared, .start = stepper.start}, {{Cause::AwaitsNewData}}};
   switch (job.model.kind) {
     case ModelKind::History: return step_history(stepper);
     case ModelKind::Append: return step_append(stepper);
@@ -162,6 +163,15 @@ Attempt step(const BuildJob& job) {
     case ModelKind::ByTime: return step_by_time(stepper);
     default: std::unreachable();
   }
+}
+
+}  // namespace
+
+Attempt step(const BuildJob& job) {
+  Stepper stepper(job);
+  Written written = take_step(stepper);
+  written.write.memory = stepper.memory;
+  return written;
 }
 
 }  // namespace reble

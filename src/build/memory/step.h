@@ -2,7 +2,7 @@
 
 #include "build/memory/columns.h"
 #include "build/output_table.h"
-#include "engine/duckdb_session.h"
+#include "build/table_editor.h"
 
 namespace reble {
 
@@ -33,6 +33,10 @@ class Stepper {
   std::string same_key(const std::string& kept, const std::vector<size_t>& key);
   // The condition that `s` and `t` differ in any of these columns.
   [[nodiscard]] std::string differs(const std::vector<size_t>& positions) const;
+  // For the rows that the step starts from.
+  TableEditor editor(const Filter& filter = {}) {
+    return {session, prepared, start.value(), filter};
+  }
   // Adds the rows to the table's. With a key, it throws if that repeats among them.
   Written add(const std::string& select, const Strings& key = {});
 

@@ -271,8 +271,19 @@ std::string Deletes::clauses(const FileGroup& group,
     by_file.push_back(positions_.contains(task) ? positions_[task] : nullptr);
   if (std::ranges::all_of(by_file, std::logical_not())) return text;
   return text + " WHERE " +
-         connection_.call_sql(std::make_shared<KeepsRow>(std::move(by_file)),
-                              FunctionTable::Result::Boolean, "f.file_index, f.file_row_number");
+         lacks_position_sql(connection_, std::move(by_file), "f.file_index", "f.file_row_number");
+}
+
+const Positions& Deletes::of(size_t task) const {
+  static const Positions none;
+  return positions_.contains(task) ? *positions_.at(task) : none;
+}
+
+std::string lacks_position_sql(Connection& connection,
+                               std::vector<std::shared_ptr<Positions>> by_file,
+                               std::string_view file, std::string_view position) {
+  return connection.call_sql(std::make_shared<KeepsRow>(std::move(by_file)),
+                             FunctionTable::Result::Boolean, std::format("{}, {}", file, position));
 }
 
 }  // namespace reble::duck

@@ -17,6 +17,9 @@ class Deletes {
   // `read` gives the SQL for a column of those files.
   std::string clauses(const FileGroup& group, const std::function<std::string(const Field&)>& read);
 
+  // The positions that are deleted in one task's file.
+  [[nodiscard]] const Positions& of(size_t task) const;
+
  private:
   // Equality deletes on the same columns, all for one partition each or all for every partition.
   struct KeySet {
@@ -44,5 +47,10 @@ class Deletes {
   std::map<KeySet, std::string> key_tables_;
   std::map<std::string, size_t> partitions_;
 };
+
+// SQL for whether a row is not among these. `file` is a UBIGINT that picks one of the sets.
+std::string lacks_position_sql(Connection& connection,
+                               std::vector<std::shared_ptr<Positions>> by_file,
+                               std::string_view file, std::string_view position);
 
 }  // namespace reble::duck

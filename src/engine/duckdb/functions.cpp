@@ -12,10 +12,11 @@ namespace reble::duck {
 namespace {
 
 // In the order of FunctionTable::Result.
-constexpr std::array<std::pair<const char*, duckdb_type>, 3> kEntryPoints{
+constexpr std::array<std::pair<const char*, duckdb_type>, 4> kEntryPoints{
     {{"__reble_boolean", DUCKDB_TYPE_BOOLEAN},
      {"__reble_integer", DUCKDB_TYPE_INTEGER},
-     {"__reble_blob", DUCKDB_TYPE_BLOB}}};
+     {"__reble_blob", DUCKDB_TYPE_BLOB},
+     {"__reble_double", DUCKDB_TYPE_DOUBLE}}};
 
 }  // namespace
 

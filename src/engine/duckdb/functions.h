@@ -22,7 +22,7 @@ class RowFunction {
 // DuckDB cannot drop a function, so one for each result type looks ours up by a number.
 class FunctionTable {
  public:
-  enum class Result : uint8_t { Boolean, Integer, Blob };
+  enum class Result : uint8_t { Boolean, Integer, Blob, Double };
 
   void install(duckdb_connection connection);
   // SQL that applies the function to the arguments. It works while the caller keeps it alive.

@@ -6,6 +6,7 @@
 #include <map>
 
 #include "base/error.h"
+#include "base/spelling.h"
 #include "engine/duckdb/tokens.h"
 #include "project/placement.h"
 
@@ -74,6 +75,18 @@ std::optional<double> read_tolerance(const HeaderEntries& entries) {
                        "comment, put it between /* and */");
 }
 
+// Any other value is a remark, as in "-- incremental: by day".
+std::optional<IncrementUse> read_increment_use(const HeaderEntries& entries) {
+  const std::string word = lower(entries.word("incremental"));
+  for (const std::string& name : increment_use_names()) {
+    if (word != name && is_near_miss(word, name))
+      throw entries.refuse("incremental",
+                           std::format("incremental cannot be '{}'; did you mean {}?", word, name),
+                           "correct it; or, if it is only a comment, put it between /* and */");
+  }
+  return increment_use_named(word);
+}
+
 std::optional<LayoutTerms> read_terms(const HeaderEntries& entries, const std::string& name) {
   if (!entries.has(name)) return std::nullopt;
   try {
@@ -140,6 +153,7 @@ Declaration parse_header(std::string_view sql, const std::string& file) {
   header.sort_by = read_terms(entries, "sort_by");
   header.refresh_always = same_name(entries.word("refresh"), "always");
   header.ignores_clock = same_name(entries.word("clock"), "ignore");
+  header.incremental = read_increment_use(entries);
   header.diff_tolerance = read_tolerance(entries);
   header.diff_ignored = entries.list("ignore_columns");
   header.engine = engine_named(entries.word("engine"));

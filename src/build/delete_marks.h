@@ -1,0 +1,17 @@
+#pragma once
+
+#include "engine/duckdb_session.h"
+
+// Marking rows of a data file as deleted: in a position delete file, or in version 3 a deletion
+// vector. A data file has one at most, so a new one repeats the marks of the last.
+namespace reble {
+
+// Whether that is better than writing the file again, when so many more of its rows go.
+bool is_worth_marking(const TableMetadata& table, const Scan& scan, const ScanTask& task,
+                      int64_t lost);
+
+// `file` has one task, and `positions` is a SELECT of the further ones.
+DataFile write_marks(DuckDbSession& session, const TableMetadata& table, const Scan& file,
+                     const std::string& positions);
+
+}  // namespace reble

@@ -1,0 +1,21 @@
+#pragma once
+
+// What work costs for each value, where a scan that drops most of its rows costs 1. The figures are
+// rough ratios of DuckDB's times on two cores, and only choose between ways that give equal rows.
+namespace reble::cost {
+
+inline constexpr double kWholeQuery = 2.5;  // A scan whose rows all go through the query.
+inline constexpr double kWriting = 7;
+inline constexpr double kPairing = 1.5;  // Comparing a rewritten file's rows with the old ones.
+
+// A change to a part of an input costs that part of a full build, times this.
+inline constexpr double kGainedRows = 2;
+inline constexpr double kChangedRows = 5;
+
+// As parts of a full build: what an increment may cost, and what may be spent on finding out
+// whether its keys spare it most of the files.
+inline constexpr double kLargestShare = 0.8;
+inline constexpr double kTrialShare = 0.1;
+inline constexpr double kLargestRewrittenShare = 0.15;
+
+}  // namespace reble::cost

@@ -1,0 +1,288 @@
+#include "increments/increment.h"
+
+#include <format>
+
+#include "engine/duckdb/database.h"
+#include "increments/costs.h"
+#include "increments/kept_parts.h"
+#include "increments/table_edits.h"
+
+namespace reble {
+
+using syntax::KeptPart;
+
+// Chooses between the general rules and kept parts, by trying each without running it.
+class Increment::Planner {
+ public:
+  Planner(DuckDbSession& session, const UserQuery& query, std::vector<InputRows> inputs,
+          Options options)
+      : session_(session),
+        inputs_(std::move(inputs)),
+        options_(std::move(options)),
+        parts(session, query, inputs_) {}
+
+  RowEdits derive(const StoredTable& table) {
+    table_ = &table;
+    try {
+      return choose_and_run();
+    } catch (const duck::SqlError& error) {
+      if (!std::string_view(error.what()).contains(syntax::kTieMessage)) throw;
+    }
+    trusts_ties_ = false;
+    return choose_and_run();
+  }
+
+  std::vector<KeptRows> store(const TableMetadata& table) {
+    std::vector<KeptRows> records;
+    for (const KeptRows& record : table_->kept) {
+      if (record.rows > syntax::kMostKeptRows) records.push_back(record);
+    }
+    for (const auto& [id, rows] : kept_now_)
+      records.push_back(rows.empty() ? *record_of(id)
+                                     : syntax::store_kept(session_, rows, table, id));
+    return records;
+  }
+
+  Maintenance explain() {
+    for (InputRows& input : inputs_) input.may_change = true;
+    Attempt general(*this, Workbench::Mode::Bind);
+    general.derive_generally();
+    if (!general.changes.whole || kept_parts().empty())
+      return {general.changes.rules, general.changes.whole};
+    Attempt kept(*this, Workbench::Mode::Bind);
+    kept.derive_from_kept();
+    for (const KeptPart& part : kept_parts()) kept.changes.rules.push_back(part.what);
+    return {kept.changes.rules, kept.changes.whole};
+  }
+
+  std::optional<SignedRows> cheap_change() {
+    const size_t root = parts.root();
+    Attempt estimate(*this, Workbench::Mode::Estimate);
+    if (!estimate.changes.is_steady(root)) return std::nullopt;
+    estimate.changes.rows_of(root);
+    if (estimate.changes.whole) return std::nullopt;
+    try {
+      Attempt attempt(*this, Workbench::Mode::Run);
+      if (const SignedRows& rows = attempt.changes.rows_of(root); !rows.empty()) return rows;
+      const size_t width = parts[root].columns.size();
+      return SignedRows{attempt.bench.keep(
+          std::format("SELECT {}, 0 AS w WHERE false", join(Strings(width, "NULL"))), width)};
+    } catch (const OverBudget&) {
+      return std::nullopt;
+    }
+  }
+
+ private:
+  // The change of the whole query: rows that replace some or all, or else signed rows.
+  struct RootChange {
+    std::string replacement;
+    std::optional<std::vector<syntax::Keys>> keys;
+    SignedRows rows;
+    bool takes_rows_away = true;
+  };
+
+  struct Attempt {
+    Attempt(Planner& given, Workbench::Mode mode,
+            double budget = std::numeric_limits<double>::infinity())
+        : planner(given),
+          bench(given.session_, mode, budget),
+          versions(given.parts, given.inputs_, given.dates(), bench),
+          changes(versions, given.trusts_ties_, given.options_.is_thrifty) {}
+
+    RootChange derive_generally() {
+      const size_t root = planner.parts.root();
+      const auto& touched = changes.keys_if_better(root);
+      if (!touched || touched->empty()) {
+        const SignedRows rows = touched ? SignedRows() : changes.rows_of(root);
+        return {.rows = rows, .takes_rows_away = rows.has_losses};
+      }
+      if (touched->all) {
+        changes.whole = touched->all;
+        return whole_of(versions);
+      }
+      return bound({versions.sql_to_run(changes.rows_with(root, touched->keys)), touched->keys});
+    }
+
+    RootChange derive_from_kept() {
+      syntax::Versions above(planner.parts, planner.inputs_, planner.dates(), bench);
+      for (const KeptPart& part : planner.kept_parts()) {
+        const std::optional<std::string> before = rows_before(part);
+        is_anew |= !before;
+        const std::string now = before
+                                    ? syntax::brought_up_to_date(versions, changes, part, *before)
+                                    : syntax::computed_anew(versions, part);
+        kept[part.id] = now == before ? "" : now;
+        above.stand_ins[part.original] = part.result;
+        above.tables[part.kept] = now;
+      }
+      return whole_of(above);
+    }
+
+    std::optional<std::string> rows_before(const KeptPart& part) {
+      if (bench.mode == Workbench::Mode::Estimate) return Workbench::new_name();
+      if (bench.mode == Workbench::Mode::Bind) return syntax::computed_anew(versions, part);
+      const KeptRows* record = planner.record_of(part.id);
+      return record == nullptr
+                 ? std::nullopt
+                 : syntax::load_kept(bench, *record, planner.parts[part.kept].columns.size());
+    }
+
+    RootChange whole_of(syntax::Versions& source) {
+      return bound({source.sql_to_run(*source.version(planner.parts.root(), When::Now, false),
+                                      cost::kWholeQuery)});
+    }
+
+    RootChange bound(RootChange change) {
+      if (bench.mode == Workbench::Mode::Bind) bench.keep(change.replacement, 1);
+      return change;
+    }
+
+    Planner& planner;
+    Workbench bench;
+    syntax::Versions versions;
+    syntax::PartChanges changes;
+    Properties kept;  // Each part's table, or nothing where it is as it was.
+    bool is_anew = false;
+  };
+
+  struct Estimate {
+    bool is_affordable = false;
+    bool has_whole = false;
+  };
+
+  [[nodiscard]] syntax::Dates dates() const { return {options_.date_before, options_.date_now}; }
+
+  [[nodiscard]] const KeptRows* record_of(const std::string& id) const {
+    const auto found = std::ranges::find(table_->kept, id, &KeptRows::id);
+    return found == table_->kept.end() ? nullptr : &*found;
+  }
+
+  const std::vector<KeptPart>& kept_parts() {
+    if (kept_parts_) return *kept_parts_;
+    Attempt attempt(*this, Workbench::Mode::Estimate);
+    kept_parts_ = syntax::parts_to_keep(attempt.versions, !options_.is_thrifty);
+    const auto is_too_large = [&](const KeptPart& part) {
+      return record_of(part.id) != nullptr && record_of(part.id)->rows > syntax::kMostKeptRows;
+    };
+    if (table_ != nullptr &&
+        (table_->rows > syntax::kMostKeptRows || std::ranges::any_of(*kept_parts_, is_too_large)))
+      kept_parts_->clear();
+    return *kept_parts_;
+  }
+
+  [[nodiscard]] double table_values() const {
+    return static_cast<double>(table_->rows) * static_cast<double>(table_->columns.size());
+  }
+
+  double full_cost() {
+    Attempt attempt(*this, Workbench::Mode::Estimate);
+    attempt.whole_of(attempt.versions);
+    return attempt.bench.spent() + (table_values() * cost::kWriting);
+  }
+
+  // As a part of a full build.
+  [[nodiscard]] double share_of_changed_rows() const {
+    double share = 0;
+    for (const InputRows& input : inputs_)
+      share += input.changed_share() * (input.may_lose() ? cost::kChangedRows : cost::kGainedRows);
+    return share;
+  }
+
+  // As if no key spared it any file.
+  Estimate estimate(bool keeps, double full) {
+    Attempt attempt(*this, Workbench::Mode::Estimate);
+    const RootChange change = keeps ? attempt.derive_from_kept() : attempt.derive_generally();
+    if (change.takes_rows_away)
+      attempt.bench.spend(table_values() + (table_->rewritten_values * cost::kWriting));
+    return {!options_.is_thrifty ||
+                attempt.bench.spent() <= (cost::kLargestShare - share_of_changed_rows()) * full,
+            attempt.changes.whole.has_value()};
+  }
+
+  RowEdits choose_and_run() {
+    if (options_.is_thrifty && share_of_changed_rows() > cost::kLargestShare) throw OverBudget();
+    const double full = full_cost();
+    const Estimate general = estimate(false, full);
+    const bool may_keep = (general.has_whole || options_.is_large || !table_->kept.empty()) &&
+                          !kept_parts().empty() && estimate(true, full).is_affordable;
+    if (may_keep && (general.has_whole || record_of(kept_parts().front().id) != nullptr))
+      return run(true);
+    const bool may_total = may_keep && options_.is_large &&
+                           std::ranges::any_of(kept_parts(), [](const KeptPart& part) {
+                             return part.totals.has_value();
+                           });
+    if (general.is_affordable && !may_total) return run(false);
+    try {
+      return run(false, full * cost::kTrialShare);
+    } catch (const OverBudget&) {
+      if (!may_total) throw;
+    }
+    return run(true);
+  }
+
+  RowEdits run(bool keeps, double budget = std::numeric_limits<double>::infinity()) {
+    using enum RowEdits::Method;
+    Attempt attempt(*this, Workbench::Mode::Run, budget);
+    const RootChange change = keeps ? attempt.derive_from_kept() : attempt.derive_generally();
+    RowEdits edits;
+    if (!change.replacement.empty()) {
+      edits =
+          syntax::TableEdits(attempt.versions, *table_).replace(change.replacement, change.keys);
+    } else if (!change.rows.empty()) {
+      edits = syntax::TableEdits(attempt.versions, *table_).apply(change.rows);
+    }
+    edits.whole = attempt.changes.whole;
+    edits.method = std::ranges::any_of(inputs_, &InputRows::may_lose) ? ChangedRows : NewRows;
+    if (keeps) edits.method = attempt.is_anew ? KeptAnew : FromKept;
+    if (change.keys) describe_keys(*change.keys, edits);
+    kept_now_ = attempt.kept;
+    return edits;
+  }
+
+  void describe_keys(const std::vector<syntax::Keys>& all, RowEdits& edits) {
+    edits.method = RowEdits::Method::Keys;
+    for (const syntax::Keys& keys : all) {
+      Strings columns;
+      for (const auto [value, key] : keys.matches) {
+        columns.push_back(std::format("c{}", key));
+        const std::string& name = parts[parts.root()].columns[value].name;
+        if (!std::ranges::contains(edits.key_columns, name)) edits.key_columns.push_back(name);
+      }
+      edits.keys += session_
+                        .rows(std::format("SELECT count(*) FROM (SELECT DISTINCT {} FROM {})",
+                                          join(columns), keys.table))[0][0]
+                        .get<int64_t>();
+    }
+  }
+
+  DuckDbSession& session_;
+  std::vector<InputRows> inputs_;
+  Options options_;
+  const StoredTable* table_ = nullptr;
+  bool trusts_ties_ = true;
+  std::optional<std::vector<KeptPart>> kept_parts_;
+  Properties kept_now_;
+
+ public:
+  syntax::Parts parts;
+};
+
+Increment::Increment(DuckDbSession& session, const UserQuery& query, std::vector<InputRows> inputs,
+                     Options options)
+    : planner_(std::make_unique<Planner>(session, query, std::move(inputs), std::move(options))) {}
+
+Increment::~Increment() = default;
+
+bool Increment::is_sorted() const { return planner_->parts.is_sorted(); }
+
+RowEdits Increment::derive(const StoredTable& table) { return planner_->derive(table); }
+
+std::vector<KeptRows> Increment::store_kept(const TableMetadata& table) {
+  return planner_->store(table);
+}
+
+std::optional<SignedRows> Increment::cheap_change() { return planner_->cheap_change(); }
+
+Maintenance Increment::explain() { return planner_->explain(); }
+
+}  // namespace reble

@@ -1,0 +1,54 @@
+#pragma once
+
+#include "iceberg/table_delta.h"
+#include "increments/workbench.h"
+#include "query/query_facts.h"
+
+namespace reble {
+
+// One input of a model, in the columns that the model reads: as it was, as it is, and the change.
+class InputRows {
+ public:
+  // Both states have one schema. Reads their manifests.
+  InputRows(DuckDbSession& session, Strings given_spelling, const TableState& before,
+            const TableState& now, const QueryFacts& reader);
+
+  struct View {
+    std::string name;
+    double values = 0;  // How many a scan of it reads.
+  };
+
+  [[nodiscard]] const Fields& fields() const { return now_.schema().fields; }
+  [[nodiscard]] double values() const;
+  // The part of its rows that has changed, as far as the manifests tell.
+  [[nodiscard]] double changed_share() const;
+  [[nodiscard]] bool may_lose() const { return !delta_.lost.empty() || !marked_.empty(); }
+
+  // Rows that the filter rules out may be missing.
+  View view(const Workbench& bench, When when, const Filter& filter);
+  // Rows that a file was written again with cancel out. With `is_thrifty`, it throws OverBudget as
+  // soon as many of them differ.
+  SignedRows change(Workbench& bench, const TypedNames& columns, bool is_thrifty);
+
+  Strings spelling;
+  bool may_change = false;
+
+ private:
+  [[nodiscard]] double rewritten_values() const;
+  void take_marked_files();
+  std::string marked_rows(const Scan& marked, const Scan& unmarked, int weight);
+  std::string rewritten_rows(bool is_thrifty);
+  std::string rows_of(const std::vector<Scan>& scans, int weight);
+
+  DuckDbSession& session_;
+  TableState before_;
+  TableState now_;
+  Filter filter_;
+  TableDelta delta_;
+  // The files that are in both states, with other positions deleted: as they were, and as they are.
+  std::vector<std::pair<Scan, Scan>> marked_;
+  std::map<std::pair<When, Strings>, View> views_;
+  std::optional<SignedRows> change_;
+};
+
+}  // namespace reble

@@ -1,0 +1,86 @@
+#include "increments/table_edits.h"
+
+#include <format>
+
+#include "engine/duckdb/scan_sql.h"
+#include "engine/duckdb/sql_text.h"
+#include "increments/trees.h"
+
+namespace reble::syntax {
+
+TableEdits::TableEdits(Versions& versions, const StoredTable& table)
+    : versions_(versions),
+      table_(table),
+      columns_(columns_of(versions.bench.session, duck::empty_sql(table.columns)).value()),
+      all_(sql::numbered("c", table.columns.size())) {}
+
+std::string TableEdits::conformed(const std::string& from, const std::string& weight) const {
+  Strings values;
+  for (const auto& [column, source] : std::views::zip(table_.columns, table_.sources))
+    values.push_back(std::format("{} AS c{}", sql::cast(std::format("q.c{}", source), column.type),
+                                 values.size()));
+  return std::format("SELECT {}, {} AS w FROM {} AS q({})", join(values), weight, from, all_);
+}
+
+std::string TableEdits::stored_rows(const std::optional<std::vector<Keys>>& keys) {
+  Filter filter;
+  if (keys) {
+    filter.op = Filter::Op::Any;
+    for (const Keys& own : *keys) filter.parts.push_back(versions_.filter_for(own, columns_));
+  }
+  const InputRows::View view = table_.bind(filter);
+  versions_.bench.spend(view.values);
+  if (!keys) return "FROM " + view.name;
+  return versions_.sql_to_run(
+      versions_.matching(*keys, columns_, [&](const Keys&) { return table_named(view.name); }));
+}
+
+// Each row whose number is to change, with that change and the places where the table has it.
+std::string TableEdits::compared_with_stored(const std::string& wanted, int stored_weight,
+                                             const std::optional<std::vector<Keys>>& keys) {
+  return versions_.bench.keep(
+      std::format(
+          "SELECT {0}, CAST(sum(w) AS BIGINT) AS w, list([file, pos]) FILTER (pos IS NOT "
+          "NULL) AS places FROM (SELECT {0}, {1} AS w, file, pos FROM ({2}) UNION ALL SELECT "
+          "*, NULL, NULL FROM ({3})) AS t GROUP BY {4} HAVING sum(t.w) <> 0",
+          all_, stored_weight, stored_rows(keys), wanted, exact_grouping(columns_)),
+      columns_.size());
+}
+
+RowEdits TableEdits::edits_of(const std::string& losses, const std::string& gains) const {
+  RowEdits edits{
+      .added = std::format("SELECT {0} FROM (SELECT {0}, unnest(range(w)) FROM ({1}) WHERE w > 0)",
+                           all_, gains)};
+  if (!losses.empty())
+    edits.doomed = std::format(
+        "SELECT place[1] AS file, place[2] AS pos FROM (SELECT unnest(list_slice(places, 1, -w)) "
+        "AS place FROM "
+        "{} WHERE w < 0)",
+        losses);
+  return edits;
+}
+
+RowEdits TableEdits::apply(const SignedRows& change) {
+  const std::string wanted = conformed(change.table, "w");
+  if (!change.has_losses) return edits_of("", wanted);
+  Keys lost{versions_.bench.keep(std::format("FROM ({}) WHERE w < 0", wanted), columns_.size())};
+  for (size_t column = 0; column < columns_.size(); ++column)
+    lost.matches.push_back({column, column});
+  const std::string losses = compared_with_stored(
+      std::format("SELECT {}, w FROM {}", all_, lost.table), 0, std::vector{lost});
+  if (versions_.bench.has_rows(losses + " WHERE coalesce(len(places), 0) < -w"))
+    throw RowsMissing();
+  return edits_of(losses, wanted);
+}
+
+RowEdits TableEdits::replace(const std::string& select, std::optional<std::vector<Keys>> keys) {
+  for (Keys& own : keys ? std::span(*keys) : std::span<Keys>()) {
+    for (Keys::Match& match : own.matches)
+      match.value = std::ranges::find(table_.sources, match.value) - table_.sources.begin();
+  }
+  const std::string differing =
+      compared_with_stored(conformed(std::format("({})", select), "1"), -1, keys);
+  return edits_of(differing, "FROM " + differing);
+}
+
+}  // namespace reble::syntax

@@ -1,0 +1,31 @@
+#pragma once
+
+#include "increments/changes.h"
+#include "increments/increment.h"
+
+// Turns the change of a query's rows into rows of its table to take out and to add.
+namespace reble::syntax {
+
+class TableEdits {
+ public:
+  TableEdits(Versions& versions, const StoredTable& table);
+
+  // Throws RowsMissing.
+  RowEdits apply(const SignedRows& change);
+  // The query's rows take the place of those that have these keys, or of all.
+  RowEdits replace(const std::string& select, std::optional<std::vector<Keys>> keys);
+
+ private:
+  [[nodiscard]] std::string conformed(const std::string& from, const std::string& weight) const;
+  std::string stored_rows(const std::optional<std::vector<Keys>>& keys);
+  std::string compared_with_stored(const std::string& wanted, int stored_weight,
+                                   const std::optional<std::vector<Keys>>& keys);
+  [[nodiscard]] RowEdits edits_of(const std::string& losses, const std::string& gains) const;
+
+  Versions& versions_;
+  const StoredTable& table_;
+  TypedNames columns_;
+  std::string all_;
+};
+
+}  // namespace reble::syntax

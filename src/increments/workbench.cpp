@@ -1,0 +1,126 @@
+#include "increments/workbench.h"
+
+#include <format>
+
+#include "base/ids.h"
+#include "engine/duckdb/database.h"
+#include "engine/duckdb/sql_text.h"
+
+namespace reble {
+namespace {
+
+constexpr size_t kMostListedValues = 50;
+
+bool is_exact_number_type(const std::string& type) {
+  return std::ranges::contains(Strings{"TINYINT", "SMALLINT", "INTEGER", "BIGINT", "HUGEINT"},
+                               type) ||
+         (type.starts_with("DECIMAL") && type.ends_with(')'));
+}
+
+bool has_useful_order(const std::string& type) {
+  return is_exact_number_type(type) ||
+         std::ranges::contains(Strings{"DATE", "TIMESTAMP", "TIMESTAMP WITH TIME ZONE", "VARCHAR"},
+                               type);
+}
+
+}  // namespace
+
+bool compare_exactly(const std::string& first, const std::string& second) {
+  return first == second || (is_exact_number_type(first) && is_exact_number_type(second));
+}
+
+Filter ValueRange::filter_on(const std::string& column) const {
+  const Kind kind = is_exact_number_type(type) ? Kind::Decimal : Kind::String;
+  if (values.empty())
+    return {.parts = {{Filter::Op::GreaterOrEqual, column, low, kind},
+                      {Filter::Op::LessOrEqual, column, high, kind}}};
+  Filter any{.op = Filter::Op::Any};
+  for (const std::string& value : values)
+    any.parts.push_back({Filter::Op::Equal, column, value, kind});
+  return any;
+}
+
+std::string Workbench::new_name() { return "__reble_" + random_hex(12); }
+
+void Workbench::spend(double cost) {
+  spent_ += cost;
+  if (spent_ > budget_) throw OverBudget();
+}
+
+std::string Workbench::keep(const std::string& select, size_t width) {
+  std::string name = new_name();
+  if (mode != Mode::Estimate)
+    session.keep(name,
+                 std::format("FROM ({}) AS t({}){}", select, sql::numbered("c", width),
+                             mode == Mode::Bind ? " LIMIT 0" : ""),
+                 width);
+  return name;
+}
+
+bool Workbench::has_rows(const std::string& from) {
+  return mode != Mode::Run || !session.rows(std::format("SELECT 1 FROM {} LIMIT 1", from)).empty();
+}
+
+SignedRows Workbench::keep_change(const std::string& select, const TypedNames& columns,
+                                  bool may_lose) {
+  const std::string all = sql::numbered("c", columns.size());
+  std::string rows = std::format("FROM ({}) AS t({}, w)", select, all);
+  if (may_lose)
+    rows = std::format("SELECT {}, CAST(sum(w) AS BIGINT) AS w {} GROUP BY {} HAVING sum(t.w) <> 0",
+                       all, rows, exact_grouping(columns));
+  const std::string table = keep(rows, columns.size());
+  if (!has_rows(table)) return {};
+  return {table, may_lose && has_rows(table + " WHERE w < 0")};
+}
+
+const ValueRange* Workbench::range_of(const std::string& table, size_t column) {
+  if (mode != Mode::Run) return nullptr;
+  const auto [entry, is_new] = ranges_.try_emplace({table, column});
+  if (is_new) entry->second = find_range(table, column);
+  return entry->second ? &*entry->second : nullptr;
+}
+
+std::optional<ValueRange> Workbench::find_range(const std::string& table, size_t column) {
+  const Json found = session.rows(std::format(
+      "SELECT typeof(min(c{0})), count(*) > 0 AND count(*) = count(c{0}), CAST(min(c{0}) AS "
+      "VARCHAR), CAST(max(c{0}) AS VARCHAR), approx_count_distinct(c{0}) FROM {1}",
+      column, table))[0];
+  if (found[1] != true || !has_useful_order(found[0])) return std::nullopt;
+  ValueRange range{found[0], found[2], found[3]};
+  if (range.low == range.high || found[4] > kMostListedValues) return range;
+  for (const Json& row :
+       session.rows(std::format("SELECT DISTINCT CAST(c{} AS VARCHAR) FROM {}", column, table)))
+    range.values.push_back(row[0]);
+  return range;
+}
+
+std::string exact_grouping(const TypedNames& columns) {
+  Strings keys;
+  for (const auto& [position, column] : std::views::enumerate(columns)) {
+    keys.push_back(std::format("c{}", position));
+    const std::string& type = column.type;
+    if (type == "DOUBLE" || type == "FLOAT") {
+      keys.push_back(std::format("signbit(c{})", position));
+    } else if (type.contains("DOUBLE") || type.contains("FLOAT") || type.contains("INTERVAL")) {
+      keys.push_back(std::format("CAST(c{} AS VARCHAR)", position));
+    }
+  }
+  return join(keys);
+}
+
+std::optional<TypedNames> columns_of(DuckDbSession& session, const std::string& select) {
+  try {
+    const Json found = session.connection().rows(std::format(
+        "SELECT alias(COLUMNS(t.*)), typeof(COLUMNS(t.*)) FROM (SELECT 1) LEFT JOIN (FROM ({}) "
+        "LIMIT 0) AS t ON true",
+        select))[0];
+    TypedNames columns;
+    for (size_t at = 0, count = found.size() / 2; at < count; ++at)
+      columns.push_back({found[at], found[count + at]});
+    return columns;
+  } catch (const duck::SqlError&) {
+    return std::nullopt;
+  }
+}
+
+}  // namespace reble

@@ -1,0 +1,215 @@
+#include "branching/revert.h"
+#include "build/table_editor.h"
+#include "engine/duckdb/sql_text.h"
+#include "maintenance/expire.h"
+#include "support_generated.h"
+#include "support_shortcuts.h"
+
+namespace reble::test {
+namespace {
+
+constexpr size_t kModels = 14;
+constexpr int kRounds = 7;
+
+// A project of generated models through rounds of changes. Each case is one model in one round,
+// whose table must hold the rows that its query gives.
+class Trial {
+ public:
+  explicit Trial(uint32_t seed) : generator_(seed) {
+    checkout_.increments.usual = IncrementUse::Always;
+    // Then it is worth keeping totals wherever that can be done.
+    if (seed % 2 == 0) checkout_.increments.least_values = 0;
+    for (const char* table : {"t", "m1"}) create_in_version_3(table);
+    for (const char* table : {"r", "s", "t"}) {
+      lake_.append(table, generator_.rows(8));
+      lake_.append(table, generator_.rows(3));
+    }
+    Strings tables{"r", "s", "t"};
+    while (checkout_.files.size() < kModels) {
+      const std::string name = std::format("m{}", checkout_.files.size());
+      const bool is_read = checkout_.files.size() < 3;
+      const std::string sql = generator_.query(tables, !is_read);
+      checkout_.files[name] = is_read ? std::format("from ({}) q(a, b, c)", sql) : sql;
+      if (is_read) tables.push_back(name);
+    }
+    checkout_.run("main");
+    // So that even these small files get delete files.
+    for (const char* table : {"r", "s", "t", "m0", "m1", "m3", "m4"})
+      lake_.update(table, {SetProperties{{{"write.target-file-size-bytes", "2000"}}}});
+  }
+
+  void play(std::map<std::string, int>& outcomes) {
+    for (int round = 0; round < kRounds && !testing::Test::HasFailure(); ++round) {
+      SCOPED_TRACE(std::format("round {}", round));
+      change_inputs();
+      if (chance(6)) interrupt_a_refresh();
+      if (chance(5)) take_a_detour();
+      if (chance(4)) lake_.compact(any_model());
+      if (chance(3)) expire(chance(6) ? "s" : any_model());
+      if (chance(30)) widen_a_column();
+      note(checkout_.try_run("main", {.refresh = true}), outcomes);
+      for (const auto& [name, sql] : checkout_.files) expect_rows_of_query(name, sql);
+    }
+  }
+
+ private:
+  bool chance(size_t one_in) { return generator_.pick(one_in) == 0; }
+  std::string any_model() { return std::format("m{}", generator_.pick(kModels)); }
+
+  void create_in_version_3(const char* table) {
+    Schema schema;
+    for (const char* name : {"a", "b", "c"})
+      schema.fields.push_back({int(schema.fields.size()) + 1, name, {.kind = Kind::Int}});
+    commit_with_retry(lake_.direct(), [&](Transaction& transaction) {
+      transaction.create(table_name(table), {.schema = schema, .format_version = 3});
+    });
+  }
+
+  void expire(const std::string& table) {
+    const Workspace& workspace = checkout_.workspace();
+    Upkeep upkeep(workspace.warehouse, lake_.engine, workspace.report, "default");
+    upkeep.revert_window_ms = 0;
+    lake_.advance_days(1);
+    expire_snapshots(upkeep, table_name(table), {.max_age_ms = 0});
+  }
+
+  void widen_a_column() {
+    Schema schema = lake_.state("r").schema();
+    if (schema.fields[0].type.kind == Kind::Long) return;
+    schema.id += 1;
+    schema.fields[0].type.kind = Kind::Long;
+    lake_.update("r", {AddSchema{schema}, SetCurrentSchema{schema.id}});
+  }
+
+  void change_inputs() {
+    for (const char* table : {"r", "s", "t"}) {
+      if (chance(4)) continue;
+      if (!chance(3)) lake_.append(table, generator_.rows(1 + generator_.pick(3)));
+      if (chance(2)) edit_rows(table);
+      if (chance(8) && *table == 's') delete_by_value(table);
+      if (chance(8)) lake_.compact(table);
+      if (chance(20)) lake_.overwrite(table, generator_.rows(6));
+    }
+  }
+
+  void commit(const TableState& state, const TableWrite& write) {
+    commit_with_retry(lake_.direct(), [&](Transaction& transaction) {
+      const Snapshot head = transaction.add_snapshot(*state.table, {.parent_id = state.snapshot_id,
+                                                                    .files = write.added,
+                                                                    .removed = write.removed,
+                                                                    .schema_id = state.schema_id});
+      transaction.move_branch(*state.table, kMain, head.id);
+    });
+  }
+
+  // Deletes or updates, by writing files again or by marking rows.
+  void edit_rows(const char* table) {
+    const TableState state = lake_.state(table);
+    DuckDbSession session(lake_.engine, lake_.storage);
+    TableEditor editor(session, {state.table, state.schema_id}, state);
+    const std::string picked = std::format("FROM {} WHERE hash(c0, c2, pos, {}) % 7 = 0",
+                                           editor.rows(), generator_.pick(1000));
+    commit(state,
+           editor.write("SELECT file, pos " + picked,
+                        std::format("SELECT c0, c1, (c2 + 1) % 9 {} AND {}", picked, chance(2)),
+                        chance(3) ? TableEditor::Removal::Rewrite : TableEditor::Removal::Mark));
+  }
+
+  void delete_by_value(const char* table) {
+    const TableState state = lake_.state(table);
+    DuckDbSession session(lake_.engine, lake_.storage);
+    const Schema key{.fields = {state.schema().fields.back()}};
+    TableWrite write{.added = session.write(
+                         {std::format("(SELECT {}) AS q(c0)", generator_.pick(9)), key.fields},
+                         {state.table->metadata, key})};
+    write.added.at(0).content = Content::EqualityDeletes;
+    write.added.at(0).equality_ids = {key.fields[0].id};
+    commit(state, write);
+  }
+
+  void interrupt_a_refresh() {
+    const auto left = std::make_shared<std::atomic<int>>(generator_.pick(kModels));
+    lake_.catalog.on_commit = [this, left](const Changes& changes) {
+      if (left->fetch_sub(1) <= 0) throw Error(Exit::Interrupted, "killed");
+      return lake_.real_catalog.commit(changes);
+    };
+    try {
+      checkout_.try_run("cut", {.refresh = true});
+    } catch (const Error& error) {
+      if (error.code() != Exit::Interrupted) throw;
+    }
+    lake_.catalog.on_commit = nullptr;
+    lake_.advance_days(1);
+    finish_on_branch("cut");
+  }
+
+  void take_a_detour() { finish_on_branch("detour"); }
+
+  // Main moves under the branch, and its promote may then be taken back.
+  void finish_on_branch(const std::string& branch) {
+    if (checkout_.run(branch, {.refresh = true}).empty()) return;
+    if (chance(2)) lake_.compact(any_model());
+    if (chance(2)) change_inputs();
+    checkout_.promote(branch);
+    if (chance(3)) revert(checkout_.workspace(), {});
+  }
+
+  void note(const RunOutcome& outcome, std::map<std::string, int>& outcomes) {
+    for (const Error& error : outcome.errors) ADD_FAILURE() << error.what();
+    for (const ModelResult& result : outcome.results) {
+      reasons_[result.model->name] = result.explanation();
+      ++outcomes[result.ran ? result.mode() : "skipped"];
+      for (const Reason& finding : result.findings) {
+        if (finding.cause == Cause::FromKeptRows) ++outcomes["from kept rows"];
+        if (finding.cause == Cause::ComputedWhole) ++outcomes["with a whole operator"];
+      }
+      // Only expiry and a new type leave no increment to take.
+      const Cause cause = result.plan.why_in_full.value_or(Reason()).cause;
+      EXPECT_TRUE(result.plan.way != Way::Rebuild || cause == Cause::InputNotAsRead ||
+                  cause == Cause::ShapeChanged)
+          << checkout_.files.at(result.model->name) << "\n"
+          << result.explanation();
+    }
+  }
+
+  void expect_rows_of_query(const std::string& model, const std::string& sql) {
+    DuckDbSession session(lake_.engine, lake_.storage);
+    for (const Input& input : checkout_.project().find(table_name(model))->inputs)
+      session.bind_table(input.spelling, lake_.state(input.table.name), {});
+    const TableState state = lake_.state(model);
+    session.bind_table({"stored"}, state, {});
+    const auto sorted = [&](const std::string& from) {
+      Strings values;
+      for (const Field& column : state.schema().fields)
+        values.push_back(sql::cast(std::format("c{}", values.size()), column.type));
+      return session.rows(std::format("SELECT CAST(row({}) AS VARCHAR) FROM {} AS q({}) ORDER BY 1",
+                                      join(values), from, sql::numbered("c", values.size())));
+    };
+    EXPECT_EQ(dump_json(sorted("stored")), dump_json(sorted("(" + sql + ")")))
+        << model << ": " << sql << "\n"
+        << reasons_[model];
+  }
+
+  QueryGenerator generator_;
+  TestWarehouse lake_;
+  Checkout checkout_{lake_};
+  std::map<std::string, std::string> reasons_;
+};
+
+// REBLE_TRIALS=FIRST-LAST names other seeds, for a long run.
+TEST(GeneratedIncrements, GiveTheRowsOfAFullBuild) {
+  const char* given = std::getenv("REBLE_TRIALS");
+  const Strings seeds = split(given != nullptr ? given : "1-4", '-');
+  std::map<std::string, int> outcomes;
+  for (uint32_t seed = std::stoul(seeds.at(0)); seed <= std::stoul(seeds.at(1)) && !HasFailure();
+       ++seed) {
+    SCOPED_TRACE(std::format("seed {}", seed));
+    Trial(seed).play(outcomes);
+    if (given != nullptr) std::cout << seed << ": " << dump_json(outcomes) << std::endl;
+  }
+  EXPECT_GT(outcomes["incremental"], outcomes["skipped"]);
+  EXPECT_GT(outcomes["from kept rows"], 0);
+}
+
+}  // namespace
+}  // namespace reble::test
