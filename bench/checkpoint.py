@@ -27,7 +27,7 @@ class Checkpoint:
 
         def save(copy: Path) -> None:
             prepare(self._folder)
-            _copy(self._folder, copy)
+            copy_project(self._folder, copy)
 
         self._saved = settings.cached(f"{name}-{settings.scale:g}", recipe, save)
 
@@ -40,12 +40,12 @@ class Checkpoint:
 
     def restore(self) -> Path:
         shutil.rmtree(self._folder)
-        _copy(self._saved, self._folder)
+        copy_project(self._saved, self._folder)
         os.sync()  # Or a tool's first flush would wait for what the tool before it wrote.
         return self._folder
 
 
-def _copy(source: Path, target: Path) -> None:
+def copy_project(source: Path, target: Path) -> None:
     def copy_file(old: str, new: str) -> None:
         if old.endswith((".parquet", ".avro")):  # These are never changed in place.
             os.link(old, new)

@@ -29,8 +29,11 @@ VECTOR_MAGIC = bytes.fromhex("d1d33964")
 
 def position_deletes(path: Path, positions: Mapping[str, Sequence[int]]) -> ContentFile:
     """Deletes rows by their positions in each data file."""
-    rows = sorted((data_file, row) for data_file in positions for row in positions[data_file])
-    data_files, numbers = zip(*rows, strict=True)
+    data_files: list[str] = []
+    numbers: list[int] = []
+    for data_file, rows in sorted(positions.items()):
+        data_files += [data_file] * len(rows)
+        numbers += sorted(rows)
     _write_parquet(path, POSITION_DELETE_SCHEMA, {"file_path": data_files, "pos": numbers})
     return parquet_file(path, DataFileContent.POSITION_DELETES) | {
         "lower_bounds": {FILE_PATH_ID: min(positions).encode()},

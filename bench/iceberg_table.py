@@ -29,6 +29,7 @@ from pyiceberg.types import IntegerType, ListType, NestedField, StructType
 
 # A manifest's `data_file`, by the spec's field names. Optional fields may be left out.
 ContentFile = dict[str, Any]
+Entry = dict[str, Any]  # A manifest's row.
 
 
 def parquet_file(path: Path, content: DataFileContent = DataFileContent.DATA) -> ContentFile:
@@ -57,7 +58,9 @@ class TableWriter:
         self._spec = spec
         self._manifests: list[dict[str, Any]] = []
         self._snapshots: list[dict[str, Any]] = []
+        self._live: list[Entry] = []  # Those of the data files.
         self._next_row_id = 0
+        self._uuid = uuid.uuid4()
         (location / "metadata").mkdir(parents=True)
 
     @property
@@ -69,6 +72,13 @@ class TableWriter:
 
     def delete(self, files: Sequence[ContentFile]) -> None:
         self._commit("delete", files, ManifestContent.DELETES)
+
+    def overwrite(self, files: Sequence[ContentFile]) -> None:
+        """Replaces every data file, as a copy-on-write update of a small table does."""
+        assert all(each["content"] == ManifestContent.DATA for each in self._manifests)
+        self._manifests = []
+        removed, self._live = self._live, []
+        self._commit("overwrite", files, ManifestContent.DATA, removed)
 
     def add_snapshot(self, operation: str, manifest_list: Path, added_rows: int) -> None:
         """Adds a snapshot for a finished manifest list. Its summary has no totals."""
@@ -92,7 +102,7 @@ class TableWriter:
         head = len(self._snapshots)
         metadata = {
             "format-version": self._version,
-            "table-uuid": str(uuid.uuid4()),
+            "table-uuid": str(self._uuid),
             "location": str(self.location),
             "last-sequence-number": head,
             "last-updated-ms": self._snapshots[-1]["timestamp-ms"],
@@ -115,11 +125,33 @@ class TableWriter:
         return path
 
     def _commit(
-        self, operation: str, files: Sequence[ContentFile], content: ManifestContent
+        self,
+        operation: str,
+        files: Sequence[ContentFile],
+        content: ManifestContent,
+        removed: Sequence[Entry] = (),
     ) -> None:
         snapshot = self.next_snapshot
-        manifest = self._write_manifest(files, content)
-        rows = sum(file["record_count"] for file in files)
+        added = [
+            {
+                "status": ManifestEntryStatus.ADDED,
+                "snapshot_id": snapshot,
+                "data_file": {"partition": {}, **file},
+            }
+            for file in files
+        ]
+        deleted = [
+            entry
+            | {
+                "status": ManifestEntryStatus.DELETED,
+                "snapshot_id": snapshot,
+                "sequence_number": entry["snapshot_id"],
+                "file_sequence_number": entry["snapshot_id"],
+            }
+            for entry in removed
+        ]
+        manifest = self._write_manifest(added + deleted, content)
+        rows = _rows(added)
         is_data = content == ManifestContent.DATA
         self._manifests.append(
             {
@@ -132,28 +164,23 @@ class TableWriter:
                 "added_snapshot_id": snapshot,
                 "added_files_count": len(files),
                 "existing_files_count": 0,
-                "deleted_files_count": 0,
+                "deleted_files_count": len(removed),
                 "added_rows_count": rows,
                 "existing_rows_count": 0,
-                "deleted_rows_count": 0,
+                "deleted_rows_count": _rows(removed),
                 "first_row_id": self._next_row_id if is_data else None,
             }
         )
-        manifest_list = self.location / "metadata" / f"snap-{snapshot}.avro"
+        manifest_list = self.location / "metadata" / f"snap-{snapshot}-{uuid.uuid4()}.avro"
         schema = MANIFEST_LIST_FILE_SCHEMAS[self._version]
         self._write_avro(manifest_list, "manifest_file", schema, self._manifests, {})
         self.add_snapshot(operation, manifest_list, rows if is_data else 0)
+        if is_data:
+            self._live += added
+        self._snapshots[-1]["summary"]["total-records"] = str(_rows(self._live))
 
-    def _write_manifest(self, files: Sequence[ContentFile], content: ManifestContent) -> Path:
-        path = self.location / "metadata" / f"manifest-{self.next_snapshot}.avro"
-        entries = [
-            {
-                "status": ManifestEntryStatus.ADDED,
-                "snapshot_id": self.next_snapshot,
-                "data_file": {"partition": {}, **file},
-            }
-            for file in files
-        ]
+    def _write_manifest(self, entries: Sequence[Entry], content: ManifestContent) -> Path:
+        path = self.location / "metadata" / f"manifest-{self.next_snapshot}-{uuid.uuid4()}.avro"
         header = {
             "schema": self._schema.model_dump_json(),
             "partition-spec": json.dumps(json.loads(self._spec.model_dump_json())["fields"]),
@@ -182,6 +209,10 @@ class TableWriter:
         output = PyArrowFileIO().new_output(str(path))
         with AvroOutputFile[Record](output, schema, name, metadata=header) as file:
             file.write_block([_record(schema.as_struct(), row) for row in rows])
+
+
+def _rows(entries: Sequence[Entry]) -> int:
+    return sum(entry["data_file"]["record_count"] for entry in entries)
 
 
 def _record(struct: StructType, values: dict[str, Any]) -> Record:

@@ -27,7 +27,7 @@ class Project:
     def warehouse(self) -> Path:
         return self.folder / "warehouse"
 
-    def create(self, git_sync: bool = False, **duckdb_options: str) -> "Project":
+    def create(self, git_sync: bool = False, **duckdb_options: str | int) -> "Project":
         (self.folder / "models").mkdir()
         self.warehouse.mkdir()
         no_downloads = {"autoinstall_known_extensions": "false"}
@@ -45,6 +45,13 @@ class Project:
     def register(self, table: str, metadata: Path) -> None:
         with self._catalog() as catalog:
             catalog.register_table((NAMESPACE, table), str(metadata))
+
+    def point(self, table: str, metadata: Path) -> None:
+        """Moves a table, which may be new, to the metadata that another writer has made."""
+        with self._catalog() as catalog:
+            if catalog.table_exists((NAMESPACE, table)):
+                catalog.drop_table((NAMESPACE, table))
+        self.register(table, metadata)
 
     def append(self, name: str, files: Sequence[Path]) -> None:
         """Links Parquet files into a table, which may be new, and commits them with PyIceberg."""

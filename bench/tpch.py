@@ -1,13 +1,12 @@
 """TPC-H's tables, from `tpchgen-cli`, under the staging and mart models of `tpch_models.sql`."""
 
-import re
 import tempfile
 from pathlib import Path
 
 from bench.bare_duckdb import PARQUET, connect, literal, read_parquet
 from bench.process import run
 from bench.settings import Settings, installed
-from bench.workload import Workload
+from bench.workload import Workload, models_in
 
 # Each is a model, some of its text, and what replaces that.
 COLUMN_EDIT = ("stg_orders", "o_orderpriority as priority", "o_orderpriority[3:] as priority")
@@ -34,9 +33,7 @@ def workload(settings: Settings, factor: float) -> Workload:
                 )
 
     folder = settings.cached(f"tpch-data-{factor:g}", str(generator), generate)
-    text = Path(__file__).with_name("tpch_models.sql").read_text()
-    _, *parts = re.split(r"^-- model: (\w+)\n", text, flags=re.MULTILINE)
     return Workload(
         {file.stem: [file] for file in sorted(folder.glob("*.parquet"))},
-        dict(zip(parts[::2], parts[1::2], strict=True)),
+        models_in("tpch_models.sql"),
     )

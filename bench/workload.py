@@ -1,11 +1,19 @@
 """Input files and the models over them, apart from any tool."""
 
+import re
 from collections.abc import Mapping
 from dataclasses import dataclass, replace
 from pathlib import Path
 
 from bench.bare_duckdb import read_parquet
 from bench.project import Project
+
+
+def models_in(file: str) -> dict[str, str]:
+    """Those of a file in this folder, where each follows a line `-- model: NAME`."""
+    text = Path(__file__).with_name(file).read_text()
+    _, *parts = re.split(r"^-- model: (\w+)\n", text, flags=re.MULTILINE)
+    return dict(zip(parts[::2], parts[1::2], strict=True))
 
 
 @dataclass(frozen=True)
