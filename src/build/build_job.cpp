@@ -1,6 +1,12 @@
 #include "build/ways.h"
 
 namespace reble {
+namespace {
+
+// Rows are compared on this machine, and past this a cluster would sooner have built the model.
+constexpr int64_t kMostBytesBesideCluster = int64_t{4} << 30;
+
+}  // namespace
 
 int64_t BuildJob::bind_inputs(EngineSession& session, const QueryFacts& facts) const {
   int64_t bytes = 0;
@@ -24,7 +30,9 @@ std::optional<TableState> BuildJob::as_read(const Input& input, const Provenance
 bool BuildJob::has_same_rows(const TableState& then, const TableState& now) const {
   try {
     return then.snapshot_id == now.snapshot_id ||
-           same_rows.check(then, now, columns_read(now, model.facts), model.facts.minds_order);
+           same_rows.check(
+               then, now, columns_read(now, model.facts), model.facts.minds_order,
+               abilities_of(plan.engine).is_embedded ? INT64_MAX : kMostBytesBesideCluster);
   } catch (const Error& error) {
     // The files that were read then may be gone, and a build does not need them.
     if (error.code() == Exit::Interrupted) throw;

@@ -130,7 +130,8 @@ Finding why_no_patch(const Model& model, const Situation& situation, const Deman
   if (use == IncrementUse::Auto && !plan.is_large) return Reason{Cause::TooSmall};
   if (Finding why = why_never_patched(model, plan.engine, situation.has_default_collation))
     return why;
-  if (!situation.base.build->engine.empty()) return Reason{Cause::BuiltOnOtherEngine};
+  if (engine_named(situation.base.build->engine).value_or(EngineKind::DuckDb) != plan.engine)
+    return Reason{Cause::BuiltOnOtherEngine};
   if (model.facts.clock == ClockUse::Day && situation.base.build->day.empty())
     return Reason{Cause::DayUnrecorded};
   const auto tried = demand.ruled_out.find(Way::Patch);
@@ -207,7 +208,8 @@ Reason judge_sql(const Model& model, const TableFacts& table) {
 
 std::optional<Reason> why_never_patched(const Model& model, EngineKind engine,
                                         bool has_default_collation) {
-  if (!abilities_of(engine).is_embedded)
+  // SQL is derived in DuckDB's dialect, and a second translation could change a value.
+  if (!abilities_of(engine).is_embedded && !model.query.source.empty())
     return Reason{Cause::OnOtherEngine, abilities_of(engine).title};
   // The date is recorded with a build, and so is an input like any other.
   std::set<std::string> untracked = model.facts.untracked;
@@ -252,10 +254,9 @@ BuildPlan decide(const Model& declared, const Situation& situation, const Demand
     plan.way = Way::Load;
     return plan;
   }
-  const EngineAbilities& engine = abilities_of(plan.engine);
   const bool may_have_rows =
       plan.reason.cause == Cause::Renamed || (plan.reason.is_from_upstream() && !demand.insists);
-  if (may_have_rows && engine.is_embedded && !demand.ruled_out.contains(Way::Restamp) &&
+  if (may_have_rows && !demand.ruled_out.contains(Way::Restamp) &&
       !why_no_shortcut(model, situation)) {
     plan.starts = starts_to_restamp(model, situation);
     plan.way = Way::Restamp;
@@ -263,7 +264,7 @@ BuildPlan decide(const Model& declared, const Situation& situation, const Demand
   }
   plan.way = Way::Rebuild;
   if (!situation.base.has_rows) return plan;
-  plan.is_large = situation.values_at_stake >= situation.increments.least_values;
+  plan.is_large = situation.values_at_stake >= situation.increments.least_values_on(plan.engine);
   plan.why_in_full = why_no_patch(model, situation, demand, plan);
   if (plan.why_in_full) return plan;
   plan.way = Way::Patch;

@@ -72,7 +72,8 @@ MaintenancePlan plan_maintenance(const BuildSite& site, const BranchView& view,
         Increment(session, model.query, std::move(inputs),
                   {.is_thrifty = site.increments.use_for(model) == IncrementUse::Auto,
                    .date_before = "2000-01-01",
-                   .date_now = "2000-01-02"})
+                   .date_now = "2000-01-02",
+                   .engine = engine_to_build(options, model)})
             .explain();
     MaintenancePlan plan;
     for (const QueryFinding& rule : found.rules) plan.rules.push_back(remark_on(model, rule));

@@ -59,8 +59,9 @@ class Patcher {
       return Written{{.target = prepared_, .start = start_, .kept = build_.kept},
                      {{Cause::NoRowChanged}}};
     const bool is_thrifty = job_.site.increments.use_for(job_.model) == IncrementUse::Auto;
-    Increment increment(session_, job_.model.query, std::move(*inputs),
-                        {is_thrifty, job_.plan.is_large, build_.day, job_.provenance.day});
+    Increment increment(
+        session_, job_.model.query, std::move(*inputs),
+        {is_thrifty, job_.plan.is_large, build_.day, job_.provenance.day, job_.plan.engine});
     if (const Model* reader = reader_of_order(); reader != nullptr && increment.is_sorted())
       return std::unexpected(Reason{Cause::OrderIsRead, reader->name});
     const Scan files = plan_scan(session_.storage(), start_);
@@ -93,7 +94,10 @@ class Patcher {
   StoredTable stored_table(const Scan& files, std::vector<size_t> sources) {
     const Fields& columns = start_.schema().fields;
     const auto width = static_cast<double>(columns.size());
-    StoredTable table{.columns = columns, .sources = std::move(sources), .kept = build_.kept};
+    StoredTable table{.metadata = &prepared_.table->metadata,
+                      .columns = columns,
+                      .sources = std::move(sources),
+                      .kept = build_.kept};
     for (const ScanTask& task : files.tasks) {
       table.rows += task.file.record_count;
       if (!is_worth_marking(prepared_.table->metadata, files, task, 1))

@@ -148,7 +148,8 @@ std::string Reason::words() const {
     case Untracked: return "it uses " + subject;
     case HasRefreshAlways: return "it has refresh: always";
     case DefaultCollation: return "a default collation is set";
-    case OnOtherEngine: return "it runs on " + subject;
+    case OnOtherEngine:
+      return std::format("it runs on {}, in a dialect other than DuckDB's", subject);
     case SqlEdited: return "its SQL is edited";
     case ShapeChanged: return "its table's columns or layout have changed";
     case InputNotAsRead:

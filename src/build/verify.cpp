@@ -6,6 +6,7 @@
 #include "build/table_editor.h"
 #include "engine/duckdb/conform.h"
 #include "engine/duckdb/sql_text.h"
+#include "increments/scratch_tables.h"
 
 namespace reble {
 namespace {
@@ -34,6 +35,11 @@ std::string without_last_digits(const Fields& columns) {
       exact.size() > 1 ? join(exact | std::views::drop(1)) + ", " : "");
 }
 
+Relation full_build(const BuildJob& job, EngineSession& session) {
+  job.bind_inputs(session, job.model.facts);
+  return stage_model(job.site.engine, session, job.model, job.model.query);
+}
+
 }  // namespace
 
 void verify(const BuildJob& job, const TableWrite& write) {
@@ -41,8 +47,15 @@ void verify(const BuildJob& job, const TableWrite& write) {
   const Scan files = files_after(session.storage(), write);
   const Fields& columns = files.state.schema().fields;
   session.bind({"__reble_result"}, files);
-  job.bind_inputs(session, job.model.facts);
-  const Relation full = stage_model(job.site.engine, session, job.model, job.model.query);
+  std::optional<ScratchTables> scratch;
+  Relation full;
+  if (abilities_of(job.plan.engine).is_embedded) {
+    full = full_build(job, session);
+  } else {
+    const auto remote = open_session(job.site.engine, job.plan.engine, session.storage());
+    full = full_build(job, *remote);
+    full.from = scratch.emplace(session, write.target.table->metadata).fetch(*remote, full);
+  }
   session.keep(
       "__reble_unequal",
       std::format("SELECT {0}, CAST(sum(side) AS BIGINT) AS w FROM (SELECT *, -1 FROM ({1}) "

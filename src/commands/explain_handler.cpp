@@ -1,5 +1,6 @@
 #include <format>
 
+#include "build/engine_choice.h"
 #include "build/maintenance.h"
 #include "build/situation.h"
 #include "commands/handlers.h"
@@ -40,7 +41,9 @@ void explain(Context& context, const Arguments& arguments, Reply& reply) {
                 {"mode", mode},
                 {"incremental", increment_use_names().at(
                                     static_cast<size_t>(workspace.increments.use_for(*model)))},
-                {"is_small", values_at_stake(view, *model) < workspace.increments.least_values},
+                {"is_small", values_at_stake(view, *model) <
+                                 workspace.increments.least_values_on(
+                                     engine_to_build(workspace.engine.options(), *model))},
                 {"rules", rules},
                 {"whole", plan.whole ? json_of_remark(*plan.whole) : Json()},
                 {"obstacle", plan.obstacle ? json_of_remark(*plan.obstacle) : Json()}};

@@ -5,6 +5,7 @@
 
 #include "diff/comparable.h"
 #include "diff/in_step.h"
+#include "engine/duckdb/deletes.h"
 #include "engine/duckdb/sql_text.h"
 
 namespace reble {
@@ -57,6 +58,22 @@ class Remainder {
   std::optional<RowCursor> cursor_;
 };
 
+// Empty where only a scan can tell.
+std::optional<int64_t> rows_left_unmarked(DuckDbSession& session, const Scan& scan) {
+  if (std::ranges::any_of(scan.deletes, [](const ManifestEntry& entry) {
+        return entry.file.content == Content::EqualityDeletes;
+      }))
+    return std::nullopt;
+  const duck::Deletes deletes(session.connection(), session.storage(), scan);
+  int64_t rows = 0;
+  for (const auto& [position, task] : std::views::enumerate(scan.tasks)) {
+    const Positions& marks = deletes.of(position);
+    if (marks.count() > 0 && marks.last() >= task.file.record_count) return std::nullopt;
+    rows += task.file.record_count - marks.count();
+  }
+  return rows;
+}
+
 }  // namespace
 
 CountedScan counted_scan(Engine& engine, Storage& storage, Scan scan) {
@@ -71,6 +88,8 @@ CountedScan counted_scan(Engine& engine, Storage& storage, Scan scan) {
   }
   if (!with_deletes.tasks.empty()) {
     DuckDbSession session(engine, storage);
+    if (const auto left = rows_left_unmarked(session, with_deletes))
+      return {std::move(scan), rows + *left};
     session.bind({"counted"}, with_deletes);
     rows += session.rows("SELECT count(*) FROM counted")[0][0].get<int64_t>();
   }

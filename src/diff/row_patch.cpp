@@ -139,7 +139,6 @@ int64_t RowPatch::clear_groups(const Relation& rows, const std::vector<size_t>& 
   in_groups_ = agreeing(session_, columns_, "__reble_groups", columns);
   keep("__reble_out", std::format("SELECT {} FROM {} {}", sql::numbered("t.c", columns_.size()),
                                   table_rows(), in_groups_));
-  takes_away_ = true;
   return session_.rows("SELECT count(*) FROM __reble_groups")[0][0];
 }
 
@@ -200,15 +199,9 @@ std::vector<ScanTask> RowPatch::files_losing_rows() {
 
 FilePatch RowPatch::write() {
   const std::string all = sql::numbered("c", columns_.size());
-  Scan touched{.state = scan_.state, .deletes = scan_.deletes};
-  std::string staying;
-  if (takes_away_) {
-    cancel_out();
-    touched.tasks = files_losing_rows();
-    staying = "ANTI JOIN __reble_minus AS o ON " + same_values(key_);
-  } else {
-    session_.create_view({"__reble_plus"}, "FROM __reble_in");
-  }
+  cancel_out();
+  const Scan touched{scan_.state, files_losing_rows(), scan_.deletes};
+  const std::string staying = "ANTI JOIN __reble_minus AS o ON " + same_values(key_);
   const bool adds = session_.rows("SELECT count(*) FROM __reble_plus")[0][0] != 0;
   if (!adds && touched.tasks.empty()) return {};
   if (adds) {

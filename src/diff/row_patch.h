@@ -36,7 +36,7 @@ class RowPatch {
   // Takes away the table's rows that have any of these rows' values in these columns, and returns
   // the number of such values. From then on `add` leaves out rows with other values.
   int64_t clear_groups(const Relation& rows, const std::vector<size_t>& columns);
-  // At most once. A row that is also taken away stays as it is.
+  // Once, after that. A row that is also taken away stays as it is.
   void add(const Relation& rows);
 
   // How many rows are to be taken away; or, of those, how many have a value in this column.
@@ -60,7 +60,6 @@ class RowPatch {
   std::vector<size_t> key_;
   Scan scan_;
   std::string in_groups_;
-  bool takes_away_ = false;
   bool takes_repeats_ = false;
 };
 

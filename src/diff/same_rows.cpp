@@ -55,7 +55,7 @@ class BothSides {
 }  // namespace
 
 bool SameRows::check(const TableState& before, const TableState& after, const Fields& columns,
-                     bool minds_order) {
+                     bool minds_order, int64_t most_bytes) {
   std::unique_lock all(mutex_);
   Pair& pair = pairs_[{after.table->metadata.uuid, before.snapshot_id, after.snapshot_id}];
   all.unlock();
@@ -64,6 +64,7 @@ bool SameRows::check(const TableState& before, const TableState& after, const Fi
     Scan old_rows = plan_scan(storage_, before);
     Scan new_rows = plan_scan(storage_, after);
     take_shared_files(old_rows, new_rows);
+    if (old_rows.bytes() + new_rows.bytes() > most_bytes) return false;
     pair.sides = {counted_scan(engine_, storage_, std::move(old_rows)),
                   counted_scan(engine_, storage_, std::move(new_rows))};
   }

@@ -14,9 +14,10 @@ class SameRows {
  public:
   SameRows(Engine& engine, Storage& storage) : engine_(engine), storage_(storage) {}
 
-  // Both states have the same schema, and `columns` are of it.
+  // Both states have the same schema, and `columns` are of it. False if the files that they
+  // do not share have more than `most_bytes`.
   bool check(const TableState& before, const TableState& after, const Fields& columns,
-             bool minds_order);
+             bool minds_order, int64_t most_bytes = INT64_MAX);
 
  private:
   // The files that the two snapshots do not share.

@@ -12,6 +12,9 @@ inline constexpr double kPairing = 1.5;  // Comparing a rewritten file's rows wi
 inline constexpr double kGainedRows = 2;
 inline constexpr double kChangedRows = 5;
 
+// What this machine does beside a cluster, which is taken to have ten like it.
+inline constexpr double kBesideCluster = 10;
+
 // As parts of a full build: what an increment may cost, and what may be spent on finding out
 // whether its keys spare it most of the files.
 inline constexpr double kLargestShare = 0.8;

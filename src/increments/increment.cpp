@@ -5,6 +5,7 @@
 #include "engine/duckdb/database.h"
 #include "increments/costs.h"
 #include "increments/kept_parts.h"
+#include "increments/remote_queries.h"
 #include "increments/table_edits.h"
 
 namespace reble {
@@ -19,7 +20,10 @@ class Increment::Planner {
       : session_(session),
         inputs_(std::move(inputs)),
         options_(std::move(options)),
-        parts(session, query, inputs_) {}
+        parts(session, query, inputs_) {
+    // Only DuckDB can be made to fail at a tie.
+    trusts_ties_ = parts.has_exact_means = is_local();
+  }
 
   RowEdits derive(const StoredTable& table) {
     table_ = &table;
@@ -47,8 +51,10 @@ class Increment::Planner {
     for (InputRows& input : inputs_) input.may_change = true;
     Attempt general(*this, Workbench::Mode::Bind);
     general.derive_generally();
-    if (!general.changes.whole || kept_parts().empty())
+    if (!general.changes.whole || kept_parts().empty()) {
+      if (general.changes.whole && !is_local()) throw Obstacle(*general.changes.whole);
       return {general.changes.rules, general.changes.whole};
+    }
     Attempt kept(*this, Workbench::Mode::Bind);
     kept.derive_from_kept();
     for (const KeptPart& part : kept_parts()) kept.changes.rules.push_back(part.what);
@@ -87,7 +93,12 @@ class Increment::Planner {
         : planner(given),
           bench(given.session_, mode, budget),
           versions(given.parts, given.inputs_, given.dates(), bench),
-          changes(versions, given.trusts_ties_, given.options_.is_thrifty) {}
+          changes(versions, given.trusts_ties_, given.options_.is_thrifty) {
+      if (mode != Workbench::Mode::Run || given.is_local()) return;
+      if (!given.remote_)
+        given.remote_.emplace(given.session_, given.options_.engine, *given.table_->metadata);
+      bench.remote = &*given.remote_;
+    }
 
     RootChange derive_generally() {
       const size_t root = planner.parts.root();
@@ -147,9 +158,11 @@ class Increment::Planner {
 
   struct Estimate {
     bool is_affordable = false;
-    bool has_whole = false;
+    std::optional<QueryFinding> whole;
   };
 
+  [[nodiscard]] bool is_local() const { return abilities_of(options_.engine).is_embedded; }
+  [[nodiscard]] double local_cost() const { return is_local() ? 1 : cost::kBesideCluster; }
   [[nodiscard]] syntax::Dates dates() const { return {options_.date_before, options_.date_now}; }
 
   [[nodiscard]] const KeptRows* record_of(const std::string& id) const {
@@ -185,7 +198,7 @@ class Increment::Planner {
     double share = 0;
     for (const InputRows& input : inputs_)
       share += input.changed_share() * (input.may_lose() ? cost::kChangedRows : cost::kGainedRows);
-    return share;
+    return share * local_cost();
   }
 
   // As if no key spared it any file.
@@ -193,20 +206,23 @@ class Increment::Planner {
     Attempt attempt(*this, Workbench::Mode::Estimate);
     const RootChange change = keeps ? attempt.derive_from_kept() : attempt.derive_generally();
     if (change.takes_rows_away)
-      attempt.bench.spend(table_values() + (table_->rewritten_values * cost::kWriting));
+      attempt.bench.spend((table_values() + (table_->rewritten_values * cost::kWriting)) *
+                          local_cost());
     return {!options_.is_thrifty ||
                 attempt.bench.spent() <= (cost::kLargestShare - share_of_changed_rows()) * full,
-            attempt.changes.whole.has_value()};
+            attempt.changes.whole};
   }
 
   RowEdits choose_and_run() {
     if (options_.is_thrifty && share_of_changed_rows() > cost::kLargestShare) throw OverBudget();
     const double full = full_cost();
     const Estimate general = estimate(false, full);
-    const bool may_keep = (general.has_whole || options_.is_large || !table_->kept.empty()) &&
+    const bool may_keep = (general.whole || options_.is_large || !table_->kept.empty()) &&
                           !kept_parts().empty() && estimate(true, full).is_affordable;
-    if (may_keep && (general.has_whole || record_of(kept_parts().front().id) != nullptr))
+    if (may_keep && (general.whole || record_of(kept_parts().front().id) != nullptr))
       return run(true);
+    // All of its rows would come to this machine.
+    if (general.whole && !is_local()) throw Obstacle(*general.whole);
     const bool may_total = may_keep && options_.is_large &&
                            std::ranges::any_of(kept_parts(), [](const KeptPart& part) {
                              return part.totals.has_value();
@@ -262,6 +278,7 @@ class Increment::Planner {
   bool trusts_ties_ = true;
   std::optional<std::vector<KeptPart>> kept_parts_;
   Properties kept_now_;
+  std::optional<syntax::RemoteQueries> remote_;
 
  public:
   syntax::Parts parts;

@@ -8,6 +8,7 @@ namespace reble {
 
 // The table that an increment changes.
 struct StoredTable {
+  const TableMetadata* metadata = nullptr;
   Fields columns;
   std::vector<size_t> sources;  // Which of the query's columns each one is.
   int64_t rows = 0;
@@ -48,6 +49,7 @@ class Increment {
     bool is_large = false;    // Keeping totals is worth one full build.
     std::string date_before;
     std::string date_now;
+    EngineKind engine = EngineKind::DuckDb;
   };
 
   Increment(DuckDbSession& session, const UserQuery& query, std::vector<InputRows> inputs,

@@ -6,6 +6,7 @@
 #include "engine/duckdb/deletes.h"
 #include "engine/duckdb/sql_text.h"
 #include "increments/costs.h"
+#include "increments/remote_queries.h"
 
 namespace reble {
 namespace {
@@ -61,6 +62,7 @@ InputRows::InputRows(DuckDbSession& session, Strings given_spelling, const Table
                      const TableState& now, const QueryFacts& reader)
     : spelling(std::move(given_spelling)),
       session_(session),
+      whole_(now),
       now_(with_columns_read(now, reader)),
       filter_(session.pruning(reader.filter_for(spelling))) {
   before_ = {now_.table, before.snapshot_id, now_.schema_id};
@@ -119,6 +121,11 @@ InputRows::View InputRows::view(const Workbench& bench, When when, const Filter&
   if (is_new) {
     entry->second = {Workbench::new_name(),
                      static_cast<double>(rows_in(scan)) * static_cast<double>(fields().size())};
+    if (bench.remote != nullptr) {
+      bench.remote->bind_input(entry->second.name,
+                               {whole_.table, scan.state.snapshot_id, whole_.schema_id}, fields());
+      scan = {.state = now_};
+    }
     session_.bind({entry->second.name}, scan);
   }
   return entry->second;

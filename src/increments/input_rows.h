@@ -41,6 +41,7 @@ class InputRows {
   std::string rows_of(const std::vector<Scan>& scans, int weight);
 
   DuckDbSession& session_;
+  TableState whole_;  // With all its columns.
   TableState before_;
   TableState now_;
   Filter filter_;

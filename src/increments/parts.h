@@ -51,6 +51,7 @@ class Parts {
   Source read(size_t part, std::string alias, Strings names = {});
 
   DuckDbSession& session;
+  bool has_exact_means = true;  // Spark sums floats for any mean.
 
  private:
   class Splitter;

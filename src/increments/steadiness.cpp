@@ -100,7 +100,8 @@ struct TieGuards : Rewrite {
 
 // Makes a query fail to bind if one of these sums is of floats.
 struct FloatTraps : Rewrite {
-  explicit FloatTraps(const Exprs& given) : sums(given) {}
+  FloatTraps(const Exprs& given_sums, bool given_exact)
+      : sums(given_sums), has_exact_means(given_exact) {}
 
   void expression(Expr& node) override {
     const bool is_wanted =
@@ -109,7 +110,8 @@ struct FloatTraps : Rewrite {
     if (!is_wanted) return;
     Expr sum = with_alias(node);
     auto* window = std::get_if<Window>(&sum.node);
-    (window != nullptr ? window->call : std::get<Call>(sum.node)).function.name = "sum";
+    if (has_exact_means)
+      (window != nullptr ? window->call : std::get<Call>(sum.node)).function.name = "sum";
     const Expr is_float =
         operation_on(Operation::Kind::In,
                      {call_to("typeof", {sum}), text_literal("DOUBLE"), text_literal("FLOAT")});
@@ -120,6 +122,7 @@ struct FloatTraps : Rewrite {
   }
 
   const Exprs& sums;
+  bool has_exact_means;
 };
 
 class SteadinessSearch : public Walk {
@@ -130,7 +133,7 @@ class SteadinessSearch : public Walk {
       const Exprs& sums = sums_.at(is_below ? 1 : 0);
       if (sums.empty()) continue;
       Query trapped = body;
-      FloatTraps(sums).query(trapped);
+      FloatTraps(sums, parts.has_exact_means).query(trapped);
       if (parts.probe(trapped)) continue;
       is_below_ = is_below;
       note(Steadiness::Unsteady, sums.front()->place,

@@ -5,6 +5,7 @@
 #include "engine/duckdb/scan_sql.h"
 #include "engine/duckdb/sql_text.h"
 #include "increments/trees.h"
+#include "query/print.h"
 
 namespace reble::syntax {
 
@@ -31,7 +32,7 @@ std::string TableEdits::stored_rows(const std::optional<std::vector<Keys>>& keys
   const InputRows::View view = table_.bind(filter);
   versions_.bench.spend(view.values);
   if (!keys) return "FROM " + view.name;
-  return versions_.sql_to_run(
+  return to_sql(
       versions_.matching(*keys, columns_, [&](const Keys&) { return table_named(view.name); }));
 }
 

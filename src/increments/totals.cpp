@@ -130,7 +130,7 @@ Query totalling_query(const Totals& totals, const Block& block) {
 bool has_exact_types(Parts& parts, const Totalling& totalling) {
   const Totals& totals = totalling.totals;
   const auto values = parts.probe(as_query(totals.rows));
-  if (!values) return false;
+  if (!values || (!parts.has_exact_means && !totalling.averaged.empty())) return false;
   for (const auto& [position, column] : std::views::enumerate(parts[totals.part].columns)) {
     const size_t at = position;
     const bool must_be_exact =

@@ -3,6 +3,7 @@
 #include <format>
 
 #include "increments/links.h"
+#include "increments/remote_queries.h"
 #include "increments/steadiness.h"
 #include "increments/trees.h"
 #include "query/print.h"
@@ -243,6 +244,7 @@ std::string Versions::sql_to_run(const Query& query, double weight) {
   Counting counting(values_in_view_);
   counting.query(query);
   bench.spend(counting.values * weight);
+  if (bench.remote != nullptr) return bench.remote->run(query);
   return bench.mode == Workbench::Mode::Estimate ? "" : to_sql(query);
 }
 

@@ -54,7 +54,8 @@ class Versions {
                  const std::function<Source(const Keys&)>& rows);
   Filter filter_for(const Keys& keys, const TypedNames& columns);
 
-  // Charges for the query, which is about to be run. `weight` is for each value that it scans.
+  // Charges for the query, which is about to be run, and gives its rows as SQL for DuckDB.
+  // `weight` is for each value that it scans.
   std::string sql_to_run(const Query& query, double weight = 1);
 
   Parts& parts;

@@ -6,6 +6,10 @@
 
 namespace reble {
 
+namespace syntax {
+class RemoteQueries;
+}
+
 enum class When : uint8_t { Before, Now };
 
 // A column, with its type as `typeof` spells it.
@@ -66,6 +70,7 @@ class Workbench {
 
   DuckDbSession& session;
   const Mode mode;
+  syntax::RemoteQueries* remote = nullptr;  // Set where another engine reads the inputs.
 
  private:
   std::optional<ValueRange> find_range(const std::string& table, size_t column);

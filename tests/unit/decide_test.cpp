@@ -106,8 +106,12 @@ TEST_F(Deciding, AsksTheEngineWhatItCanDo) {
   model.kind = ModelKind::Incremental;
   model.engine = EngineKind::Spark;
   add_orders();
-  EXPECT_EQ(plan().way, Way::Rebuild);
-  EXPECT_EQ(plan().why_in_full->words(), "it runs on Spark");
+  demand.ruled_out[Way::Restamp] = {Cause::InputsDiffer};
+  EXPECT_EQ(plan().why_in_full, Reason{Cause::BuiltOnOtherEngine});
+  situation.base.build->engine = "spark";
+  EXPECT_EQ(plan().way, Way::Patch);
+  model.query.source = "select 1";
+  EXPECT_EQ(plan().why_in_full->words(), "it runs on Spark, in a dialect other than DuckDB's");
 }
 
 TEST_F(Deciding, KeepsTheBranchsEngineOnlyWhenAsked) {
