@@ -217,6 +217,19 @@ def nightly(project: Project) -> None:
     assert "published" in output and "behind on main: none" in output
 
 
+def increments(project: Project) -> None:
+    page = "docs/guides/increments.md"
+    project.reble("init", "--example")
+    project.write("models/regions.sql", blocks(page, "sql")[0].text)
+
+    output = run_lines(project, block_with(page, "--verify"))
+
+    project.model("some_orders", "select order_id from orders\nlimit 10")
+    maintained, in_full = blocks(page, "text")
+    assert maintained.text in output
+    assert in_full.text == project.cli("explain", "some_orders").stdout
+
+
 def upkeep(project: Project) -> None:
     project.configure()
     for number in range(3):
@@ -303,6 +316,7 @@ WALKS = {
     "docs/guides/checks.md": checks,
     "docs/guides/copy.md": copy,
     "docs/guides/history.md": history,
+    "docs/guides/increments.md": increments,
     "docs/guides/loading.md": loading,
     "docs/guides/memory.md": memory,
     "docs/guides/migrations.md": migrations,
