@@ -268,6 +268,18 @@ def nights(step: Tour, project: Project) -> None:
     step(nightly, "no-changes", code=4, when="nothing is published")
 
 
+def increments(step: Tour, project: Project) -> None:
+    project.append("raw", id=[1, 2], shop=[1, 1])
+    project.model("shops", "select shop, count(*) as n from raw group by shop")
+    project.model("ranks", "select id, rank() over (order by id) as place from raw")
+    project.model("some", "from raw limit 1")
+    project.publish()
+    for model in ("shops", "ranks", "some"):
+        step(f"explain {model}")
+    project.append("raw", id=[3], shop=[2])
+    step("run --refresh --change-set local --incremental always --verify")
+
+
 def with_dbt(step: Tour, project: Project) -> None:
     write_dbt(
         project,
@@ -302,6 +314,8 @@ def take_tour(folder: Path) -> dict[str, dict]:
         memory(step, step.project)
     with closing(Project(folder / "nights").configure("freshness:\n  raw: 26h\n")) as step.project:
         nights(step, step.project)
+    with closing(Project(folder / "increments").configure()) as step.project:
+        increments(step, step.project)
     with closing(Project(folder / "dbt")) as step.project:
         with_dbt(step, step.project)
     with unpacked(archives()[0], folder / "stored") as step.project:

@@ -19,7 +19,7 @@ seeds:
       header_line: 1
       quotes: csv
       keep_empty_rows: false
-compute_policy: {prefer: duckdb}
+compute_policy: {prefer: duckdb, incremental: always}
 branching:
   git_sync: false
   pin_inputs: true
