@@ -131,7 +131,7 @@ void ModelBuilder::carry_out(const Model& model, Demand demand, ModelResult& res
       warn_of_chance(*subject, site_.report);
     }
     Provenance provenance = provenance_for(site_, view_, *subject, plan.engine, run_);
-    const BuildJob job{site_, view_, *subject, plan, provenance, same_rows_};
+    const BuildJob job{site_, view_, *subject, plan, provenance, same_rows_, known_changes_};
     Attempt written = attempt(job);
     if (!written) {
       demand.ruled_out[plan.way] = written.error();
@@ -144,6 +144,8 @@ void ModelBuilder::carry_out(const Model& model, Demand demand, ModelResult& res
       provenance.day.clear();
     add_descriptions(job, demand, written->write, provenance);
     commit_write(site_.warehouse, view_, written->write, provenance, run_);
+    if (!written->change.empty())
+      known_changes_.remember(*written->write.start, view_.read(model.table), written->change);
     result.rows += written->write.rows_written();
     for (Reason& finding : written->findings) {
       if (!std::ranges::contains(result.findings, finding))

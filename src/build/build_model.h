@@ -31,7 +31,11 @@ struct ModelResult {
 class ModelBuilder {
  public:
   ModelBuilder(const BuildSite& site, const BranchView& view, const RunIdentity& run)
-      : site_(site), view_(view), run_(run), same_rows_(site.engine, site.warehouse.storage) {}
+      : site_(site),
+        view_(view),
+        run_(run),
+        same_rows_(site.engine, site.warehouse.storage),
+        known_changes_(site.engine, site.warehouse.storage) {}
 
   // Decides, takes that way, and commits what it wrote. A failure is part of the result.
   ModelResult build(const Model& model, Demand demand);
@@ -45,6 +49,7 @@ class ModelBuilder {
   const BranchView& view_;
   const RunIdentity& run_;
   SameRows same_rows_;
+  KnownChanges known_changes_;
   std::mutex turns_;
 };
 

@@ -9,8 +9,9 @@ std::expected<std::vector<InputRows>, Reason> inputs_since(DuckDbSession& sessio
   for (const Input& input : job.model.inputs) {
     const auto then = job.as_read(input, build);
     if (!then) return std::unexpected(Reason{Cause::InputNotAsRead, input.label()});
-    inputs.emplace_back(session, input.spelling, *then, job.view.read(input.table),
-                        job.model.facts);
+    const TableState now = job.view.read(input.table);
+    inputs.emplace_back(session, input.spelling, *then, now, job.model.facts).known_change =
+        job.known_changes.find(*then, now);
   }
   return inputs;
 }

@@ -43,6 +43,13 @@ std::string in_words(const Model& model, const QueryFinding& finding) {
   return place == model.query.origin ? finding.words : std::format("{} ({})", finding.words, place);
 }
 
+const Model* reader_of_order(const Model& model) {
+  const auto reader = std::ranges::find_if(model.children, [](const Model* child) {
+    return child->facts.minds_order && !child->render;
+  });
+  return reader == model.children.end() ? nullptr : *reader;
+}
+
 bool is_beyond_the_rules(const duck::SqlError& error) {
   return std::ranges::contains(
       Strings{"Binder", "Catalog", "Mismatch Type", "Not implemented", "Parser"}, error.kind());
@@ -68,13 +75,15 @@ MaintenancePlan plan_maintenance(const BuildSite& site, const BranchView& view,
     own.stage(model.query);
   }
   try {
-    const Maintenance found =
-        Increment(session, model.query, std::move(inputs),
-                  {.is_thrifty = site.increments.use_for(model) == IncrementUse::Auto,
-                   .date_before = "2000-01-01",
-                   .date_now = "2000-01-02",
-                   .engine = engine_to_build(options, model)})
-            .explain();
+    Increment increment(session, model.query, std::move(inputs),
+                        {.is_thrifty = site.increments.use_for(model) == IncrementUse::Auto,
+                         .date_before = "2000-01-01",
+                         .date_now = "2000-01-02",
+                         .engine = engine_to_build(options, model)});
+    if (const Model* reader = reader_of_order(model); reader != nullptr && increment.is_sorted())
+      throw Obstacle({.words = Reason{Cause::OrderIsRead, reader->name}.words(),
+                      .advice = "give that model an ORDER BY of its own"});
+    const Maintenance found = increment.explain();
     MaintenancePlan plan;
     for (const QueryFinding& rule : found.rules) plan.rules.push_back(remark_on(model, rule));
     if (found.whole) plan.whole = remark_on(model, *found.whole);

@@ -30,4 +30,7 @@ std::string in_words(const Model& model, const QueryFinding& finding);
 // Whether SQL that was derived does not bind, so that the rules do not cover the query.
 bool is_beyond_the_rules(const duck::SqlError& error);
 
+// A child that may rely on the order of the model's rows, which an increment does not keep.
+const Model* reader_of_order(const Model& model);
+
 }  // namespace reble

@@ -10,7 +10,9 @@
 #include "diff/row_patch.h"
 #include "engine/duckdb/database.h"
 #include "engine/duckdb/sql_text.h"
+#include "engine/duckdb/wide_rows.h"
 #include "increments/increment.h"
+#include "increments/row_groups.h"
 
 // Brings an earlier build up to date from what its inputs have gained and lost.
 namespace reble {
@@ -62,7 +64,8 @@ class Patcher {
     Increment increment(
         session_, job_.model.query, std::move(*inputs),
         {is_thrifty, job_.plan.is_large, build_.day, job_.provenance.day, job_.plan.engine});
-    if (const Model* reader = reader_of_order(); reader != nullptr && increment.is_sorted())
+    if (const Model* reader = reader_of_order(job_.model);
+        reader != nullptr && increment.is_sorted())
       return std::unexpected(Reason{Cause::OrderIsRead, reader->name});
     const Scan files = plan_scan(session_.storage(), start_);
     const StoredTable table = stored_table(files, std::move(sources));
@@ -74,6 +77,7 @@ class Patcher {
     }
     try {
       if (job_.model.kind == ModelKind::Incremental) check_key(written.write);
+      written.change = hand_on(edits, written.write);
       written.write.kept = increment.store_kept(prepared_.table->metadata);
     } catch (const Error&) {
       written.write.remove_files(session_.storage());
@@ -83,14 +87,6 @@ class Patcher {
   }
 
  private:
-  // An increment leaves its table in no order.
-  [[nodiscard]] const Model* reader_of_order() const {
-    const auto& children = job_.model.children;
-    const auto reader = std::ranges::find_if(
-        children, [](const Model* child) { return child->facts.minds_order && !child->render; });
-    return reader == children.end() ? nullptr : *reader;
-  }
-
   StoredTable stored_table(const Scan& files, std::vector<size_t> sources) {
     const Fields& columns = start_.schema().fields;
     const auto width = static_cast<double>(columns.size());
@@ -103,13 +99,12 @@ class Patcher {
       if (!is_worth_marking(prepared_.table->metadata, files, task, 1))
         table.rewritten_values += static_cast<double>(task.file.record_count) * width;
     }
-    table.bind = [this, width](const Filter& filter) {
+    table.bind = [this, width](const Filter& filter, bool is_costed) {
       editor_.emplace(session_, prepared_, start_, filter);
-      InputRows::View view{Workbench::new_name()};
-      session_.create_view({view.name}, "FROM " + editor_->rows());
-      for (const ScanTask& task : editor_->scan().tasks)
-        view.values += static_cast<double>(task.file.record_count) * width;
-      return view;
+      const std::string name = Workbench::new_name();
+      session_.create_view({name}, "FROM " + editor_->rows());
+      const int64_t rows = rows_to_read(session_, editor_->scan(), is_costed ? filter : Filter());
+      return InputRows::View{name, static_cast<double>(rows) * width};
     };
     return table;
   }
@@ -122,6 +117,20 @@ class Patcher {
       editor_->fold(files_to_fold(files));
     added_ = edits.added;
     return editor_->write(edits.doomed, edits.added, TableEditor::Removal::Mark);
+  }
+
+  // New files alone are as quick to read.
+  std::string hand_on(const RowEdits& edits, const TableWrite& write) {
+    const bool only_adds =
+        write.removed.empty() && std::ranges::all_of(write.added, [](const DataFile& file) {
+          return file.content == Content::Data;
+        });
+    if (only_adds || job_.model.children.empty() ||
+        start_.schema().fields.size() > duck::kWidestPlainTable)
+      return {};
+    return job_.known_changes.keep(
+        session_, std::format("SELECT *, CAST(1 AS BIGINT) AS w FROM ({}){}", edits.added,
+                              edits.lost.empty() ? "" : " UNION ALL " + edits.lost));
   }
 
   void check_key(const TableWrite& write) {

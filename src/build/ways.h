@@ -5,6 +5,7 @@
 #include "build/decide.h"
 #include "build/table_write.h"
 #include "diff/same_rows.h"
+#include "increments/known_changes.h"
 
 // The ways of building a model. Each has a file of its own, and turns a plan into a table write.
 namespace reble {
@@ -16,6 +17,7 @@ struct BuildJob {
   const BuildPlan& plan;
   const Provenance& provenance;  // Of the build to come.
   SameRows& same_rows;
+  KnownChanges& known_changes;
 
   [[nodiscard]] TableState state_at(Start start) const {
     return start == Start::Base ? view.parent_of_build(model.table) : view.read(model.table);
@@ -34,6 +36,7 @@ struct BuildJob {
 struct Written {
   TableWrite write;
   std::vector<Reason> findings;  // What made a shortcut possible.
+  std::string change;            // Its signed rows, if KnownChanges has kept them.
 };
 
 // Or else why this way turned out not to hold.

@@ -17,9 +17,11 @@ std::string model_line(const Json& fields, const Style& style) {
   const std::string reason = style.dim("- " + shown(fields.at("reason")));
   if (fields.at("status") == "error") return std::format("{}: {}", model, style.red("error"));
   if (fields.at("status") == "skipped") return std::format("{}: skipped {}", model, reason);
-  return std::format("{}: {} ({} rows, {}ms) {}", model,
-                     style.green(fields.at("mode") == "incremental" ? "ran incrementally" : "ran"),
-                     shown(fields.at("rows_written")), shown(fields.at("duration_ms")), reason);
+  return std::format(
+      "{}: {} ({}, {}ms) {}", model,
+      style.green(fields.at("mode") == "incremental" ? "ran incrementally" : "ran"),
+      fields.at("rows_written") == 1 ? "1 row" : shown(fields.at("rows_written")) + " rows",
+      shown(fields.at("duration_ms")), reason);
 }
 
 }  // namespace

@@ -140,10 +140,16 @@ const Touched& PartChanges::touched_grain(size_t part) {
       asks_anything
           ? Touched{.all = {{block.combiner->offset, "a subquery above a subtotal has no key"}}}
           : touched_values(block.rows, block.grain, block.clauses, unsteady_rows(part));
-  if (block.grain.empty() && !touched.empty()) touched = {.all = as_keyless(*block.combiner)};
+  if (block.grain.empty() && !touched.empty()) {
+    touched = {.all = as_keyless(*block.combiner)};
+    if (!is_steady(part) && steadiness(part).cause.offset == block.combiner->offset)
+      touched.all->advice = steadiness(part).cause.advice;
+  }
   if (!touched.empty() && !touched.all)
-    note(*block.combiner, std::format("only the touched values of ({}) are computed again",
-                                      plain_text(block.grain)));
+    note(*block.combiner, versions_.parts[part].construct.empty()
+                              ? std::format("only the touched values of ({}) are computed again",
+                                            plain_text(block.grain))
+                              : "only the touched rows are computed again");
   return grains_[part] = touched;
 }
 

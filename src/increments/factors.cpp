@@ -80,7 +80,7 @@ class FactorSearch {
       throw Obstacle({first_place(source), "it has a recursive query over changing rows",
                       "make a model of that query alone, so that its readers get only the change"});
     Factor factor{.uses = uses_in(source),
-                  .construct = {source.place.offset, "a lateral join", kAddEquality}};
+                  .construct = {first_place(source), "a lateral join", kAddEquality}};
     if (derived != nullptr) correlate(*derived->query, outer, factor);
     add(std::move(factor));
   }
@@ -108,7 +108,10 @@ class FactorSearch {
     Factor factor{.kind = Factor::Kind::Partner,
                   .uses = uses_in(*side),
                   .construct = {place_of_join(source).offset,
-                                is_filter ? "a semi or anti join" : "an outer join", kAddEquality},
+                                is_filter                             ? "a semi or anti join"
+                                : join.pairing == Join::Pairing::AsOf ? "an ASOF join"
+                                                                      : "an outer join",
+                                kAddEquality},
                   .inner = {.from = side},
                   .keeps_inner_rows = is_full};
     for (const auto& [left, right] : equalities_of(join)) {

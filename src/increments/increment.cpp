@@ -7,6 +7,7 @@
 #include "increments/kept_parts.h"
 #include "increments/remote_queries.h"
 #include "increments/table_edits.h"
+#include "increments/trees.h"
 
 namespace reble {
 
@@ -116,17 +117,40 @@ class Increment::Planner {
 
     RootChange derive_from_kept() {
       syntax::Versions above(planner.parts, planner.inputs_, planner.dates(), bench);
+      std::optional<syntax::Keys> keys;
       for (const KeptPart& part : planner.kept_parts()) {
         const std::optional<std::string> before = rows_before(part);
         is_anew |= !before;
-        const std::string now = before
-                                    ? syntax::brought_up_to_date(versions, changes, part, *before)
-                                    : syntax::computed_anew(versions, part);
-        kept[part.id] = now == before ? "" : now;
+        const syntax::KeptUpdate now =
+            before ? syntax::brought_up_to_date(versions, changes, part, *before)
+                   : syntax::KeptUpdate{syntax::computed_anew(versions, part)};
+        kept[part.id] = now.rows == before ? "" : now.rows;
         above.stand_ins[part.original] = part.result;
-        above.tables[part.kept] = now;
+        above.tables[part.kept] = now.rows;
+        if (part.original == planner.parts.root() && !now.groups.empty())
+          keys = keys_of_result(part, now.groups);
       }
-      return whole_of(above);
+      if (!keys) return whole_of(above);
+      const size_t root = planner.parts.root();
+      const syntax::Query rows =
+          above.matching({&*keys, 1}, planner.parts[root].columns, [&](const syntax::Keys& own) {
+            return syntax::derived_table(above.version(root, When::Now, false, own));
+          });
+      return bound({above.sql_to_run(rows), std::vector{*keys}});
+    }
+
+    // The columns of a grouping that tell which of its rows these groups of its totals affect.
+    std::optional<syntax::Keys> keys_of_result(const KeptPart& part, const std::string& groups) {
+      const syntax::Part& result = planner.parts[part.result];
+      if (result.reads.size() > 1 || result.reads_date) return std::nullopt;
+      const syntax::Block& block = versions.block(part.original);
+      syntax::Keys keys{groups};
+      for (const auto& value : block.grain) {
+        const auto column = syntax::position_among(block.outputs, value);
+        const auto group = syntax::position_among(block.groups, value);
+        if (column && group) keys.matches.push_back({*column, *group});
+      }
+      return keys.matches.empty() ? std::nullopt : std::optional(keys);
     }
 
     std::optional<std::string> rows_before(const KeptPart& part) {
@@ -187,6 +211,16 @@ class Increment::Planner {
     return static_cast<double>(table_->rows) * static_cast<double>(table_->columns.size());
   }
 
+  double kept_values() {
+    double values = 0;
+    for (const KeptPart& part : kept_parts()) {
+      const KeptRows* record = record_of(part.id);
+      values += static_cast<double>(record == nullptr ? table_->rows : record->rows) *
+                static_cast<double>(parts[part.kept].columns.size());
+    }
+    return values;
+  }
+
   double full_cost() {
     Attempt attempt(*this, Workbench::Mode::Estimate);
     attempt.whole_of(attempt.versions);
@@ -205,6 +239,9 @@ class Increment::Planner {
   Estimate estimate(bool keeps, double full) {
     Attempt attempt(*this, Workbench::Mode::Estimate);
     const RootChange change = keeps ? attempt.derive_from_kept() : attempt.derive_generally();
+    if (keeps)
+      attempt.bench.spend((kept_values() * cost::kWriting) +
+                          (change.keys ? 0 : table_values() * cost::kRegrouping));
     if (change.takes_rows_away)
       attempt.bench.spend((table_values() + (table_->rewritten_values * cost::kWriting)) *
                           local_cost());
@@ -249,8 +286,11 @@ class Increment::Planner {
     }
     edits.whole = attempt.changes.whole;
     edits.method = std::ranges::any_of(inputs_, &InputRows::may_lose) ? ChangedRows : NewRows;
-    if (keeps) edits.method = attempt.is_anew ? KeptAnew : FromKept;
-    if (change.keys) describe_keys(*change.keys, edits);
+    if (keeps) {
+      edits.method = attempt.is_anew ? KeptAnew : FromKept;
+    } else if (change.keys) {
+      describe_keys(*change.keys, edits);
+    }
     kept_now_ = attempt.kept;
     return edits;
   }

@@ -15,7 +15,8 @@ struct StoredTable {
   double rewritten_values = 0;  // In the files that a lost row has written again.
   std::vector<KeptRows> kept;
   // Binds its rows as c0, c1, …, `pos` and `file`. Those that the filter rules out may be missing.
-  std::function<InputRows::View(const Filter&)> bind;
+  // Only with `is_costed` does it look closely at how many are read.
+  std::function<InputRows::View(const Filter&, bool is_costed)> bind;
 };
 
 // What brings it up to date, and how that was found.
@@ -24,6 +25,7 @@ struct RowEdits {
 
   std::string doomed;  // A SELECT of `file` and `pos`, or empty.
   std::string added;   // One of c0, c1, …. Empty if nothing has changed.
+  std::string lost;    // The doomed rows themselves, with their negative weights.
 
   Method method = Method::ChangedRows;
   Strings key_columns;

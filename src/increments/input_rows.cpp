@@ -7,6 +7,7 @@
 #include "engine/duckdb/sql_text.h"
 #include "increments/costs.h"
 #include "increments/remote_queries.h"
+#include "increments/row_groups.h"
 
 namespace reble {
 namespace {
@@ -92,20 +93,33 @@ void InputRows::take_marked_files() {
     std::erase_if(*scans, [](const Scan& scan) { return scan.tasks.empty(); });
 }
 
+double InputRows::values_in(int64_t rows) const {
+  return static_cast<double>(rows) * static_cast<double>(fields().size());
+}
+
 double InputRows::values() const {
-  return static_cast<double>(std::max(rows_recorded(before_), rows_recorded(now_))) *
-         static_cast<double>(fields().size());
+  return values_in(std::max(rows_recorded(before_), rows_recorded(now_)));
 }
 
 double InputRows::changed_share() const {
   int64_t rows = std::abs(rows_in(delta_.gained) - rows_in(delta_.lost));
   for (const auto& [were, are] : marked_) rows += std::abs(marks_in(are) - marks_in(were));
-  return static_cast<double>(rows) * static_cast<double>(fields().size()) / std::max(values(), 1.0);
+  return values_in(rows) / std::max(values(), 1.0);
 }
 
 double InputRows::rewritten_values() const {
-  return static_cast<double>(rows_in(delta_.lost) + rows_in(delta_.gained)) *
-         static_cast<double>(fields().size());
+  return values_in(rows_in(delta_.lost) + rows_in(delta_.gained));
+}
+
+double InputRows::cost_of_change() {
+  if (!known_change.empty()) return 0;
+  double cost =
+      delta_.lost.empty() || delta_.gained.empty() ? 0 : rewritten_values() * cost::kPairing;
+  for (const Marks& own : marks()) {
+    for (const ScanTask& task : own.files.tasks)
+      cost += values_in(std::min(own.last, task.file.record_count) - own.first);
+  }
+  return cost;
 }
 
 InputRows::View InputRows::view(const Workbench& bench, When when, const Filter& filter) {
@@ -117,10 +131,11 @@ InputRows::View InputRows::view(const Workbench& bench, When when, const Filter&
                      {.parts = {filter_, session_.pruning(filter)}});
   Strings paths;
   for (const ScanTask& task : scan.tasks) paths.push_back(task.file.path);
-  const auto [entry, is_new] = views_.try_emplace({when, std::move(paths)});
+  const int64_t rows = rows_to_read(
+      session_, scan, bench.remote == nullptr && bench.has_budget() ? filter : Filter());
+  const auto [entry, is_new] = views_.try_emplace({when, std::move(paths), rows});
   if (is_new) {
-    entry->second = {Workbench::new_name(),
-                     static_cast<double>(rows_in(scan)) * static_cast<double>(fields().size())};
+    entry->second = {Workbench::new_name(), values_in(rows)};
     if (bench.remote != nullptr) {
       bench.remote->bind_input(entry->second.name,
                                {whole_.table, scan.state.snapshot_id, whole_.schema_id}, fields());
@@ -137,31 +152,48 @@ std::string InputRows::rows_of(const std::vector<Scan>& scans, int weight) {
   return std::format("SELECT *, CAST({} AS BIGINT) FROM {}", weight, name);
 }
 
-// The rows that are deleted in `marked` and not in `unmarked`. Empty if there are none.
-std::string InputRows::marked_rows(const Scan& marked, const Scan& unmarked, int weight) {
-  const duck::Deletes more(session_.connection(), session_.storage(), marked);
-  const duck::Deletes fewer(session_.connection(), session_.storage(), unmarked);
-  Scan files{.state = with_metadata_columns(now_, {{kPositionFieldId, "pos"}})};
-  std::vector<std::shared_ptr<Positions>> wanted;
-  int64_t first = INT64_MAX;
-  int64_t last = 0;
-  for (size_t task = 0; task < marked.tasks.size(); ++task) {
-    auto positions = std::make_shared<Positions>(more.of(task).without(fewer.of(task)));
-    if (positions->count() == 0) continue;
-    first = std::min(first, positions->first());
-    last = std::max(last, positions->last());
-    files.tasks.push_back({marked.tasks[task].file, marked.tasks[task].sequence_number});
-    wanted.push_back(std::move(positions));
+const std::vector<InputRows::Marks>& InputRows::marks() {
+  if (marks_) return *marks_;
+  std::vector<Marks> all;
+  for (const auto& [were, are] : marked_) {
+    const duck::Deletes earlier(session_.connection(), session_.storage(), were);
+    const duck::Deletes later(session_.connection(), session_.storage(), are);
+    for (const int weight : {-1, 1}) {
+      Marks own{.files = {.state = with_metadata_columns(now_, {{kPositionFieldId, "pos"}})},
+                .weight = weight};
+      for (const auto& [number, task] : std::views::enumerate(are.tasks)) {
+        auto positions =
+            std::make_shared<Positions>(weight < 0 ? later.of(number).without(earlier.of(number))
+                                                   : earlier.of(number).without(later.of(number)));
+        if (positions->count() == 0) continue;
+        own.first = std::min(own.first, positions->first());
+        own.last = std::max(own.last, positions->last());
+        own.files.tasks.push_back({task.file, task.sequence_number});
+        own.positions.push_back(std::move(positions));
+      }
+      if (!own.positions.empty()) all.push_back(std::move(own));
+    }
   }
-  if (wanted.empty()) return {};
+  return marks_.emplace(std::move(all));
+}
+
+std::string InputRows::marked_rows(const Marks& marks) {
   const std::string name = Workbench::new_name();
-  session_.bind({name}, files, name);
+  session_.bind({name}, marks.files, name);
   return std::format(
       "SELECT {0}, CAST({1} AS BIGINT) FROM {2} AS t({0}, pos, file) WHERE pos BETWEEN {3} AND {4} "
       "AND NOT {5}",
-      sql::numbered("c", fields().size()), weight, name, first, last,
-      duck::lacks_position_sql(session_.connection(), std::move(wanted), "CAST(file AS UBIGINT)",
+      sql::numbered("c", fields().size()), marks.weight, name, marks.first, marks.last,
+      duck::lacks_position_sql(session_.connection(), marks.positions, "CAST(file AS UBIGINT)",
                                "pos"));
+}
+
+std::string InputRows::known_rows() const {
+  const Fields& all = whole_.schema().fields;
+  Strings columns;
+  for (const Field& column : fields())
+    columns.push_back(std::format("c{}", find_id(all, column.id) - all.data()));
+  return std::format("SELECT {}, w FROM {}", join(columns), known_change);
 }
 
 std::string InputRows::rewritten_rows(bool is_thrifty) {
@@ -185,24 +217,20 @@ std::string InputRows::rewritten_rows(bool is_thrifty) {
 }
 
 SignedRows InputRows::change(Workbench& bench, const TypedNames& columns, bool is_thrifty) {
-  const bool is_rewritten = !delta_.lost.empty() && !delta_.gained.empty();
   const bool has_losses = may_lose();
   if (change_) return *change_;
-  if (is_rewritten) bench.spend(rewritten_values() * cost::kPairing);
+  bench.spend(cost_of_change());
   if (bench.mode == Workbench::Mode::Estimate) return {Workbench::new_name(), has_losses};
   if (bench.mode == Workbench::Mode::Bind)
     return bench.keep_change(rows_of({{.state = now_}}, 1), columns, true);
+  if (!known_change.empty()) return change_.emplace(bench.keep_change(known_rows(), columns, true));
   Strings parts;
-  if (is_rewritten) {
+  if (!delta_.lost.empty() && !delta_.gained.empty()) {
     parts.push_back(rewritten_rows(is_thrifty));
   } else if (!delta_.lost.empty() || !delta_.gained.empty()) {
     parts.push_back(delta_.lost.empty() ? rows_of(delta_.gained, 1) : rows_of(delta_.lost, -1));
   }
-  for (const auto& [were, are] : marked_) {
-    parts.push_back(marked_rows(are, were, -1));
-    parts.push_back(marked_rows(were, are, 1));
-  }
-  std::erase(parts, "");
+  for (const Marks& own : marks()) parts.push_back(marked_rows(own));
   return change_.emplace(parts.empty()
                              ? SignedRows()
                              : bench.keep_change(join(parts, " UNION ALL "), columns, has_losses));

@@ -1,5 +1,6 @@
 #pragma once
 
+#include "iceberg/positions.h"
 #include "iceberg/table_delta.h"
 #include "increments/workbench.h"
 #include "query/query_facts.h"
@@ -32,11 +33,25 @@ class InputRows {
 
   Strings spelling;
   bool may_change = false;
+  std::string known_change;  // A table of its signed rows, in all columns, if there is one.
 
  private:
+  // Rows of some files that have been marked as deleted, or are so no longer.
+  struct Marks {
+    Scan files;
+    std::vector<std::shared_ptr<Positions>> positions;
+    int64_t first = INT64_MAX;
+    int64_t last = 0;
+    int weight = 0;
+  };
+
+  [[nodiscard]] double values_in(int64_t rows) const;
   [[nodiscard]] double rewritten_values() const;
+  double cost_of_change();
   void take_marked_files();
-  std::string marked_rows(const Scan& marked, const Scan& unmarked, int weight);
+  const std::vector<Marks>& marks();
+  std::string marked_rows(const Marks& marks);
+  [[nodiscard]] std::string known_rows() const;
   std::string rewritten_rows(bool is_thrifty);
   std::string rows_of(const std::vector<Scan>& scans, int weight);
 
@@ -48,7 +63,8 @@ class InputRows {
   TableDelta delta_;
   // The files that are in both states, with other positions deleted: as they were, and as they are.
   std::vector<std::pair<Scan, Scan>> marked_;
-  std::map<std::pair<When, Strings>, View> views_;
+  std::optional<std::vector<Marks>> marks_;
+  std::map<std::tuple<When, Strings, int64_t>, View> views_;
   std::optional<SignedRows> change_;
 };
 

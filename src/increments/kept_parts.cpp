@@ -28,7 +28,7 @@ class TotalsUpdate {
         grouping_(totals.groups == 0 ? "" : " GROUP BY " + sql::numbered("c", totals.groups)) {}
 
   // Empty if a group has lost its least or greatest value, which its totals cannot replace.
-  std::optional<std::string> add(const std::string& terms, bool has_losses) {
+  std::optional<KeptUpdate> add(const std::string& terms, bool has_losses) {
     std::string rows = std::format("({}) AS t({}, w)", terms, all_);
     if (const std::string extreme = is_extreme(); has_losses && !extreme.empty()) {
       rows = bench_.keep(std::format("SELECT {0}, sum(w) AS w FROM {1} GROUP BY {0}", all_, rows),
@@ -42,13 +42,20 @@ class TotalsUpdate {
         bench_.keep(std::format("SELECT {} FROM {}{} HAVING count(*) > 0",
                                 each_column(&TotalsUpdate::of_change), rows, grouping_),
                     columns_.size());
-    if (!bench_.has_rows(change)) return before_;
-    return bench_.keep(
-        std::format("SELECT {} FROM ({} UNION ALL {}) AS t({}){}{}",
-                    each_column(&TotalsUpdate::of_both), typed_sql(before_, columns_),
-                    typed_sql(change, columns_), all_, grouping_,
-                    grouping_.empty() ? "" : std::format(" HAVING sum(c{}) > 0", totals_.groups)),
-        columns_.size());
+    if (!bench_.has_rows(change)) return KeptUpdate{before_};
+    const auto earlier = [&](const char* kind) {
+      return std::format("FROM ({}) AS b({}) {} JOIN {} AS t ON {}", typed_sql(before_, columns_),
+                         all_, kind, change, same_group());
+    };
+    return KeptUpdate{
+        bench_.keep(
+            std::format(
+                "{} UNION ALL SELECT {} FROM ({} UNION ALL {}) AS t({}){}{}", earlier("ANTI"),
+                each_column(&TotalsUpdate::of_both), earlier("SEMI"), typed_sql(change, columns_),
+                all_, grouping_,
+                grouping_.empty() ? "" : std::format(" HAVING sum(c{}) > 0", totals_.groups)),
+            columns_.size()),
+        change};
   }
 
  private:
@@ -128,35 +135,37 @@ std::string computed_anew(Versions& versions, const KeptPart& part) {
       versions.parts[part.kept].columns.size());
 }
 
-std::string brought_up_to_date(Versions& versions, PartChanges& changes, const KeptPart& part,
-                               const std::string& before) {
+KeptUpdate brought_up_to_date(Versions& versions, PartChanges& changes, const KeptPart& part,
+                              const std::string& before) {
   const auto anew = [&](const QueryFinding& why) {
     if (!changes.whole) changes.whole = why;
-    return computed_anew(versions, part);
+    return KeptUpdate{computed_anew(versions, part)};
   };
   if (part.totals && changes.has_steady_rows(part.kept)) {
     const Terms terms = changes.terms_of(part.totals->rows, {});
-    if (terms.queries.empty()) return before;
+    if (terms.queries.empty()) return {before};
     if (terms.all) return anew(*terms.all);
     if (auto rows = TotalsUpdate(versions, *part.totals, before)
                         .add(versions.sql_to_run(union_of(terms.queries)), terms.has_losses))
       return *rows;
+    if (part.totals->groups == 0)
+      return anew({part.what.offset, "a min or max has lost its value"});
   }
   if (const std::optional<Touched>& touched = changes.keys_if_better(part.kept)) {
     if (touched->all) return anew(*touched->all);
-    return touched->empty()
-               ? before
-               : with_rows_replaced(versions, changes, part.kept, before, touched->keys);
+    return {touched->empty()
+                ? before
+                : with_rows_replaced(versions, changes, part.kept, before, touched->keys)};
   }
   const SignedRows& change = changes.rows_of(part.kept);
-  if (change.empty()) return before;
+  if (change.empty()) return {before};
   const TypedNames& columns = versions.parts[part.kept].columns;
-  return versions.bench.keep(
+  return {versions.bench.keep(
       std::format("SELECT {0} FROM (SELECT {0}, unnest(range(CAST(sum(w) AS BIGINT))) FROM (SELECT "
                   "{0}, 1 AS w FROM {1} UNION ALL SELECT {0}, w FROM {2}) GROUP BY {3})",
                   sql::numbered("c", columns.size()), before, change.table,
                   exact_grouping(columns)),
-      columns.size());
+      columns.size())};
 }
 
 std::optional<std::string> load_kept(Workbench& bench, const KeptRows& record, size_t width) {

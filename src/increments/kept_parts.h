@@ -24,9 +24,13 @@ struct KeptPart {
 // must be a grouping.
 std::vector<KeptPart> parts_to_keep(Versions& versions, bool is_lavish);
 
-// The table with its present rows. That is `before` itself if nothing has changed.
-std::string brought_up_to_date(Versions& versions, PartChanges& changes, const KeptPart& part,
-                               const std::string& before);
+struct KeptUpdate {
+  std::string rows;    // The table with its present rows: the earlier one if nothing has changed.
+  std::string groups;  // For totals, a table of the groups that have changed, if that is known.
+};
+
+KeptUpdate brought_up_to_date(Versions& versions, PartChanges& changes, const KeptPart& part,
+                              const std::string& before);
 std::string computed_anew(Versions& versions, const KeptPart& part);
 
 // Empty if its file is gone or damaged.

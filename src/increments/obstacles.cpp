@@ -21,7 +21,8 @@ class ObstacleSearch : public Walk {
   void expression(const Expr& node) override {
     // It makes rows equal in the query that differ in its table.
     if (is<Collate>(node))
-      refuse_at(node.place, "it has a collation", "compare and group by lower(…) instead");
+      refuse_at(as<Collate>(node)->value->place, "it has a collation",
+                "compare and group by lower(…) instead");
     if (follows_stored_order(node))
       refuse_at(node.place,
                 std::format("{} takes rows in the order in which they are stored",
@@ -64,7 +65,40 @@ class ObstacleSearch : public Walk {
   bool has_date_column_;
 };
 
+bool gives_one_row(const Query& query);
+
+bool gives_one_row(const Source& source) {
+  if (const auto* derived = as<DerivedTable>(source)) return gives_one_row(*derived->query);
+  const auto* joined = as<Join>(source);
+  return joined != nullptr && joined->kind == Join::Kind::Inner && gives_one_row(*joined->left) &&
+         gives_one_row(*joined->right);
+}
+
+bool gives_one_row(const Query& query) {
+  const auto* select = as<Select>(query);
+  return select != nullptr && select->grouping_sets.empty() && !select->groups_by_all &&
+         !has(select->items, is_unnest) &&
+         (has(select->items, is_aggregate) || gives_one_row(*select->from));
+}
+
+struct IdleLimits : Rewrite {
+  void query(Query& node) override {
+    descend(node);
+    if (!node.limit || !node.limit->count || node.limit->offset || node.limit->is_percentage)
+      return;
+    const auto* count = as<Literal>(*node.limit->count);
+    const auto* number = count == nullptr ? nullptr : std::get_if<Int128>(&count->value);
+    if (number != nullptr && count->type->is("INTEGER") && *number > 0 && gives_one_row(node))
+      node.limit.reset();
+  }
+};
+
 }  // namespace
+
+Query without_idle_limits(Query query) {
+  IdleLimits().query(query);
+  return query;
+}
 
 void refuse_obstacles(const Query& query, const std::set<std::string>& input_columns) {
   ObstacleSearch(input_columns.contains("current_date")).query(query);

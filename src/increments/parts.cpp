@@ -6,6 +6,7 @@
 #include "engine/duckdb/scan_sql.h"
 #include "engine/duckdb/sql_text.h"
 #include "increments/obstacles.h"
+#include "increments/steadiness.h"
 #include "increments/trees.h"
 #include "query/expressions.h"
 #include "query/print.h"
@@ -163,7 +164,8 @@ Parts::Parts(DuckDbSession& given_session, const UserQuery& query,
     for (const TypedName& column : *columns) input_columns.insert(lower(column.name));
     parts_.push_back({.input = parts_.size(), .columns = *columns});
   }
-  Query whole = *parse_query(session.engine(), query.sql, query.origin).root;
+  Query whole = without_idle_limits(
+      with_list_orders(*parse_query(session.engine(), query.sql, query.origin).root));
   refuse_obstacles(whole, input_columns);
   is_sorted_ = !whole.order.empty() && !whole.limit;
   Splitter(*this, tables).query(whole);

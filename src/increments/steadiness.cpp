@@ -98,6 +98,21 @@ struct TieGuards : Rewrite {
   }
 };
 
+struct ListOrders : Rewrite {
+  void expression(Expr& node) override {
+    descend(node);
+    if (!calls(node, {"list_sort", "array_sort", "list_reverse_sort", "array_reverse_sort"}))
+      return;
+    for (Ref<Expr>& sorted : std::get<Call>(node.node).arguments | std::views::take(1)) {
+      if (!is<Call>(*sorted) || !calls(*sorted, {"list", "array_agg"})) continue;
+      Expr list = *sorted;
+      auto& call = std::get<Call>(list.node);
+      if (call.order.empty() && call.arguments.size() == 1) call.order = {{call.arguments[0]}};
+      sorted = std::move(list);
+    }
+  }
+};
+
 // Makes a query fail to bind if one of these sums is of floats.
 struct FloatTraps : Rewrite {
   FloatTraps(const Exprs& given_sums, bool given_exact)
@@ -207,6 +222,11 @@ bool follows_stored_order(const Expr& node) {
   const auto* window = as<Window>(node);
   if (window != nullptr && !window->order.empty()) return false;
   return has_row_frame(node) || (is_among(call, kPickingInOrder) && call.order.empty());
+}
+
+Query with_list_orders(Query query) {
+  ListOrders().query(query);
+  return query;
 }
 
 Query with_tie_guards(Query query) {

@@ -17,6 +17,9 @@ struct SteadinessOfPart {
 // Of its own body, apart from the parts that it reads.
 SteadinessOfPart judge_steadiness(Parts& parts, size_t part);
 
+// DuckDB's parser makes list_sort(list(x)) of list(x ORDER BY x). This puts the order back.
+Query with_list_orders(Query query);
+
 // Whether it is a call whose value depends on an order that it does not state.
 bool follows_stored_order(const Expr& node);
 

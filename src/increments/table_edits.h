@@ -17,7 +17,10 @@ class TableEdits {
 
  private:
   [[nodiscard]] std::string conformed(const std::string& from, const std::string& weight) const;
-  std::string stored_rows(const std::optional<std::vector<Keys>>& keys);
+  // `width` is how many of their columns will be read.
+  std::string stored_rows(const std::optional<std::vector<Keys>>& keys, size_t width);
+  [[nodiscard]] std::optional<size_t> telling_column(const std::string& rows) const;
+  std::optional<std::string> places_by_one_column(const std::string& lost);
   std::string compared_with_stored(const std::string& wanted, int stored_weight,
                                    const std::optional<std::vector<Keys>>& keys);
   [[nodiscard]] RowEdits edits_of(const std::string& losses, const std::string& gains) const;

@@ -17,13 +17,13 @@ bool is_exact_number_type(const std::string& type) {
          (type.starts_with("DECIMAL") && type.ends_with(')'));
 }
 
+}  // namespace
+
 bool has_useful_order(const std::string& type) {
   return is_exact_number_type(type) ||
          std::ranges::contains(Strings{"DATE", "TIMESTAMP", "TIMESTAMP WITH TIME ZONE", "VARCHAR"},
                                type);
 }
-
-}  // namespace
 
 bool compare_exactly(const std::string& first, const std::string& second) {
   return first == second || (is_exact_number_type(first) && is_exact_number_type(second));

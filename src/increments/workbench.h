@@ -1,5 +1,6 @@
 #pragma once
 
+#include <cmath>
 #include <limits>
 
 #include "engine/duckdb_session.h"
@@ -21,6 +22,9 @@ using TypedNames = std::vector<TypedName>;
 
 // Whether values of the two types compare without a cast that could make unequal ones equal.
 bool compare_exactly(const std::string& first, const std::string& second);
+
+// Whether the engine passes over files and row groups by its values.
+bool has_useful_order(const std::string& type);
 
 // A change, as a table with the columns c0, c1, … and `w`: how many more times the row is there.
 struct SignedRows {
@@ -59,6 +63,7 @@ class Workbench {
   static std::string new_name();
   void spend(double cost);
   [[nodiscard]] double spent() const { return spent_; }
+  [[nodiscard]] bool has_budget() const { return std::isfinite(budget_); }
 
   // Works the rows out once, and returns their name. The first `width` columns become c0, c1, ….
   std::string keep(const std::string& select, size_t width);

@@ -5,6 +5,7 @@
 #include "base/threads.h"
 #include "maintenance/reachable.h"
 #include "maintenance/unseen_twins.h"
+#include "publish/provenance.h"
 #include "storage/clock_check.h"
 
 namespace reble {
@@ -100,11 +101,16 @@ class Sweep {
     });
   }
 
-  void check_all_are_listed() const {
+  void check_all_are_listed() {
+    // Other tools take these for orphans, and a build does without them.
+    std::set<std::string> kept;
+    for (const Snapshot& snapshot : table_->metadata.snapshots) {
+      for (const SizedFile& file : kept_files(snapshot)) kept.insert(spell_(file.location));
+    }
     for (const auto& [spelt, file] : reached_) {
-      if (!listed_.contains(spelt) && std::ranges::any_of(folders_, [&](const std::string& folder) {
-            return spelt.starts_with(folder);
-          }))
+      if (!listed_.contains(spelt) && !kept.contains(spelt) &&
+          std::ranges::any_of(folders_,
+                              [&](const std::string& folder) { return spelt.starts_with(folder); }))
         throw doubt(std::format("the metadata names {}, which the listing lacks", file.location),
                     "it is missing, or spelt in another way; restore it, or expire the snapshots "
                     "that have it");

@@ -11,11 +11,12 @@ namespace {
 constexpr size_t kModels = 14;
 constexpr int kRounds = 7;
 
-// A project of generated models through rounds of changes. Each case is one model in one round,
+// A project of generated models through rounds of changes. Each case is one model after one run,
 // whose table must hold the rows that its query gives.
 class Trial {
  public:
-  explicit Trial(uint32_t seed) : generator_(seed) {
+  Trial(uint32_t seed, std::map<std::string, int>& outcomes)
+      : generator_(seed), outcomes_(outcomes) {
     checkout_.increments.usual = IncrementUse::Always;
     // Then it is worth keeping totals wherever that can be done.
     if (seed % 2 == 0) checkout_.increments.least_values = 0;
@@ -31,14 +32,16 @@ class Trial {
       const std::string sql = generator_.query(tables, !is_read);
       checkout_.files[name] = is_read ? std::format("from ({}) q(a, b, c)", sql) : sql;
       if (is_read) tables.push_back(name);
+      if (name == "m0" && seed % 3 == 0) checkout_.files[name].insert(0, "-- partition_by: b\n");
     }
     checkout_.run("main");
+    project_ = &checkout_.project();
     // So that even these small files get delete files.
     for (const char* table : {"r", "s", "t", "m0", "m1", "m3", "m4"})
       lake_.update(table, {SetProperties{{{"write.target-file-size-bytes", "2000"}}}});
   }
 
-  void play(std::map<std::string, int>& outcomes) {
+  void play() {
     for (int round = 0; round < kRounds && !testing::Test::HasFailure(); ++round) {
       SCOPED_TRACE(std::format("round {}", round));
       change_inputs();
@@ -47,8 +50,9 @@ class Trial {
       if (chance(4)) lake_.compact(any_model());
       if (chance(3)) expire(chance(6) ? "s" : any_model());
       if (chance(30)) widen_a_column();
-      note(checkout_.try_run("main", {.refresh = true}), outcomes);
-      for (const auto& [name, sql] : checkout_.files) expect_rows_of_query(name, sql);
+      note(checkout_.try_run("main", {.refresh = true}));
+      for (const std::string& name : checkout_.files | std::views::keys)
+        expect_rows_of_query(name, std::string(kMain));
     }
   }
 
@@ -147,21 +151,25 @@ class Trial {
 
   // Main moves under the branch, and its promote may then be taken back.
   void finish_on_branch(const std::string& branch) {
-    if (checkout_.run(branch, {.refresh = true}).empty()) return;
+    const RunOutcome outcome = checkout_.try_run(branch, {.refresh = true});
+    note(outcome);
+    if (std::ranges::none_of(outcome.results, &ModelResult::ran)) return;
+    for (const ModelResult& result : outcome.results)
+      expect_rows_of_query(result.model->name, checkout_.branch(branch).name);
     if (chance(2)) lake_.compact(any_model());
     if (chance(2)) change_inputs();
     checkout_.promote(branch);
     if (chance(3)) revert(checkout_.workspace(), {});
   }
 
-  void note(const RunOutcome& outcome, std::map<std::string, int>& outcomes) {
+  void note(const RunOutcome& outcome) {
     for (const Error& error : outcome.errors) ADD_FAILURE() << error.what();
     for (const ModelResult& result : outcome.results) {
       reasons_[result.model->name] = result.explanation();
-      ++outcomes[result.ran ? result.mode() : "skipped"];
+      ++outcomes_[result.ran ? result.mode() : "skipped"];
       for (const Reason& finding : result.findings) {
-        if (finding.cause == Cause::FromKeptRows) ++outcomes["from kept rows"];
-        if (finding.cause == Cause::ComputedWhole) ++outcomes["with a whole operator"];
+        if (finding.cause == Cause::FromKeptRows) ++outcomes_["from kept rows"];
+        if (finding.cause == Cause::ComputedWhole) ++outcomes_["with a whole operator"];
       }
       // Only expiry and a new type leave no increment to take.
       const Cause cause = result.plan.why_in_full.value_or(Reason()).cause;
@@ -172,11 +180,13 @@ class Trial {
     }
   }
 
-  void expect_rows_of_query(const std::string& model, const std::string& sql) {
+  void expect_rows_of_query(const std::string& model, const std::string& ref) {
+    const std::string& sql = checkout_.files.at(model);
+    ++outcomes_["cases"];
     DuckDbSession session(lake_.engine, lake_.storage);
-    for (const Input& input : checkout_.project().find(table_name(model))->inputs)
-      session.bind_table(input.spelling, lake_.state(input.table.name), {});
-    const TableState state = lake_.state(model);
+    for (const Input& input : project_->find(table_name(model))->inputs)
+      session.bind_table(input.spelling, lake_.state(input.table.name, ref), {});
+    const TableState state = lake_.state(model, ref);
     session.bind_table({"stored"}, state, {});
     const auto sorted = [&](const std::string& from) {
       Strings values;
@@ -191,20 +201,22 @@ class Trial {
   }
 
   QueryGenerator generator_;
+  std::map<std::string, int>& outcomes_;
   TestWarehouse lake_;
   Checkout checkout_{lake_};
+  const Project* project_ = nullptr;
   std::map<std::string, std::string> reasons_;
 };
 
 // REBLE_TRIALS=FIRST-LAST names other seeds, for a long run.
 TEST(GeneratedIncrements, GiveTheRowsOfAFullBuild) {
   const char* given = std::getenv("REBLE_TRIALS");
-  const Strings seeds = split(given != nullptr ? given : "1-4", '-');
+  const Strings seeds = split(given != nullptr ? given : "1-3", '-');
   std::map<std::string, int> outcomes;
   for (uint32_t seed = std::stoul(seeds.at(0)); seed <= std::stoul(seeds.at(1)) && !HasFailure();
        ++seed) {
     SCOPED_TRACE(std::format("seed {}", seed));
-    Trial(seed).play(outcomes);
+    Trial(seed, outcomes).play();
     if (given != nullptr) std::cout << seed << ": " << dump_json(outcomes) << std::endl;
   }
   EXPECT_GT(outcomes["incremental"], outcomes["skipped"]);

@@ -152,8 +152,10 @@ TEST_F(Increments, TotalsAreKeptWithTheBuildAndMayBeLost) {
   expect_after("(5, 3, 1, 2)", "all rows were read once");
   expect_after("(6, 3, 1, 9)", "its kept rows");
   lake.compact("m");
-  drop_file("sales", 2);
+  drop_file("sales", 1);
   expect_after("(7, 3, 1, 1)", "its kept rows");
+  drop_file("sales", 1);
+  expect_after("(9, 3, 1, 1)", "a min or max has lost its value");
   lake.storage.remove(provenance_of(lake.state("m"))->kept.at(0).path);
   expect_after("(8, 3, 1, 1)", "all rows were read once");
 }

@@ -44,7 +44,8 @@ TEST_F(Memory, AHistoryClosesChangedAndMissingRowsAndReopensThem) {
   night("(1, 'A'), (2, 'b'), (3, null), (null, 'n')");
   EXPECT_THAT(select(kSpans), ElementsAre("1 A 17", "1 a 16 17", "2 b 16 17", "2 b 18", "3 18",
                                           "3 c 17 18", "n 16"));
-  EXPECT_EQ(reasons["m"], "src has changed; 2 rows added; 1 row closed");
+  EXPECT_EQ(reasons["m"],
+            "src has changed; only the files that changed were read; 2 rows added; 1 row closed");
 }
 
 TEST_F(Memory, AHistoryComparesOnlyTheTrackedColumns) {

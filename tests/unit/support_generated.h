@@ -128,18 +128,21 @@ class QueryGenerator {
       "select count(*) as n, avg(c) as mean, min(a) as least, max(b) as most from X x",
       "select 'k' || a as label, sum(c) as total from X x group by label order by total desc, 1 "
       "limit 3",
+      "select sum(a) as total, count(distinct b) as n from X x limit 3",
       "select b from X x group by b order by sum(c), b limit 2",
       "select a, c from X x order by b, c, a limit 5 offset 1",
       "select b, sum(c * 0.5e0) as total, rank() over (order by sum(c * 0.5e0)) as r from X x "
       "group by b",
       "select b, string_agg(c::text, ',' order by c) as cs, list(a order by a) as l from X x group "
       "by b",
-      "select {'a': a, 'l': [b, c]} as nested, -0e0 * sign(c - 3) as zero, date '2026-01-01' + a "
+      "select {'a': a, 'l': [b, c]} as nested, -0e0 * sign(c - 3) as zero, date '2026-01-01' + "
+      "a::int "
       "as day from X x",
       "select a::text as a, null as nothing from X x union all select c, 'y' from Y y",
       "select b, sum(c) as c, sum(c) / (select sum(c) from Y y) as share from X x group by cube "
       "(b) having sum(c) > 0",
-      "select date '2026-01-01' + a as day, count(distinct b) as n from X x group by 1 order by 2, "
+      "select date '2026-01-01' + a::int as day, count(distinct b) as n from X x group by 1 order "
+      "by 2, "
       "1 limit 3",
   });
 

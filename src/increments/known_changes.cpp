@@ -1,0 +1,41 @@
+#include "increments/known_changes.h"
+
+#include <format>
+
+#include "increments/workbench.h"
+#include "publish/provenance.h"
+
+namespace reble {
+
+KnownChanges::~KnownChanges() {
+  try {
+    for (const std::string& table : tables_)
+      DuckDbSession(engine_, storage_).rows("DROP TABLE " + table);
+  } catch (const std::exception&) {
+    return;  // Only an interrupt gets here, and the engine closes next.
+  }
+}
+
+std::string KnownChanges::keep(DuckDbSession& session, const std::string& select) {
+  const std::string table = "memory.main." + Workbench::new_name();
+  session.rows(std::format("CREATE TABLE {} AS {}", table, select));
+  const std::scoped_lock lock(mutex_);
+  return tables_.emplace_back(table);
+}
+
+KnownChanges::Step KnownChanges::step_between(const TableState& before, const TableState& now) {
+  return {now.table->metadata.uuid, now.schema_id, rows_version(before), rows_version(now)};
+}
+
+void KnownChanges::remember(const TableState& before, const TableState& now, std::string kept) {
+  const std::scoped_lock lock(mutex_);
+  steps_[step_between(before, now)] = std::move(kept);
+}
+
+std::string KnownChanges::find(const TableState& before, const TableState& now) {
+  const std::scoped_lock lock(mutex_);
+  const auto found = steps_.find(step_between(before, now));
+  return found == steps_.end() ? "" : found->second;
+}
+
+}  // namespace reble
