@@ -79,6 +79,7 @@ def test_tools_are_described_and_marked_by_their_effect(project):
             "diff",
             "status",
             "estimate",
+            "explain",
             "lineage",
             "check",
             "test",

@@ -63,9 +63,11 @@ def test_one_warning_names_all_the_models_that_one_cause_rebuilt(project):
         project.model(name, "select id from raw", kind="incremental", key="id")
     project.publish()
     project.table("raw").overwrite(pa.table({"id": [2]}))
+    project.reble("maintain", "expire", "raw", "--older-than", "0", "--revert-window", "0")
 
     assert project.reble(*NIGHTLY)["warnings"] == [
-        "a, b are incremental, and were rebuilt in full: raw was rewritten"
+        "a, b are incremental, and were rebuilt in full: raw has other columns now,"
+        " or the snapshot that it was built from is gone"
     ]
 
 

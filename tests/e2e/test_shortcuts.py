@@ -80,7 +80,7 @@ def test_skipped_models_say_why_and_keep_their_files_through_promote(sales):
 
     output = sales.cli("run").stdout
     assert "ids: skipped - the columns that it reads of sales have not changed" in output
-    assert "best: skipped - the columns that it reads of daily have not changed" in output
+    assert "best: skipped - up to date" in output
     assert sales.reble("diff").diffs["ids"]["rows_after"] == 3
     sales.reble("promote")
 

@@ -52,6 +52,20 @@ def test_the_loop(project, reble, capfd):
     assert capfd.readouterr() == ("", "")
 
 
+def test_an_increment_is_explained_taken_and_verified(project, reble):
+    reble.run(change_set="main")
+    project.append("raw", id=[3], amount=[30])
+
+    run = reble.run(refresh=True, change_set="main", incremental="always", verify=True)
+
+    assert (
+        reble.explain("big")["data"]["mode"] == run["data"]["results"][0]["mode"] == "incremental"
+    )
+    assert project.rows("big") == [(2, 20), (3, 30)]
+    with pytest.raises(errors.ConfigError, match="always"):
+        reble.run(incremental="often")
+
+
 def test_a_method_returns_what_the_program_prints(project, reble):
     assert reble.query("from raw", branch="main") == project.reble(
         "query", "from raw", "--branch", "main"

@@ -216,6 +216,25 @@ def test_a_model_keeps_the_format_version_of_its_table(project, spark, version):
         assert len(set(spark.values("select _row_id from numbers")) - {None}) == 7
 
 
+@pytest.mark.parametrize(("version", "marks"), [(2, "PARQUET"), (3, "PUFFIN")])
+def test_the_deletes_of_an_increment_are_read(project, spark, version, marks):
+    spark.sql("create table raw as select id from range(0, 20000, 1, 1)")
+    spark.create("lines", "(id bigint, part bigint)", {"format-version": version})
+    sql = "select id, id % 2 as part, md5(id::text) as code from raw"
+    project.model("lines", sql, incremental="always", partition_by="part")
+    project.publish("--models", "lines")
+    # A file of an eighth of this size is worth a delete file.
+    spark.sql("alter table lines set tblproperties ('write.target-file-size-bytes' = '800000')")
+
+    for least in (3, 10):
+        spark.sql(f"delete from raw where id < {least}")
+        assert project.publish("--refresh").results["lines"]["mode"] == "incremental"
+
+        assert spark.values("select file_format from default.lines.delete_files") == [marks] * 2
+        assert spark.values("select id from lines") == list(range(least, 20000))
+        assert spark.values("select count(*) from lines") == [20000 - least]
+
+
 def test_an_open_branch_outlives_an_expiry_by_spark(project, spark):
     project.reble("load", "raw", project.write("a.csv", "id\n9\n"), "--partition-by", "id")
     project.reble("load", "raw", project.write("b.csv", "id\n1\n2\n3\n"), "--mode", "replace")
