@@ -182,6 +182,7 @@ class Increment::Planner {
 
   struct Estimate {
     bool is_affordable = false;
+    bool is_worth_a_trial = false;  // It would be if its keys spared it most of the files.
     std::optional<QueryFinding> whole;
   };
 
@@ -239,38 +240,67 @@ class Increment::Planner {
   Estimate estimate(bool keeps, double full) {
     Attempt attempt(*this, Workbench::Mode::Estimate);
     const RootChange change = keeps ? attempt.derive_from_kept() : attempt.derive_generally();
+    const double reading = attempt.bench.spent();
+    double writing =
+        change.takes_rows_away ? table_values() + (table_->rewritten_values * cost::kWriting) : 0;
     if (keeps)
-      attempt.bench.spend((kept_values() * cost::kWriting) +
-                          (change.keys ? 0 : table_values() * cost::kRegrouping));
-    if (change.takes_rows_away)
-      attempt.bench.spend((table_values() + (table_->rewritten_values * cost::kWriting)) *
-                          local_cost());
-    return {!options_.is_thrifty ||
-                attempt.bench.spent() <= (cost::kLargestShare - share_of_changed_rows()) * full,
-            attempt.changes.whole};
+      writing +=
+          (kept_values() * cost::kWriting) + (change.keys ? 0 : table_values() * cost::kRegrouping);
+    const double left =
+        ((cost::kLargestShare - share_of_changed_rows()) * full) - (writing * local_cost());
+    return {.is_affordable = !options_.is_thrifty || reading <= left,
+            .is_worth_a_trial = full * cost::kTrialShare <= left,
+            .whole = attempt.changes.whole};
+  }
+
+  // Whether this change would have cost little, had the parts been kept.
+  bool rehearse_keeping(double budget) {
+    try {
+      Attempt attempt(*this, Workbench::Mode::Run, budget);
+      for (const KeptPart& part : kept_parts())
+        syntax::brought_up_to_date(
+            attempt.versions, attempt.changes, part,
+            syntax::load_kept(attempt.bench, {}, parts[part.kept].columns.size()).value());
+      return true;
+    } catch (const OverBudget&) {
+      return false;
+    }
+  }
+
+  std::optional<RowEdits> try_within(bool keeps, double budget) {
+    try {
+      return run(keeps, budget);
+    } catch (const OverBudget&) {
+      return std::nullopt;
+    }
   }
 
   RowEdits choose_and_run() {
     if (options_.is_thrifty && share_of_changed_rows() > cost::kLargestShare) throw OverBudget();
     const double full = full_cost();
+    const double trial = full * cost::kTrialShare;
     const Estimate general = estimate(false, full);
-    const bool may_keep = (general.whole || options_.is_large || !table_->kept.empty()) &&
-                          !kept_parts().empty() && estimate(true, full).is_affordable;
-    if (may_keep && (general.whole || record_of(kept_parts().front().id) != nullptr))
-      return run(true);
+    const bool has_kept = !table_->kept.empty() && !kept_parts().empty() &&
+                          record_of(kept_parts().front().id) != nullptr;
+    const bool wants_kept =
+        has_kept || (general.whole && !kept_parts().empty()) ||
+        (options_.is_large && std::ranges::any_of(kept_parts(), [](const KeptPart& part) {
+           return part.totals.has_value();
+         }));
+    const Estimate keeping = wants_kept ? estimate(true, full) : Estimate();
+    if (keeping.is_affordable && (has_kept || general.whole)) return run(true);
+    if (has_kept && keeping.is_worth_a_trial) {
+      if (auto edits = try_within(true, trial)) return *edits;
+      if (!general.is_affordable) throw OverBudget();
+    }
     // All of its rows would come to this machine.
     if (general.whole && !is_local()) throw Obstacle(*general.whole);
-    const bool may_total = may_keep && options_.is_large &&
-                           std::ranges::any_of(kept_parts(), [](const KeptPart& part) {
-                             return part.totals.has_value();
-                           });
-    if (general.is_affordable && !may_total) return run(false);
-    try {
-      return run(false, full * cost::kTrialShare);
-    } catch (const OverBudget&) {
-      if (!may_total) throw;
-    }
-    return run(true);
+    if (general.is_affordable && !keeping.is_affordable) return run(false);
+    if (auto edits = try_within(false, trial)) return *edits;
+    // Keeping them costs one full build.
+    if (keeping.is_affordable || (keeping.is_worth_a_trial && rehearse_keeping(trial)))
+      return run(true);
+    throw OverBudget();
   }
 
   RowEdits run(bool keeps, double budget = std::numeric_limits<double>::infinity()) {
