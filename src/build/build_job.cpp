@@ -28,6 +28,10 @@ std::optional<TableState> BuildJob::as_read(const Input& input, const Provenance
 }
 
 bool BuildJob::has_same_rows(const TableState& then, const TableState& now) const {
+  if (!model.facts.minds_order) {
+    if (const auto known = known_changes.spares(then, now, columns_read(now, model.facts)))
+      return *known;
+  }
   try {
     return then.snapshot_id == now.snapshot_id ||
            same_rows.check(

@@ -73,7 +73,8 @@ Attempt attempt(const BuildJob& job) {
 bool goes_without_saying(const ModelResult& result) {
   const Cause cause = result.plan.why_in_full->cause;
   return result.model->kind != ModelKind::Incremental &&
-         (cause == Cause::TooSmall || cause == Cause::Forced || result.plan.reason.is_edit());
+         (cause == Cause::TooSmall || cause == Cause::Forced || cause == Cause::SqlEdited ||
+          result.plan.reason.is_edit());
 }
 
 // Before a result that was reached by a shortcut is committed.

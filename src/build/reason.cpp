@@ -122,8 +122,8 @@ std::string Reason::words() const {
     case SameColumns:
       return std::format("the columns that it reads of {} have not changed", subject);
     case NoRowChanged: return "no row that it reads has changed";
-    case OnlyNewFiles: return "only the new files were read";
-    case OnlyChangedFiles: return "only the files that changed were read";
+    case OnlyNewFiles: return "only the new rows were taken in";
+    case OnlyChangedFiles: return "only the changed rows were taken in";
     case OnlyGroups:
       return std::format("only {} of ({}) computed again", counted(count, "value"), subject);
     case FromKeptRows: return "only the change was taken into its kept rows";

@@ -54,7 +54,8 @@ void verify(const BuildJob& job, const TableWrite& write) {
   } else {
     const auto remote = open_session(job.site.engine, job.plan.engine, session.storage());
     full = full_build(job, *remote);
-    full.from = scratch.emplace(session, write.target.table->metadata).fetch(*remote, full);
+    full.from =
+        scratch.emplace(session, write.target.table->metadata).fetch(*remote, full) + " AS q";
   }
   session.keep(
       "__reble_unequal",

@@ -12,12 +12,6 @@ namespace {
 // Each set of keys must be told from all the earlier ones.
 constexpr size_t kMostKeySets = 8;
 
-Keys keys_of_all_columns(std::string table, size_t width) {
-  Keys keys{std::move(table)};
-  for (size_t column = 0; column < width; ++column) keys.matches.push_back({column, column});
-  return keys;
-}
-
 QueryFinding as_keyless(const QueryFinding& construct) {
   return {construct.offset, construct.words + " has no key", construct.advice};
 }
@@ -29,7 +23,7 @@ void add_moved(const Touched& from, const std::function<std::optional<size_t>(si
   to.is_coarse |= from.is_coarse;
   for (const Keys& keys : from.keys) {
     Keys& own = to.keys.emplace_back(keys.table);
-    for (const auto [value, key] : keys.matches) {
+    for (const auto [value, key, is_floor] : keys.matches) {
       if (const auto position = moved(value)) own.matches.push_back({*position, key});
     }
     to.is_coarse |= own.matches.size() < keys.matches.size();
@@ -199,10 +193,8 @@ Touched PartChanges::follow_keys(const Select& select, const Exprs& values, cons
 PartChanges::Reach PartChanges::reach_of(const Factor& factor,
                                          const std::optional<QueryFinding>& unsteady) {
   if (factor.kind == Factor::Kind::Table) {
-    Reach reach{.touched = keys_of(versions_.parts.part_of(*factor.uses.begin()).value())};
-    for (const std::string& column : factor.table->column_aliases)
-      reach.values.emplace_back(column_ref({factor.table->alias, column}));
-    return reach;
+    return {columns_in(*factor.table),
+            keys_of(versions_.parts.part_of(*factor.uses.begin()).value())};
   }
   const Reach everything{.touched = {.all = as_keyless(factor.construct)}};
   if (factor.kind != Factor::Kind::Partner) return everything;

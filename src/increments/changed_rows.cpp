@@ -161,10 +161,8 @@ void PartChanges::add_table_terms(const Select& select, const Factor& factor,
     note({table.place.offset, "a join"},
          std::format("only the changed rows of {} are joined",
                      table.alias.starts_with("__reble") ? "its subquery" : table.alias));
-  std::vector<std::pair<Slot, size_t>> slots;
-  for (size_t column = 0; column < columns.size(); ++column)
-    slots.emplace_back(Slot{use, column}, column);
-  versions_.narrow_reads(select, slots, change.table, choice);
+  versions_.narrow_reads(select, columns_in(table),
+                         keys_of_all_columns(change.table, columns.size()), choice);
   terms.has_losses |= change.has_losses;
   if (sees_all_columns(select, table)) {
     for (const When when : {When::Before, When::Now}) {

@@ -11,7 +11,7 @@ inline constexpr double kPairing = 1.5;   // Comparing a rewritten file's rows w
 
 // A change to a part of an input costs that part of a full build, times this.
 inline constexpr double kGainedRows = 2;
-inline constexpr double kChangedRows = 5;
+inline constexpr double kChangedRows = 10;
 
 // What this machine does beside a cluster, which is taken to have ten like it.
 inline constexpr double kBesideCluster = 10;
@@ -20,6 +20,10 @@ inline constexpr double kBesideCluster = 10;
 // whether its keys spare it most of the files.
 inline constexpr double kLargestShare = 0.8;
 inline constexpr double kTrialShare = 0.1;
+
+// Of an input's rows: how many may be in rewritten files that are compared by grouping, and how
+// many of those that are compared in step may differ.
 inline constexpr double kLargestRewrittenShare = 0.15;
+inline constexpr double kLargestDifferingShare = 0.04;
 
 }  // namespace reble::cost

@@ -244,8 +244,8 @@ class Increment::Planner {
     double writing =
         change.takes_rows_away ? table_values() + (table_->rewritten_values * cost::kWriting) : 0;
     if (keeps)
-      writing +=
-          (kept_values() * cost::kWriting) + (change.keys ? 0 : table_values() * cost::kRegrouping);
+      writing += (kept_values() * (cost::kRegrouping + cost::kWriting)) +
+                 (change.keys ? 0 : table_values() * cost::kRegrouping);
     const double left =
         ((cost::kLargestShare - share_of_changed_rows()) * full) - (writing * local_cost());
     return {.is_affordable = !options_.is_thrifty || reading <= left,
@@ -329,7 +329,7 @@ class Increment::Planner {
     edits.method = RowEdits::Method::Keys;
     for (const syntax::Keys& keys : all) {
       Strings columns;
-      for (const auto [value, key] : keys.matches) {
+      for (const auto [value, key, is_floor] : keys.matches) {
         columns.push_back(std::format("c{}", key));
         const std::string& name = parts[parts.root()].columns[value].name;
         if (!std::ranges::contains(edits.key_columns, name)) edits.key_columns.push_back(name);

@@ -203,7 +203,7 @@ std::string InputRows::rewritten_rows(bool is_thrifty) {
   if (rows_in(delta_.lost) >= kLeastPairedRows) {
     if (delta_.lost.size() == 1 && delta_.gained.size() == 1 &&
         bind_remainders(session_, counted(delta_.lost[0]), counted(delta_.gained[0]), {},
-                        is_thrifty ? cost::kLargestRewrittenShare : 1)) {
+                        is_thrifty ? cost::kLargestDifferingShare : 1)) {
       const std::string name = Workbench::new_name();
       session_.keep(name, R"(SELECT *, -1 AS w FROM "before" UNION ALL SELECT *, 1 FROM "after")",
                     fields().size());

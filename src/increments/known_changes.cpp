@@ -2,6 +2,7 @@
 
 #include <format>
 
+#include "engine/duckdb/sql_text.h"
 #include "increments/workbench.h"
 #include "publish/provenance.h"
 
@@ -36,6 +37,24 @@ std::string KnownChanges::find(const TableState& before, const TableState& now) 
   const std::scoped_lock lock(mutex_);
   const auto found = steps_.find(step_between(before, now));
   return found == steps_.end() ? "" : found->second;
+}
+
+std::optional<bool> KnownChanges::spares(const TableState& before, const TableState& now,
+                                         const Fields& columns) {
+  const std::string change = find(before, now);
+  if (change.empty()) return std::nullopt;
+  const Fields& all = now.schema().fields;
+  Strings values{"0"};
+  TypedNames types{{}};
+  for (const Field& column : columns) {
+    values.push_back(std::format("c{}", find_id(all, column.id) - all.data()));
+    types.push_back({column.name, sql::type(column.type)});
+  }
+  DuckDbSession session(engine_, storage_);
+  Workbench bench(session, Workbench::Mode::Run);
+  return !bench.has_rows(change + " HAVING sum(w) <> 0") &&
+         bench.keep_change(std::format("SELECT {}, w FROM {}", join(values), change), types, true)
+             .empty();
 }
 
 }  // namespace reble

@@ -21,6 +21,9 @@ class KnownChanges {
   void remember(const TableState& before, const TableState& now, std::string kept);
   // Empty if that change is not known.
   std::string find(const TableState& before, const TableState& now);
+  // Whether it leaves these columns with the same rows, in any order.
+  std::optional<bool> spares(const TableState& before, const TableState& now,
+                             const Fields& columns);
 
  private:
   using Step = std::tuple<std::string, int, int64_t, int64_t>;

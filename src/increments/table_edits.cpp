@@ -105,14 +105,14 @@ std::optional<std::string> TableEdits::places_by_one_column(const std::string& l
 RowEdits TableEdits::apply(const SignedRows& change) {
   const std::string wanted = conformed(change.table, "w");
   if (!change.has_losses) return edits_of("", wanted);
-  Keys lost{versions_.bench.keep(std::format("FROM ({}) WHERE w < 0", wanted), columns_.size())};
+  const Keys lost = keys_of_all_columns(
+      versions_.bench.keep(std::format("FROM ({}) WHERE w < 0", wanted), columns_.size()),
+      columns_.size());
   if (const auto places = places_by_one_column(lost.table)) {
     RowEdits edits = edits_of(lost.table, wanted);
     edits.doomed = *places;
     return edits;
   }
-  for (size_t column = 0; column < columns_.size(); ++column)
-    lost.matches.push_back({column, column});
   const std::string losses = compared_with_stored(
       std::format("SELECT {}, w FROM {}", all_, lost.table), 0, std::vector{lost});
   if (versions_.bench.has_rows(losses + " WHERE coalesce(len(places), 0) < -w"))

@@ -73,6 +73,13 @@ Source derived_table(Ref<Query> query, std::string alias, Strings columns) {
   return {DerivedTable{std::move(query)}, std::move(alias), std::move(columns)};
 }
 
+Exprs columns_in(const Source& table) {
+  Exprs columns;
+  for (const std::string& column : table.column_aliases)
+    columns.emplace_back(column_ref({table.alias, column}));
+  return columns;
+}
+
 Select all_from(Ref<Source> source) { return {.items = {Expr{Star()}}, .from = std::move(source)}; }
 
 Query as_query(Select select) { return {.node = std::move(select)}; }

@@ -28,6 +28,7 @@ Strings numbered_names(size_t count);
 // A table or view of the session.
 Source table_named(std::string name, std::string alias = {}, Strings columns = {});
 Source derived_table(Ref<Query> query, std::string alias = {}, Strings columns = {});
+Exprs columns_in(const Source& table);  // By its alias and its columns' aliases.
 Select all_from(Ref<Source> source);
 Query as_query(Select select);
 Query union_of(const std::vector<Ref<Query>>& queries);

@@ -6,6 +6,7 @@
 #include "increments/remote_queries.h"
 #include "increments/steadiness.h"
 #include "increments/trees.h"
+#include "query/expressions.h"
 #include "query/print.h"
 #include "query/walk.h"
 
@@ -27,7 +28,31 @@ void add_conditions(Select& select, const Exprs& conditions) {
   select.where = all_hold(all);
 }
 
+// What the value rounds down, if it is a time: "t" of "CAST(date_trunc('month', t) AS DATE)".
+Ref<Expr> without_rounding(const Ref<Expr>& value) {
+  static const Strings units{"year", "quarter", "month", "week", "day", "hour", "minute"};
+  if (const auto* cast = as<Cast>(*value); cast != nullptr && cast->type->is("DATE"))
+    return without_rounding(cast->value);
+  if (!calls(*value, {"date_trunc", "datetrunc"})) return value;
+  const Exprs& arguments = as<Call>(*value)->arguments;
+  const std::string* unit = arguments.size() == 2 ? text_of(*arguments[0]) : nullptr;
+  return unit != nullptr && std::ranges::contains(units, lower(*unit))
+             ? without_rounding(arguments[1])
+             : value;
+}
+
+Keys without_floors(Keys keys) {
+  std::erase_if(keys.matches, [](Keys::Match match) { return match.is_floor; });
+  return keys;
+}
+
 }  // namespace
+
+Keys keys_of_all_columns(std::string table, size_t width) {
+  Keys keys{std::move(table)};
+  for (size_t column = 0; column < width; ++column) keys.matches.push_back({column, column});
+  return keys;
+}
 
 Versions::Versions(Parts& given_parts, std::span<InputRows> given_inputs, Dates dates,
                    Workbench& given_bench)
@@ -82,8 +107,11 @@ Ref<Query> Versions::input_version(size_t part, When when, const Keys& keys) {
       inputs[parts[part].input.value()].view(bench, when, filter_for(keys, columns));
   values_in_view_[view.name] = view.values;
   Select select = all_from(table_named(view.name, "t", numbered_names(columns.size())));
-  for (const auto [value, key] : keys.matches | std::views::take(kMostBoundedColumns))
-    add_conditions(select, bounds_of(numbered_column(value), columns[value].type, keys, key));
+  const Exprs values = numbered_columns(columns.size());
+  for (const Keys::Match match : keys.matches | std::views::take(kMostBoundedColumns))
+    add_conditions(select, bounds_of(values[match.value], columns[match.value].type, keys, match));
+  if (const Keys exact = without_floors(keys); keys.are_sifted && !exact.matches.empty())
+    join_keys(select, values, exact, Join::Kind::Semi);
   return as_query(std::move(select));
 }
 
@@ -98,19 +126,16 @@ Ref<Query> Versions::select_version(size_t part, When when, bool guards_ties, co
     const Ref<Expr>& value = shape.outputs[match.value];
     return !value || !(shape.is_row_wise() || position_among(shape.grain, value));
   });
-  std::vector<std::pair<Slot, size_t>> slots;
-  for (const auto [value, key] : usable.matches) {
-    if (const auto slot = slot_in(*select.from, *shape.outputs[value])) {
-      slots.emplace_back(*slot, key);
-    } else {
-      add_conditions(select,
-                     bounds_of(shape.outputs[value], parts[part].columns[value].type, keys, key));
-    }
+  for (const Keys::Match match : usable.matches) {
+    const Ref<Expr>& value = shape.outputs[match.value];
+    if (!slot_in(*select.from, *value))
+      add_conditions(select, bounds_of(value, parts[part].columns[match.value].type, keys, match));
   }
-  narrow_reads(select, slots, keys.table, choice);
+  usable.are_sifted |= open_join(*select.from) != nullptr;
+  narrow_reads(select, shape.outputs, usable, choice);
   // The engine would join the keys only after it had combined all the rows.
-  if (!shape.is_row_wise() && !usable.matches.empty())
-    join_keys(select, shape.outputs, usable, Join::Kind::Semi);
+  if (const Keys exact = without_floors(usable); !shape.is_row_wise() && !exact.matches.empty())
+    join_keys(select, shape.outputs, exact, Join::Kind::Semi);
   return written_out(std::move(query), choice);
 }
 
@@ -161,8 +186,13 @@ Expr Versions::on_date(Expr value, When when) {
 
 // Literals, which unlike a join reach the files' statistics from any depth.
 Exprs Versions::bounds_of(const Ref<Expr>& value, const std::string& type, const Keys& keys,
-                          size_t key) {
-  const ValueRange* range = bench.range_of(keys.table, key);
+                          Keys::Match match) {
+  const ValueRange* range = bench.range_of(keys.table, match.key);
+  if (match.is_floor) {
+    if (range == nullptr || range->day_before.empty() || !is_time_type(type)) return {};
+    return {compared(value, Comparator::GreaterOrEqual,
+                     cast_as(text_literal(range->day_before), type))};
+  }
   if (range == nullptr || !compare_exactly(range->type, type)) return {};
   const auto literal = [&](const std::string& text) {
     return cast_as(text_literal(text), range->type);
@@ -178,33 +208,39 @@ Exprs Versions::bounds_of(const Ref<Expr>& value, const std::string& type, const
 
 Filter Versions::filter_for(const Keys& keys, const TypedNames& columns) {
   Filter filter;
-  for (const auto [value, key] : keys.matches | std::views::take(kMostBoundedColumns)) {
+  for (const auto [value, key, is_floor] : keys.matches | std::views::take(kMostBoundedColumns)) {
     const ValueRange* range = bench.range_of(keys.table, key);
-    if (range != nullptr && compare_exactly(range->type, columns[value].type))
-      filter.parts.push_back(range->filter_on(columns[value].name));
+    const auto& [name, type] = columns[value];
+    if (range == nullptr) continue;
+    if (!is_floor && compare_exactly(range->type, type))
+      filter.parts.push_back(range->filter_on(name));
+    if (is_floor && !range->day_before.empty() && is_time_type(type))
+      filter.parts.push_back({Filter::Op::GreaterOrEqual, name, range->day_before});
   }
   return filter;
 }
 
-void Versions::narrow_reads(const Select& select, const std::vector<std::pair<Slot, size_t>>& slots,
-                            const std::string& table, Choice& choice) {
+void Versions::narrow_reads(const Select& select, const Exprs& values, const Keys& keys,
+                            Choice& choice) {
   const Links links(parts, select);
-  for (const auto& [slot, key] : slots) {
-    for (const Slot narrowed : links.narrowed_with(slot)) {
-      Keys& keys = choice.narrowed[narrowed.use];
-      keys.table = table;
-      keys.matches.push_back({narrowed.position, key});
+  for (const auto [value, key, is_floor] : keys.matches) {
+    const Ref<Expr> column = without_rounding(values[value]);
+    const bool is_rounded = column != values[value];
+    const auto slot = slot_in(*select.from, *column);
+    if (!slot || (is_rounded && !is_time_type(type_at(parts, *slot)))) continue;
+    for (const Slot narrowed : links.narrowed_with(*slot)) {
+      Keys& own = choice.narrowed[narrowed.use];
+      own.table = keys.table;
+      own.are_sifted = keys.are_sifted;
+      own.matches.push_back({narrowed.position, key, is_floor || is_rounded});
     }
   }
 }
 
 void Versions::restrict_rows(Select& select, const Exprs& values, const Keys& keys,
                              std::span<const Keys> passed, Choice& choice) {
-  std::vector<std::pair<Slot, size_t>> slots;
-  for (const auto [value, key] : keys.matches) {
-    if (const auto slot = slot_in(*select.from, *values[value])) slots.emplace_back(*slot, key);
-  }
-  narrow_reads(select, slots, keys.table, choice);
+  narrow_reads(select, values, {keys.table, keys.matches, open_join(*select.from) != nullptr},
+               choice);
   join_keys(select, values, keys, Join::Kind::Semi);
   for (const Keys& other : passed) join_keys(select, values, other, Join::Kind::Anti);
 }
@@ -218,8 +254,9 @@ Query Versions::matching(std::span<const Keys> all, const TypedNames& columns,
     source.alias = "t";
     source.column_aliases = numbered_names(columns.size());
     Select select = all_from(std::move(source));
-    for (const auto [value, key] : keys.matches | std::views::take(kMostBoundedColumns))
-      add_conditions(select, bounds_of(values[value], columns[value].type, keys, key));
+    for (const Keys::Match match : keys.matches | std::views::take(kMostBoundedColumns))
+      add_conditions(select,
+                     bounds_of(values[match.value], columns[match.value].type, keys, match));
     join_keys(select, values, keys, Join::Kind::Semi);
     for (const Keys& other : all.first(queries.size()))
       join_keys(select, values, other, Join::Kind::Anti);
@@ -260,7 +297,7 @@ void join_keys(Select& select, const Exprs& values, const Keys& keys, Join::Kind
   Select wanted{.from = table_named(keys.table)};
   Strings names;
   Exprs conditions;
-  for (const auto [value, key] : keys.matches) {
+  for (const auto [value, key, is_floor] : keys.matches) {
     wanted.items.emplace_back(numbered_column(key));
     names.push_back(std::format("__reble_key{}", names.size()));
     conditions.emplace_back(

@@ -10,11 +10,16 @@ struct Keys {
   struct Match {
     size_t value = 0;  // Which of the columns, or of a list of values.
     size_t key = 0;    // Which of the table's.
+    // The key is this time rounded down, so it gives no more than an earliest time.
+    bool is_floor = false;
   };
 
   std::string table;
   std::vector<Match> matches;
+  bool are_sifted = false;  // Inputs lose their other rows before they are joined.
 };
+
+Keys keys_of_all_columns(std::string table, size_t width);
 
 // The dates that current_date gave and gives.
 using Dates = std::array<std::string, 2>;
@@ -47,8 +52,7 @@ class Versions {
   void restrict_rows(Select& select, const Exprs& values, const Keys& keys,
                      std::span<const Keys> passed, Choice& choice);
   // The same without a condition, for keys that the SELECT itself joins to.
-  void narrow_reads(const Select& select, const std::vector<std::pair<Slot, size_t>>& slots,
-                    const std::string& table, Choice& choice);
+  void narrow_reads(const Select& select, const Exprs& values, const Keys& keys, Choice& choice);
   // Each row of `rows(keys)` that has one of these keys, once. Its columns start with `columns`.
   Query matching(std::span<const Keys> all, const TypedNames& columns,
                  const std::function<Source(const Keys&)>& rows);
@@ -67,7 +71,8 @@ class Versions {
  private:
   Ref<Query> input_version(size_t part, When when, const Keys& keys);
   Ref<Query> select_version(size_t part, When when, bool guards_ties, const Keys& keys);
-  Exprs bounds_of(const Ref<Expr>& value, const std::string& type, const Keys& keys, size_t key);
+  Exprs bounds_of(const Ref<Expr>& value, const std::string& type, const Keys& keys,
+                  Keys::Match match);
 
   Dates dates_;
   std::map<size_t, Block> blocks_;

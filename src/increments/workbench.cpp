@@ -19,10 +19,12 @@ bool is_exact_number_type(const std::string& type) {
 
 }  // namespace
 
+bool is_time_type(const std::string& type) {
+  return type == "DATE" || type == "TIMESTAMP" || type == "TIMESTAMP WITH TIME ZONE";
+}
+
 bool has_useful_order(const std::string& type) {
-  return is_exact_number_type(type) ||
-         std::ranges::contains(Strings{"DATE", "TIMESTAMP", "TIMESTAMP WITH TIME ZONE", "VARCHAR"},
-                               type);
+  return is_exact_number_type(type) || is_time_type(type) || type == "VARCHAR";
 }
 
 bool compare_exactly(const std::string& first, const std::string& second) {
@@ -87,6 +89,11 @@ std::optional<ValueRange> Workbench::find_range(const std::string& table, size_t
       column, table))[0];
   if (found[1] != true || !has_useful_order(found[0])) return std::nullopt;
   ValueRange range{found[0], found[2], found[3]};
+  if (is_time_type(range.type)) {
+    const Json day = session.rows(std::format(
+        "SELECT CAST(CAST(min(c{}) AS DATE) - 1 AS VARCHAR) FROM {}", column, table))[0][0];
+    range.day_before = day;
+  }
   if (range.low == range.high || found[4] > kMostListedValues) return range;
   for (const Json& row :
        session.rows(std::format("SELECT DISTINCT CAST(c{} AS VARCHAR) FROM {}", column, table)))

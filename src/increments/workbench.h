@@ -23,6 +23,7 @@ using TypedNames = std::vector<TypedName>;
 // Whether values of the two types compare without a cast that could make unequal ones equal.
 bool compare_exactly(const std::string& first, const std::string& second);
 
+bool is_time_type(const std::string& type);
 // Whether the engine passes over files and row groups by its values.
 bool has_useful_order(const std::string& type);
 
@@ -39,7 +40,8 @@ struct ValueRange {
   std::string type;
   std::string low;
   std::string high;
-  Strings values;  // All of them, where they are few.
+  std::string day_before;  // For times: a date that is before `low` in any zone.
+  Strings values;          // All of them, where they are few.
 
   [[nodiscard]] Filter filter_on(const std::string& column) const;
 };

@@ -26,9 +26,12 @@ class Trial {
       lake_.append(table, generator_.rows(3));
     }
     Strings tables{"r", "s", "t"};
-    while (checkout_.files.size() < kModels) {
-      const std::string name = std::format("m{}", checkout_.files.size());
-      const bool is_read = checkout_.files.size() < 3;
+    checkout_.files["days"] =
+        "select date '2026-01-01' + 9 * a::int as day, (day + interval (b * 9) hour)::timestamptz "
+        "as \"at\", c from r";
+    for (size_t number = 0; number < kModels; ++number) {
+      const std::string name = std::format("m{}", number);
+      const bool is_read = number < 3;
       const std::string sql = generator_.query(tables, !is_read);
       checkout_.files[name] = is_read ? std::format("from ({}) q(a, b, c)", sql) : sql;
       if (is_read) tables.push_back(name);

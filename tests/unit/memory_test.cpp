@@ -45,7 +45,7 @@ TEST_F(Memory, AHistoryClosesChangedAndMissingRowsAndReopensThem) {
   EXPECT_THAT(select(kSpans), ElementsAre("1 A 17", "1 a 16 17", "2 b 16 17", "2 b 18", "3 18",
                                           "3 c 17 18", "n 16"));
   EXPECT_EQ(reasons["m"],
-            "src has changed; only the files that changed were read; 2 rows added; 1 row closed");
+            "src has changed; only the changed rows were taken in; 2 rows added; 1 row closed");
 }
 
 TEST_F(Memory, AHistoryComparesOnlyTheTrackedColumns) {
@@ -74,7 +74,7 @@ TEST_F(Memory, AHistoryFromItsInputsChangesIsTheSameAsFromAllRows) {
   drop_file("src", 1);
   lake.append("src", "values (2, 'b'), (3, 'C'), (5, 'e')");
   refresh();
-  EXPECT_THAT(reasons["m"], HasSubstr("only the files that changed were read"));
+  EXPECT_THAT(reasons["m"], HasSubstr("only the changed rows were taken in"));
   EXPECT_THAT(select(kSpans),
               ElementsAre("1 a 15", "2 b 15", "3 C 16", "3 c 15 16", "4 d 15 16", "5 e 16"));
 
@@ -97,7 +97,7 @@ TEST_F(Memory, AHistoryFindsTheFewRowsThatDifferInARewrittenSource) {
   numbers(1, 2);
   EXPECT_EQ(
       reasons["m"],
-      "raw.src has changed; only the files that changed were read; 2 rows added; 2 rows closed");
+      "raw.src has changed; only the changed rows were taken in; 2 rows added; 2 rows closed");
   EXPECT_THAT(select(kSpans),
               testing::IsSupersetOf({"0 c 16 17", "2 c 16 17", "2 x 17", "80000 1 17"}));
 }

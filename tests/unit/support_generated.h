@@ -138,6 +138,11 @@ class QueryGenerator {
       "select {'a': a, 'l': [b, c]} as nested, -0e0 * sign(c - 3) as zero, date '2026-01-01' + "
       "a::int "
       "as day from X x",
+      "select date_trunc('week', day)::date as week, median(c) as middle from days group by 1",
+      "select date_trunc('month', d.\"at\") as month, y.b, count(distinct d.c) as n from days d "
+      "join Y y on d.day = date '2026-01-01' + 9 * y.a::int group by all",
+      "select d.\"at\"::date as day, sum(c * 0.5e0) as total from days d semi join X x using (c) "
+      "group by 1",
       "select a::text as a, null as nothing from X x union all select c, 'y' from Y y",
       "select b, sum(c) as c, sum(c) / (select sum(c) from Y y) as share from X x group by cube "
       "(b) having sum(c) > 0",
