@@ -1,4 +1,4 @@
-"""A year of daily increments with no upkeep, and a scan of the tables that they leave."""
+"""A year of daily increments in the nightly job, and a scan of the tables that they leave."""
 
 from functools import partial
 
@@ -31,6 +31,7 @@ def measure(settings: Settings) -> list[Row]:
             refreshes.save(f"before-{state}")
         refresh = Refresh.of([refreshes.refresh("always")])
         costs.append(refresh.cost)
+        refreshes.project.reble("gc")
         in_full = [model for model in models if refresh.way(model) == "full"]
         if in_full or day in (1, EARLY_DAY, days) or day % 30 == 0:
             refreshes.log(state, refresh)

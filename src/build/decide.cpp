@@ -221,6 +221,11 @@ std::optional<Reason> why_never_patched(const Model& model, EngineKind engine,
   if (model.refresh_always) return Reason{Cause::HasRefreshAlways};
   if (has_default_collation) return Reason{Cause::DefaultCollation};
   if (model.query.columns_vary) return Reason{Cause::Construct, "it has a PIVOT"};
+  // Files are passed over by the project's settings alone.
+  if (std::ranges::any_of(model.query.options, [](const std::string& option) {
+        return !option.starts_with("variable ");
+      }))
+    return Reason{Cause::Construct, "it runs with settings of its own"};
   // Its SQL may be other than that which gave the table's rows.
   if (model.render) return Reason{Cause::Construct, "its SQL is known only when it is built"};
   return std::nullopt;

@@ -13,7 +13,8 @@ namespace {
 
 // A smaller file is written again in no time, which spares every reader a delete file.
 constexpr int64_t kLeastMarkedBytes = 8 << 20;
-constexpr int64_t kRowsForEachMark = 4;
+// With more marks than this, readers lose more time than writing the file again takes.
+constexpr int64_t kRowsForEachMark = 10;
 
 bool allows_marks(const TableMetadata& table) {
   return table.format_version > 1 &&

@@ -26,8 +26,13 @@ std::pair<Fields, std::vector<size_t>> output_columns(const BuildJob& job) {
   const Fields stored = stage_model(job.site.engine, session, job.model, job.model.query).columns;
   const Fields given = job.model.contract.empty() ? stored : session.stage(job.model.query).columns;
   std::vector<size_t> sources;
-  for (const Field& column : stored)
-    sources.push_back(find_named(given, column.name) - given.data());
+  for (const Field& column : stored) {
+    const Field& own = *find_named(given, column.name);
+    // Its keys would not find their rows in the table.
+    if (sql::type(own.type) != sql::type(column.type) && !can_promote(own.type, column.type))
+      throw Obstacle({.words = "its contract changes the type of " + column.name});
+    sources.push_back(&own - given.data());
+  }
   return {stored, sources};
 }
 
@@ -150,13 +155,13 @@ class Patcher {
 }  // namespace
 
 Attempt patch(const BuildJob& job) {
-  auto [columns, sources] = output_columns(job);
-  const PreparedTable prepared = prepare_output(job, columns);
-  const TableState start = job.state_at(job.plan.starts.at(0));
-  const std::optional<Provenance> build = provenance_of(start);
-  if (!build || start.schema_id != prepared.schema_id || build->spec_id != prepared.spec_id)
-    return std::unexpected(Reason{Cause::ShapeChanged});
   try {
+    auto [columns, sources] = output_columns(job);
+    const PreparedTable prepared = prepare_output(job, columns);
+    const TableState start = job.state_at(job.plan.starts.at(0));
+    const std::optional<Provenance> build = provenance_of(start);
+    if (!build || start.schema_id != prepared.schema_id || build->spec_id != prepared.spec_id)
+      return std::unexpected(Reason{Cause::ShapeChanged});
     return Patcher(job, prepared, start, *build).patch(std::move(sources));
   } catch (const Obstacle& obstacle) {
     return std::unexpected(Reason{Cause::Construct, in_words(job.model, obstacle.finding)});

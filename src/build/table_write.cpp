@@ -41,6 +41,12 @@ int64_t TableWrite::rows_written() const {
 
 void TableWrite::remove_files(Storage& storage) const {
   for (const DataFile& file : added) storage.remove(file.path);
+  const auto earlier = start ? provenance_of(*start) : std::nullopt;
+  for (const KeptRows& rows : kept) {
+    if (earlier && !rows.path.empty() &&
+        !std::ranges::contains(earlier->kept, rows.path, &KeptRows::path))
+      storage.remove(rows.path);
+  }
 }
 
 void commit_write(const Warehouse& warehouse, const BranchView& view, const TableWrite& write,

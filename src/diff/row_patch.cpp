@@ -41,7 +41,10 @@ std::string same_values(const std::vector<size_t>& columns) {
 std::string bounds(DuckDbSession& session, const Fields& columns, const std::string& other,
                    size_t column) {
   const Type& type = columns[column].type;
-  if (type.nested() || type.floating()) return "true";
+  // The text of an instant lacks the seconds of its zone's offset, which old times have.
+  const bool may_have_zone = !session.engine().options().settings_that_shape_rows().empty();
+  if (type.nested() || type.floating() || (type.kind == Kind::TimestampTz && may_have_zone))
+    return "true";
   const Json found =
       session.rows(std::format("SELECT count(*) = count(c{0}), count(c{0}), CAST(min(c{0}) AS "
                                "VARCHAR), CAST(max(c{0}) AS VARCHAR) FROM {1}",

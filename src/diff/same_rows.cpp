@@ -39,11 +39,20 @@ class BothSides {
     return first_unequal_column(before, after, pairs);
   }
 
-  // A hash cannot prove that rows are equal, but it can prove that they differ in any order.
-  bool hashes_differ(const Fields& columns) {
-    const std::string select =
-        std::format("SELECT CAST(sum(hash({})) AS VARCHAR) FROM side", quoted_names(columns));
-    return before_.rows(select) != after_.rows(select);
+  // A hash cannot prove that rows are equal, but it can prove that they differ in any order. Gives
+  // the verdict on each column by itself, and then on whole rows.
+  std::vector<bool> hashes_differ(const Fields& columns) {
+    Strings sums;
+    for (const Field& column : columns) sums.push_back(sql::name(column.name));
+    sums.push_back(quoted_names(columns));
+    for (std::string& sum : sums) sum = std::format("CAST(sum(hash({})) AS VARCHAR)", sum);
+    const std::string select = std::format("SELECT {} FROM side", join(sums));
+    const Json before = before_.rows(select)[0];
+    const Json after = after_.rows(select)[0];
+    std::vector<bool> verdicts;
+    while (verdicts.size() < sums.size())
+      verdicts.push_back(before[verdicts.size()] != after[verdicts.size()]);
+    return verdicts;
   }
 
  private:
@@ -86,11 +95,15 @@ bool SameRows::compare(Pair& pair, const Fields& columns, bool minds_order) {
     return true;
   }
   if (minds_order) return false;
-  if (sides.hashes_differ({unseen[*unequal]})) {
-    pair.changed.insert(unseen[*unequal].id);
-    return false;
+  // After an edit, the first column that differs in step is likely to be the one that has changed.
+  for (const Fields& tried : {Fields{unseen[*unequal]}, columns}) {
+    const std::vector<bool> verdicts = sides.hashes_differ(tried);
+    for (const auto& [column, differs] : std::views::zip(tried, verdicts)) {
+      if (differs) pair.changed.insert(column.id);
+    }
+    if (std::ranges::contains(verdicts, true)) return false;
   }
-  return !sides.hashes_differ(columns) && !sides.first_unequal(columns, sorted(columns));
+  return !sides.first_unequal(columns, sorted(columns));
 }
 
 }  // namespace reble

@@ -35,10 +35,6 @@ TableDelta table_delta(Storage& storage, const TableState& earlier, const TableS
     if (from == to) continue;
     Scan lost = plan_scan(storage, {later.table, from, later.schema_id}, filter);
     Scan gained = plan_scan(storage, {later.table, to, later.schema_id}, filter);
-    std::set<std::string_view> paths;
-    for (const ScanTask& task : gained.tasks) paths.insert(task.file.path);
-    const auto stays = [&](const ScanTask& task) { return paths.contains(task.file.path); };
-    delta.is_rewrite |= !lost.tasks.empty() && std::ranges::none_of(lost.tasks, stays);
     take_shared_files(lost, gained);
     if (!lost.tasks.empty()) delta.lost.push_back(std::move(lost));
     if (!gained.tasks.empty()) delta.gained.push_back(std::move(gained));

@@ -8,7 +8,6 @@ namespace reble {
 struct TableDelta {
   std::vector<Scan> gained;
   std::vector<Scan> lost;
-  bool is_rewrite = false;  // Some commit left none of the files that it found.
 };
 
 // From manifests alone. Both states are of one table, under one schema. Compactions between them

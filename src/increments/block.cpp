@@ -8,6 +8,11 @@
 namespace reble::syntax {
 namespace {
 
+bool makes_aliases(const Expr& node) {
+  const auto* star = as<Star>(node);
+  return star != nullptr && (star->is_columns || !star->replaced.empty() || !star->renamed.empty());
+}
+
 class BlockReader {
  public:
   BlockReader(Parts& parts, const Part& part)
@@ -125,6 +130,7 @@ class BlockReader {
       const auto item = std::ranges::find_if(select_.items, [&](const Ref<Expr>& one) {
         return column_parts(*key) == Strings{lower(one->alias)};
       });
+      if (has(select_.items, makes_aliases)) continue;
       values.push_back(item == select_.items.end() ? value_or_ordinal(*key) : value_of(**item));
     }
     narrow(values, select_.items.front()->place, "DISTINCT");

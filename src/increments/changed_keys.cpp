@@ -109,9 +109,9 @@ bool PartChanges::passes_on_keys(const Select& select, const Exprs& clauses) {
 Touched PartChanges::keys_of_union(size_t part) {
   const Parts& parts = versions_.parts;
   Touched touched;
-  for (const size_t branch : parts.branches_of(part)) {
+  for (const size_t branch : parts.branches_of(parts[part].body)) {
     const auto same_column = [&](size_t column) {
-      return compare_exactly(parts[branch].columns[column].type, parts[part].columns[column].type)
+      return casts_exactly(parts[branch].columns[column].type, parts[part].columns[column].type)
                  ? std::optional(column)
                  : std::nullopt;
     };

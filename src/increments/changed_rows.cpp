@@ -105,7 +105,7 @@ SignedRows PartChanges::find_rows(size_t part) {
 
 Terms PartChanges::terms_of_union(size_t part) {
   Terms terms;
-  for (const size_t branch : versions_.parts.branches_of(part)) {
+  for (const size_t branch : versions_.parts.branches_of(versions_.parts[part].body)) {
     const SignedRows& change = rows_of(branch);
     if (change.empty()) continue;
     Select rows = typed_rows(change.table, versions_.parts[branch].columns);

@@ -42,9 +42,11 @@ class Increment::Planner {
     for (const KeptRows& record : table_->kept) {
       if (record.rows > syntax::kMostKeptRows) records.push_back(record);
     }
-    for (const auto& [id, rows] : kept_now_)
-      records.push_back(rows.empty() ? *record_of(id)
-                                     : syntax::store_kept(session_, rows, table, id));
+    for (const auto& [id, rows] : kept_now_) {
+      if (auto record =
+              rows.empty() ? *record_of(id) : syntax::store_kept(session_, rows, table, id))
+        records.push_back(std::move(*record));
+    }
     return records;
   }
 
@@ -278,7 +280,9 @@ class Increment::Planner {
   RowEdits choose_and_run() {
     if (options_.is_thrifty && share_of_changed_rows() > cost::kLargestShare) throw OverBudget();
     const double full = full_cost();
-    const double trial = full * cost::kTrialShare;
+    double finding = 0;
+    for (InputRows& input : inputs_) finding += input.cost_of_change();
+    const double trial = finding < full * cost::kTrialShare ? full * cost::kTrialShare : 0;
     const Estimate general = estimate(false, full);
     const bool has_kept = !table_->kept.empty() && !kept_parts().empty() &&
                           record_of(kept_parts().front().id) != nullptr;

@@ -25,6 +25,7 @@ class InputRows {
   [[nodiscard]] double changed_share() const;
   [[nodiscard]] bool may_lose() const { return !delta_.lost.empty() || !marked_.empty(); }
 
+  double cost_of_change();
   // Rows that the filter rules out may be missing.
   View view(const Workbench& bench, When when, const Filter& filter);
   // Rows that a file was written again with cancel out. With `is_thrifty`, it throws OverBudget as
@@ -47,7 +48,6 @@ class InputRows {
 
   [[nodiscard]] double values_in(int64_t rows) const;
   [[nodiscard]] double rewritten_values() const;
-  double cost_of_change();
   void take_marked_files();
   const std::vector<Marks>& marks();
   std::string marked_rows(const Marks& marks);

@@ -185,8 +185,8 @@ std::optional<std::string> load_kept(Workbench& bench, const KeptRows& record, s
   }
 }
 
-KeptRows store_kept(DuckDbSession& session, const std::string& rows, const TableMetadata& table,
-                    std::string id) {
+std::optional<KeptRows> store_kept(DuckDbSession& session, const std::string& rows,
+                                   const TableMetadata& table, std::string id) {
   KeptRows record{.id = std::move(id), .rows = session.rows("SELECT count(*) FROM " + rows)[0][0]};
   if (record.rows == 0 || record.rows > kMostKeptRows) return record;
   Schema schema{.fields = session.describe("FROM " + rows)};
@@ -196,12 +196,15 @@ KeptRows store_kept(DuckDbSession& session, const std::string& rows, const Table
   in_one_file.properties["write.target-file-size-bytes"] = std::to_string(INT64_MAX / 2);
   const PartitionSpec unpartitioned;
   const SortOrder unsorted;
-  const DataFile file =
-      session
-          .write({rows + " AS q", schema.fields}, {in_one_file, schema, 0, unpartitioned, unsorted})
-          .at(0);
-  record.path = file.path;
-  record.bytes = file.size_bytes;
+  const WriteTarget target{in_one_file, schema, 0, unpartitioned, unsorted};
+  try {
+    const DataFile file = session.write({rows + " AS q", schema.fields}, target).at(0);
+    record.path = file.path;
+    record.bytes = file.size_bytes;
+  } catch (const Error& error) {
+    if (error.code() == Exit::Interrupted) throw;
+    return std::nullopt;
+  }
   return record;
 }
 

@@ -35,7 +35,8 @@ std::string computed_anew(Versions& versions, const KeptPart& part);
 
 // Empty if its file is gone or damaged.
 std::optional<std::string> load_kept(Workbench& bench, const KeptRows& record, size_t width);
-KeptRows store_kept(DuckDbSession& session, const std::string& rows, const TableMetadata& table,
-                    std::string id);
+// Empty if they cannot be written, as an infinite date cannot.
+std::optional<KeptRows> store_kept(DuckDbSession& session, const std::string& rows,
+                                   const TableMetadata& table, std::string id);
 
 }  // namespace reble::syntax

@@ -91,15 +91,17 @@ struct Resolving : Rewrite {
     descend(node);
     if (!is<ColumnRef>(node)) return;
     const Strings name = column_parts(node);
+    // The keys of a map or of JSON mind their case.
+    const Strings spelt = as<ColumnRef>(node)->parts;
     const Meaning meaning = meaning_of(from, name);
     if (meaning.kind != Meaning::Kind::Column) {
       (meaning.kind == Meaning::Kind::None ? result.has_foreign : result.has_doubt) = true;
-      node.node = ColumnRef{name};
+      if (name.size() == 1) node.node = ColumnRef{name};
       return;
     }
     result.has_own = true;
     Strings parts{meaning.table->alias, meaning.table->column_aliases.at(meaning.position)};
-    parts.append_range(name | std::views::drop(meaning.parts));
+    parts.append_range(spelt | std::views::drop(meaning.parts));
     node.node = ColumnRef{std::move(parts)};
   }
 

@@ -5,6 +5,7 @@
 #include "increments/finding.h"
 #include "increments/steadiness.h"
 #include "query/expressions.h"
+#include "query/query_facts.h"
 #include "query/walk.h"
 
 namespace reble::syntax {
@@ -28,9 +29,11 @@ class ObstacleSearch : public Walk {
                 std::format("{} takes rows in the order in which they are stored",
                             call_of(node)->function.name),
                 "give it an ORDER BY");
-    const bool is_date = column_parts(node) == Strings{"current_date"};
-    if (is_date ? has_date_column_ : same_name(node.alias, "current_date"))
+    const bool is_keyword = column_parts(node) == Strings{"current_date"};
+    if (is_keyword ? has_date_column_ : same_name(node.alias, "current_date"))
       refuse_at(node.place, "a column is called current_date", "rename it");
+    if (calls(node, {"any_value", "arbitrary"}) && minds_order(node)) any_value_ = &node;
+    if (const Strings name = column_parts(node); name.size() > 2) long_names_.push_back(&node);
     descend(node);
   }
 
@@ -42,10 +45,19 @@ class ObstacleSearch : public Walk {
     if ((function != nullptr && calls(*function->call, {"query_table"})) || is<Description>(node) ||
         is<Listing>(node) || (named(node) != nullptr && named(node)->at))
       refuse_at(node.place, "it reads a table other than by its plain name", "name it in FROM");
+    if (const auto* derived = as<DerivedTable>(node);
+        derived != nullptr && node.column_aliases.empty())
+      refuse_made_up_names(*derived->query);
+    sources_[name_of(node)].insert(
+        named(node) != nullptr && node.alias.empty() ? spelling_of(*named(node)) : "");
     descend(node);
   }
 
   void query(const Query& node) override {
+    has_inner_order_ |= std::exchange(has_started_, true) && !node.order.empty();
+    for (const Cte& cte : node.ctes) {
+      if (cte.columns.empty()) refuse_made_up_names(*cte.query);
+    }
     const auto* select = as<Select>(node);
     if (select != nullptr && select->sample)
       refuse_at(select->items.front()->place, "it has a sample",
@@ -61,8 +73,43 @@ class ObstacleSearch : public Walk {
     descend(node);
   }
 
+  // What only the whole query shows.
+  void finish() const {
+    if (any_value_ != nullptr && has_inner_order_)
+      refuse_at(any_value_->place, "any_value may rely on the ORDER BY of a subquery",
+                "give it an ORDER BY of its own");
+    // Parts know a table by its last name alone.
+    for (const Expr* column : long_names_) {
+      const Strings name = column_parts(*column);
+      for (size_t length = 2; length < name.size(); ++length) {
+        const auto tables = sources_.find(name[length - 1]);
+        if (tables != sources_.end() && tables->second.size() > 1 &&
+            tables->second.contains(join(name | std::views::take(length), ".")))
+          refuse_at(column->place, "two of its tables are called " + tables->first,
+                    "give each an alias");
+      }
+    }
+  }
+
  private:
+  // A column without an alias is named after its SQL, which an increment rewrites.
+  static void refuse_made_up_names(const Query& query) {
+    if (const auto* operation = as<SetOperation>(query))
+      refuse_made_up_names(*operation->inputs.at(0));
+    const auto* select = as<Select>(query);
+    for (const Ref<Expr>& item : select != nullptr ? select->items : Exprs()) {
+      if (item->alias.empty() && !is_star(*item) &&
+          has(*item, [](const Expr& node) { return is_date(node) || is<Subquery>(node); }))
+        refuse_at(item->place, "a column has no name", "give it an alias");
+    }
+  }
+
   bool has_date_column_;
+  bool has_started_ = false;
+  bool has_inner_order_ = false;
+  const Expr* any_value_ = nullptr;
+  std::vector<const Expr*> long_names_;
+  std::map<std::string, std::set<std::string>> sources_;  // The spellings behind each name.
 };
 
 bool gives_one_row(const Query& query);
@@ -95,13 +142,22 @@ struct IdleLimits : Rewrite {
 
 }  // namespace
 
+bool is_date(const Expr& node) {
+  const auto* call = as<Call>(node);
+  return column_parts(node) == Strings{"current_date"} ||
+         (call != nullptr && call->arguments.empty() &&
+          clock_use_of(lower(call->function.name)) == ClockUse::Day);
+}
+
 Query without_idle_limits(Query query) {
   IdleLimits().query(query);
   return query;
 }
 
 void refuse_obstacles(const Query& query, const std::set<std::string>& input_columns) {
-  ObstacleSearch(input_columns.contains("current_date")).query(query);
+  ObstacleSearch search(input_columns.contains("current_date"));
+  search.query(query);
+  search.finish();
 }
 
 }  // namespace reble::syntax

@@ -6,6 +6,9 @@
 
 namespace reble::syntax {
 
+// Whether it is current_date, in any spelling.
+bool is_date(const Expr& node);
+
 // Without each LIMIT on a query that gives one row at most.
 Query without_idle_limits(Query query);
 

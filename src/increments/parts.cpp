@@ -52,13 +52,6 @@ bool reads_outer_cte(const Query& query) {
   return search.is_found;
 }
 
-bool is_date(const Expr& node) {
-  const auto* call = as<Call>(node);
-  return column_parts(node) == Strings{"current_date"} ||
-         (call != nullptr && call->arguments.empty() &&
-          clock_use_of(lower(call->function.name)) == ClockUse::Day);
-}
-
 Strings names_in(const TypedNames& columns) {
   return {std::from_range, columns | std::views::transform(&TypedName::name)};
 }
@@ -174,9 +167,9 @@ Parts::Parts(DuckDbSession& given_session, const UserQuery& query,
   root_ = *root;
 }
 
-std::vector<size_t> Parts::branches_of(size_t part) const {
+std::vector<size_t> Parts::branches_of(const Query& query) const {
   std::vector<size_t> branches;
-  for (const Ref<Query>& input : as<SetOperation>(parts_.at(part).body)->inputs)
+  for (const Ref<Query>& input : as<SetOperation>(query)->inputs)
     branches.push_back(part_of(use_of(*sole_source(*input)).value()).value());
   return branches;
 }
@@ -196,7 +189,8 @@ std::string Parts::with_blank_parts(Query query) {
     }
     void expression(Expr& node) override {
       descend(node);
-      if (use_of(node)) node.node = null_of("DATE").node;
+      // A NULL would be folded, and take the type from what is computed of it.
+      if (use_of(node)) node.node = cast_as(text_literal("2000-01-01"), "DATE").node;
     }
 
     const Parts& parts;
@@ -299,9 +293,7 @@ size_t Parts::add_union(std::vector<size_t> branches, bool is_by_name, const Typ
 size_t Parts::add_set_operation(const Query& query, const TypedNames& columns) {
   using enum SetOperation::Kind;
   const SetOperation& operation = *as<SetOperation>(query);
-  std::vector<size_t> branches;
-  for (const Ref<Query>& input : operation.inputs)
-    branches.push_back(part_of(use_of(*sole_source(*input)).value()).value());
+  const std::vector<size_t> branches = branches_of(query);
   size_t part = 0;
   if (operation.kind == Union || operation.kind == UnionByName) {
     part = add_union(branches, operation.kind == UnionByName, columns);

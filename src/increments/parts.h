@@ -41,7 +41,7 @@ class Parts {
   [[nodiscard]] bool is_sorted() const { return is_sorted_; }
   // None for the date.
   [[nodiscard]] std::optional<size_t> part_of(Use use) const { return uses_.at(use); }
-  [[nodiscard]] std::vector<size_t> branches_of(size_t part) const;
+  [[nodiscard]] std::vector<size_t> branches_of(const Query& query) const;
 
   // Binds a query that reads parts. Empty if it does not bind by itself.
   std::optional<TypedNames> probe(const Query& query);

@@ -15,7 +15,10 @@ constexpr const char* kTotals = "__reble_totals";
 
 using Measure = Totals::Measure;
 
-Expr total_at(size_t position) { return column_ref({kTotals, std::format("c{}", position)}); }
+// No alias of the query may be taken for one of these.
+std::string total_name(size_t position) { return std::format("__reble_total{}", position); }
+
+Expr total_at(size_t position) { return column_ref({kTotals, total_name(position)}); }
 
 // DuckDB divides narrower values in another precision.
 bool has_exact_mean(const std::string& type) {
@@ -171,7 +174,9 @@ std::optional<Totals> totals_of(Parts& parts, size_t part, const Block& block) {
   if (!has_exact_types(parts, totalling)) return std::nullopt;
 
   if (!totalling.averaged.empty()) define_exact_mean(parts.session);
-  select.from = parts.read(*kept, kTotals, numbered_names(totals.rows.items.size()));
+  select.from = parts.read(*kept, kTotals,
+                           {std::from_range, std::views::iota(size_t{0}, totals.rows.items.size()) |
+                                                 std::views::transform(total_name)});
   select.where = {};
   for (const auto& [position, group] : std::views::enumerate(select.group_by))
     group = total_at(position);

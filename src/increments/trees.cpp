@@ -3,6 +3,7 @@
 #include <format>
 
 #include "query/print.h"
+#include "query/walk.h"
 
 namespace reble::syntax {
 namespace {
@@ -90,7 +91,17 @@ Query union_of(const std::vector<Ref<Query>>& queries) {
 }
 
 std::string plain_text(const Exprs& values) {
-  const std::string sql = to_sql(as_query({.items = values, .from = Source{OneRow()}}));
+  struct Plain : Rewrite {
+    void expression(Expr& node) override {
+      descend(node);
+      if (auto* column = std::get_if<ColumnRef>(&node.node))
+        std::erase_if(column->parts,
+                      [](const std::string& part) { return part.starts_with("__reble"); });
+    }
+  };
+  Query query = as_query({.items = values, .from = Source{OneRow()}});
+  Plain().query(query);
+  const std::string sql = to_sql(query);
   return replace_all(sql.substr(sql.find(' ') + 1), "\"", "");
 }
 

@@ -87,11 +87,11 @@ Ref<Query> Versions::version(size_t part, When when, bool guards_ties, const Key
     query = select_version(part, when, guards_ties, keys);
   } else {
     std::vector<Ref<Query>> branches;
-    for (const size_t branch : parts.branches_of(part)) {
+    for (const size_t branch : parts.branches_of(parts[part].body)) {
       Keys own = keys;
       std::erase_if(own.matches, [&](const Keys::Match& match) {
-        return !compare_exactly(parts[branch].columns[match.value].type,
-                                parts[part].columns[match.value].type);
+        return !casts_exactly(parts[branch].columns[match.value].type,
+                              parts[part].columns[match.value].type);
       });
       branches.push_back(version(branch, when, guards_ties, own));
     }

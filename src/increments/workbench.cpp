@@ -31,6 +31,13 @@ bool compare_exactly(const std::string& first, const std::string& second) {
   return first == second || (is_exact_number_type(first) && is_exact_number_type(second));
 }
 
+bool casts_exactly(const std::string& from, const std::string& to) {
+  const auto scale = [](const std::string& type) {
+    return type.starts_with("DECIMAL") ? std::stoi(split(type, ',').back()) : 0;
+  };
+  return from == to || (compare_exactly(from, to) && scale(from) <= scale(to));
+}
+
 Filter ValueRange::filter_on(const std::string& column) const {
   const Kind kind = is_exact_number_type(type) ? Kind::Decimal : Kind::String;
   if (values.empty())
@@ -94,7 +101,17 @@ std::optional<ValueRange> Workbench::find_range(const std::string& table, size_t
         "SELECT CAST(CAST(min(c{}) AS DATE) - 1 AS VARCHAR) FROM {}", column, table))[0][0];
     range.day_before = day;
   }
-  if (range.low == range.high || found[4] > kMostListedValues) return range;
+  const bool is_listed = range.low != range.high && found[4] <= kMostListedValues;
+  // The text of an instant lacks the seconds of its zone's offset, which old times have.
+  if (range.type == "TIMESTAMP WITH TIME ZONE" &&
+      has_rows(
+          std::format("(SELECT unnest({}) AS t FROM {}) WHERE TRY_CAST(CAST(t AS VARCHAR) AS "
+                      "TIMESTAMPTZ) IS DISTINCT FROM t",
+                      std::vformat(is_listed ? "list(DISTINCT c{0})" : "[min(c{0}), max(c{0})]",
+                                   std::make_format_args(column)),
+                      table)))
+    return std::nullopt;
+  if (!is_listed) return range;
   for (const Json& row :
        session.rows(std::format("SELECT DISTINCT CAST(c{} AS VARCHAR) FROM {}", column, table)))
     range.values.push_back(row[0]);

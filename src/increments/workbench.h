@@ -23,6 +23,8 @@ using TypedNames = std::vector<TypedName>;
 // Whether values of the two types compare without a cast that could make unequal ones equal.
 bool compare_exactly(const std::string& first, const std::string& second);
 
+// Whether a cast leaves each value as it is, or fails.
+bool casts_exactly(const std::string& from, const std::string& to);
 bool is_time_type(const std::string& type);
 // Whether the engine passes over files and row groups by its values.
 bool has_useful_order(const std::string& type);

@@ -433,3 +433,14 @@ def test_lost_totals_cost_one_reading_of_all_rows_and_stop_no_upkeep(totalled, d
     assert totalled.rows("total") == [(5, 150)]
     assert maintain(totalled, "orphans", "total", "--older-than", "0")["orphan_count"] == 0
     assert expire_all(totalled, "total", "--revert-window", "0")["expired_count"] > 0
+
+
+def test_an_instant_whose_offset_has_seconds_finds_its_group(project):
+    project.configure("engines: {duckdb: {settings: {TimeZone: Europe/Paris}}}\n")
+    instant = pa.array([-2_208_988_800_000_000], pa.timestamp("us", "UTC"))  # The start of 1900.
+    project.append("events", pa.table({"instant": instant, "n": [1]}))
+    project.model("sums", "select instant, median(n) as middle from events group by instant")
+    project.publish()
+    project.append("events", pa.table({"instant": instant, "n": [5]}))
+    assert modes(refresh(project, *ALWAYS)) == {"sums": "incremental"}
+    assert project.arrow("sums")["middle"].to_pylist() == [3]

@@ -65,9 +65,10 @@ def outcome(result):
     return "maintained"
 
 
+# TPC-H's q22 compares each customer with the mean of all, so a change to one concerns them all.
 @pytest.mark.parametrize(
     ("name", "generator", "queries", "least"),
-    [("tpch", "dbgen", 22, 22), ("tpcds", "dsdgen", 99, 80)],
+    [("tpch", "dbgen", 22, 21), ("tpcds", "dsdgen", 99, 95)],
 )
 def test_the_queries_are_maintained(project, name, generator, queries, least):
     suite = Suite(project, name, generator)
@@ -87,5 +88,6 @@ def test_the_queries_are_maintained(project, name, generator, queries, least):
     )
     maintained, skipped = map(list(outcomes.values()).count, ["maintained", "skipped"])
     print(f"{name}: {maintained} maintained and {skipped} skipped of {queries}\n{report}")
+    assert "full" not in outcomes.values(), report
     assert maintained + skipped >= least, report
     assert skipped <= queries // 10, report

@@ -24,7 +24,9 @@ def project(project, spark_connect):
 def test_derived_sql_gives_the_rows_that_duckdb_gives(project):
     for name, sql in MODELS.items():
         project.model(name, sql, engine="spark", incremental="always")
-    project.model("ranks", "select id, rank() over (order by amount) as r from orders", engine="spark")
+    project.model(
+        "ranks", "select id, rank() over (order by amount) as r from orders", engine="spark"
+    )
     project.publish()
     project.append("orders", id=[5, 6], shop=[3, None], amount=[9, 1])
     project.table("orders").delete("id = 2")

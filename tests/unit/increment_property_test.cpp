@@ -22,7 +22,7 @@ class Trial {
     if (seed % 2 == 0) checkout_.increments.least_values = 0;
     for (const char* table : {"t", "m1"}) create_in_version_3(table);
     for (const char* table : {"r", "s", "t"}) {
-      lake_.append(table, generator_.rows(8));
+      lake_.append(table, generator_.rows(11));
       lake_.append(table, generator_.rows(3));
     }
     Strings tables{"r", "s", "t"};

@@ -193,6 +193,48 @@ TEST_F(Increments, AWindowOnTheDateTakesInOnlyTheDaysThatEnterOrLeaveIt) {
   EXPECT_THAT(lake.rows("m"), ElementsAre("1", "2", "20", "3"));
 }
 
+TEST_F(Increments, NamesAndTypesMeanWhatTheyDoInAFullBuild) {
+  lake.now_ms = system_now_ms();
+  checkout.increments = {.usual = IncrementUse::Always, .least_values = 0};
+  const Properties maintained{
+      {"dated",
+       "with a as (select id, amount * (current_date - date '2020-01-01') as x, 'on ' || "
+       "current_date as label from sales) from a where id > 0"},
+      {"keyed",
+       "with a as (select map {'Shop': shop} as p, amount from sales) select p.Shop as shop, "
+       "sum(amount) as total from a group by 1"},
+      {"aliased", "select shop, count(*) as c0, c0 * 2 as twice from sales group by rollup (shop)"},
+      {"rounded",
+       "select (shop + 0.25)::decimal(38, 3) as k, sum(amount * 0.5e0) as total from sales group "
+       "by 1 union all select 9::decimal(38, 0), 1"},
+      {"replaced",
+       "select distinct on (shop) * replace (0 as shop), shop as own from sales order by shop, id "
+       "desc"},
+      {"endless",
+       "select max(if(id > 4, 'infinity', '2020-01-01')::date) = 'infinity' as is_open, count(*) "
+       "as n from sales"},
+      {"single", "select count(*) as n from sales limit 5"}};
+  const Properties refused{
+      {"sorted",
+       "select shop, any_value(amount) as most from (from sales order by "
+       "amount desc) group by shop"},
+      {"unnamed",
+       "with a as (select id, current_date - id from sales) select a::text as "
+       "line, columns('current')::text as day from a"},
+      {"twins", std::format("select id from \"{0}\".sales where exists (from "
+                            "online as sales where sales.day = \"{0}\".sales.day)",
+                            table_name("sales").space)}};
+  checkout.files = {maintained.begin(), maintained.end()};
+  checkout.files.insert(refused.begin(), refused.end());
+  run("main");
+  for (const char* rows : {"(5, 3, 1, 20)", "(6, 1, 2, 30)"}) {
+    sell(rows);
+    for (const auto& [model, mode] : refresh())
+      EXPECT_EQ(mode, refused.contains(model) ? "full" : "incremental") << reasons[model];
+    expect_main_as_if_forced();
+  }
+}
+
 TEST_F(Increments, APairOfRowsThatNeverMetFailsNoBuildAndABadValueDoes) {
   lake.append("kinds", "select 1 as id, 'text' as kind");
   lake.append("texts", "select 1 as id, 'one' as value");
