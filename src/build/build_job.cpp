@@ -1,4 +1,5 @@
 #include "build/ways.h"
+#include "increments/input_rows.h"
 
 namespace reble {
 namespace {
@@ -32,11 +33,17 @@ bool BuildJob::has_same_rows(const TableState& then, const TableState& now) cons
     if (const auto known = known_changes.spares(then, now, columns_read(now, model.facts)))
       return *known;
   }
+  const auto by_marked_rows = [&] {
+    DuckDbSession session(site.engine, site.warehouse.storage);
+    return InputRows(session, {""}, then, now, model.facts).cancels_out();
+  };
   try {
     return then.snapshot_id == now.snapshot_id ||
            same_rows.check(
-               then, now, columns_read(now, model.facts), model.facts.minds_order,
-               abilities_of(plan.engine).is_embedded ? INT64_MAX : kMostBytesBesideCluster);
+               then, now,
+               {columns_read(now, model.facts), model.facts.minds_order,
+                abilities_of(plan.engine).is_embedded ? INT64_MAX : kMostBytesBesideCluster,
+                by_marked_rows});
   } catch (const Error& error) {
     // The files that were read then may be gone, and a build does not need them.
     if (error.code() == Exit::Interrupted) throw;

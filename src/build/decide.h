@@ -47,7 +47,7 @@ struct Situation {
 
   [[nodiscard]] const TableFacts& current() const { return draft ? *draft : base; }
   [[nodiscard]] const Model& as_known(const Model& model) const {
-    return as_built ? *as_built : model;
+    return as_built ? *as_built : model;  // NOLINT(bugprone-return-const-ref-from-parameter)
   }
 };
 

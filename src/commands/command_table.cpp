@@ -41,68 +41,74 @@ Parameters selecting(const Parameters& more) {
 
 Parameter branch_name(std::string help) { return {"name", "", Text, std::move(help), true}; }
 
+Command run_command() {
+  return {
+      .name = "run",
+      .summary = "Build edited models and their descendants on a branch",
+      .job = job::kChange,
+      .example = "reble run --models orders",
+      .manual =
+          "Models are .sql files with one SELECT each. This builds the new and edited ones, "
+          "and what reads them, on the change-set's data "
+          "branch, which production's readers never see. Inputs are pinned by the first run "
+          "and stay pinned. A repeated run builds only what is "
+          "out of date, so after a failure mend the file and run again. A descendant is "
+          "skipped if nothing that it reads has changed. Under the "
+          "change-set 'main' it builds and then publishes to production at once; "
+          "so does a refresh under the change-set 'local' given explicitly, which leaves "
+          "edited models out. "
+          "On a branch it also rehearses the pending schema revisions, and reports the data "
+          "checks in checks[]. "
+          "Returns results[] with each model's status (ran, skipped or error), reason, "
+          "mode (full, incremental or step), why_full, rows_written and error, or only a "
+          "status starting "
+          "'empty scope' when there is nothing to do. Next: diff.",
+      .parameters = selecting(
+          {{"force", "--force", Flag,
+            "Rebuild in full, with no skips, even models that are up to date; all of them unless "
+            "models are named."},
+           {.name = "incremental",
+            .flags = "--incremental",
+            .help = "When to compute only what the inputs' changes affect: where that costs less, "
+                    "wherever it is possible, or not at all. Default: each model's header, else "
+                    "compute_policy.incremental.",
+            .choices = increment_use_names()},
+           {"verify", "--verify", Flag,
+            "Also run the whole query of each model that is skipped or built by an increment, and "
+            "fail the model if its rows would differ."},
+           {"dry_run", "--dry-run", Flag,
+            "Show the scope and check each query's tables and columns. Reads no rows and writes "
+            "nothing."},
+           {.name = "full_refresh",
+            .flags = "--full-refresh",
+            .type = List,
+            .help = "Start these models with memory over, from an empty table. Promote then needs "
+                    "them named in --discard. In a dbt project, no name or * stands for the "
+                    "selected incremental models, or all.",
+            .implied = "*"},
+           {"restate", "--restate", Text,
+            "Compute this range of the by_time models again, as FROM..TO with both ends included, "
+            "such as 2026-03-01..2026-03-07. --models narrows it to some models and their "
+            "descendants."},
+           {"reset_variables", "--reset-vars", Flag,
+            "Drop the values that the branch keeps from earlier runs with --var."},
+           {"keep_going", "--keep-going", Flag,
+            "After a failure, still build what does not depend on it. On main, also publish the "
+            "models that pass their checks and expectations, and list the rest in held_back."},
+           expect("On main publish only if each table's change meets this, and on a branch "
+                  "report those that do not"),
+           tolerance(),
+           ignore_columns(),
+           lease_wait(),
+           engine(kBuildEngine)}),
+      .effect = Effect::Destructive,  // It can publish to main.
+      .handler = handlers::run,
+      .has_events = true};
+}
+
 std::vector<Command> loop_commands() {
   return {
-      {.name = "run",
-       .summary = "Build edited models and their descendants on a branch",
-       .job = job::kChange,
-       .example = "reble run --models orders",
-       .manual = "Models are .sql files with one SELECT each. This builds the new and edited ones, "
-                 "and what reads them, on the change-set's data "
-                 "branch, which production's readers never see. Inputs are pinned by the first run "
-                 "and stay pinned. A repeated run builds only what is "
-                 "out of date, so after a failure mend the file and run again. A descendant is "
-                 "skipped if nothing that it reads has changed. Under the "
-                 "change-set 'main' it builds and then publishes to production at once; "
-                 "so does a refresh under the change-set 'local' given explicitly, which leaves "
-                 "edited models out. "
-                 "On a branch it also rehearses the pending schema revisions, and reports the data "
-                 "checks in checks[]. "
-                 "Returns results[] with each model's status (ran, skipped or error), reason, "
-                 "mode (full, incremental or step), why_full, rows_written and error, or only a "
-                 "status starting "
-                 "'empty scope' when there is nothing to do. Next: diff.",
-       .parameters = selecting(
-           {{"force", "--force", Flag,
-             "Rebuild in full, with no skips, even models that are up to date; all of them unless "
-             "models are named."},
-            {.name = "incremental",
-             .flags = "--incremental",
-             .help = "When to compute only what the inputs' changes affect: where that costs less, "
-                     "wherever it is possible, or not at all. Default: each model's header, else "
-                     "compute_policy.incremental.",
-             .choices = increment_use_names()},
-            {"verify", "--verify", Flag,
-             "Also run the whole query of each model that is skipped or built by an increment, and "
-             "fail the model if its rows would differ."},
-            {"dry_run", "--dry-run", Flag,
-             "Show the scope and check each query's tables and columns. Reads no rows and writes "
-             "nothing."},
-            {.name = "full_refresh",
-             .flags = "--full-refresh",
-             .type = List,
-             .help = "Start these models with memory over, from an empty table. Promote then needs "
-                     "them named in --discard. In a dbt project, no name or * stands for the "
-                     "selected incremental models, or all.",
-             .implied = "*"},
-            {"restate", "--restate", Text,
-             "Compute this range of the by_time models again, as FROM..TO with both ends included, "
-             "such as 2026-03-01..2026-03-07. --models narrows it to some models and their "
-             "descendants."},
-            {"reset_variables", "--reset-vars", Flag,
-             "Drop the values that the branch keeps from earlier runs with --var."},
-            {"keep_going", "--keep-going", Flag,
-             "After a failure, still build what does not depend on it. On main, also publish the "
-             "models that pass their checks and expectations, and list the rest in held_back."},
-            expect("On main publish only if each table's change meets this, and on a branch "
-                   "report those that do not"),
-            tolerance(),
-            ignore_columns(),
-            lease_wait(),
-            engine(kBuildEngine)}),
-       .effect = Effect::Destructive,  // It can publish to main.
-       .handler = handlers::run,
-       .has_events = true},
+      run_command(),
       {.name = "status",
        .summary = "Show un-run edits, drift under the branch, and the health of main",
        .job = job::kChange,

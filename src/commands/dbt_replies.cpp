@@ -143,7 +143,7 @@ void judge_hooks(Context& context, const Strings& excluded, const ModelList& mod
   for (const Json& hook : dbt.compilation().project().at("hooks")) {
     if (!hook.contains("refusal") || left_out.contains(hook.at("id"))) continue;
     lines.push_back(hook.at("refusal"));
-    if (hook.at("id") != "") names.push_back(hook.at("name"));
+    if (!hook.at("id").get<std::string>().empty()) names.push_back(hook.at("name"));
   }
   if (!lines.empty())
     throw Error(Exit::BadModel, join(lines, "\n"),

@@ -22,7 +22,9 @@ bool keeps_every_line(const std::string& committed, const std::string& now) {
   auto next = lines.begin();
   return std::ranges::all_of(split_list(committed, "\n"), [&](const std::string& line) {
     next = std::find(next, lines.end(), line);
-    return next != lines.end() && next++ != lines.end();
+    if (next == lines.end()) return false;
+    ++next;
+    return true;
   });
 }
 

@@ -63,8 +63,7 @@ class BothSides {
 
 }  // namespace
 
-bool SameRows::check(const TableState& before, const TableState& after, const Fields& columns,
-                     bool minds_order, int64_t most_bytes) {
+bool SameRows::check(const TableState& before, const TableState& after, const Question& question) {
   std::unique_lock all(mutex_);
   Pair& pair = pairs_[{after.table->metadata.uuid, before.snapshot_id, after.snapshot_id}];
   all.unlock();
@@ -73,16 +72,17 @@ bool SameRows::check(const TableState& before, const TableState& after, const Fi
     Scan old_rows = plan_scan(storage_, before);
     Scan new_rows = plan_scan(storage_, after);
     take_shared_files(old_rows, new_rows);
-    if (old_rows.bytes() + new_rows.bytes() > most_bytes) return false;
+    if (old_rows.bytes() + new_rows.bytes() > question.most_bytes) return false;
     pair.sides = {counted_scan(engine_, storage_, std::move(old_rows)),
                   counted_scan(engine_, storage_, std::move(new_rows))};
   }
   const auto& [old_side, new_side] = *pair.sides;
   if (old_side.rows != new_side.rows) return false;
-  return new_side.rows == 0 || compare(pair, columns, minds_order);
+  return new_side.rows == 0 || compare(pair, question);
 }
 
-bool SameRows::compare(Pair& pair, const Fields& columns, bool minds_order) {
+bool SameRows::compare(Pair& pair, const Question& question) {
+  const Fields& columns = question.columns;
   if (std::ranges::any_of(columns, [&](const Field& one) { return pair.changed.contains(one.id); }))
     return false;
   Fields unseen = columns;
@@ -94,7 +94,7 @@ bool SameRows::compare(Pair& pair, const Fields& columns, bool minds_order) {
     for (const Field& column : unseen) pair.same_in_step.insert(column.id);
     return true;
   }
-  if (minds_order) return false;
+  if (question.minds_order) return false;
   // After an edit, the first column that differs in step is likely to be the one that has changed.
   for (const Fields& tried : {Fields{unseen[*unequal]}, columns}) {
     const std::vector<bool> verdicts = sides.hashes_differ(tried);
@@ -103,6 +103,7 @@ bool SameRows::compare(Pair& pair, const Fields& columns, bool minds_order) {
     }
     if (std::ranges::contains(verdicts, true)) return false;
   }
+  if (const auto answer = question.instead_of_sorting()) return *answer;
   return !sides.first_unequal(columns, sorted(columns));
 }
 

@@ -14,10 +14,16 @@ class SameRows {
  public:
   SameRows(Engine& engine, Storage& storage) : engine_(engine), storage_(storage) {}
 
-  // Both states have the same schema, and `columns` are of it. False if the files that they
-  // do not share have more than `most_bytes`.
-  bool check(const TableState& before, const TableState& after, const Fields& columns,
-             bool minds_order, int64_t most_bytes = INT64_MAX);
+  struct Question {
+    Fields columns;
+    bool minds_order = false;
+    int64_t most_bytes = INT64_MAX;  // The answer is no if the files that differ have more.
+    // Asked where only sorting all rows could tell. It need have no answer.
+    std::function<std::optional<bool>()> instead_of_sorting;
+  };
+
+  // Both states have the same schema, and the columns are of it.
+  bool check(const TableState& before, const TableState& after, const Question& question);
 
  private:
   // The files that the two snapshots do not share.
@@ -28,7 +34,7 @@ class SameRows {
     std::set<int> changed;
   };
 
-  bool compare(Pair& pair, const Fields& columns, bool minds_order);
+  bool compare(Pair& pair, const Question& question);
 
   Engine& engine_;
   Storage& storage_;

@@ -196,7 +196,7 @@ PartChanges::Reach PartChanges::reach_of(const Factor& factor,
     return {columns_in(*factor.table),
             keys_of(versions_.parts.part_of(*factor.uses.begin()).value())};
   }
-  const Reach everything{.touched = {.all = as_keyless(factor.construct)}};
+  Reach everything{.touched = {.all = as_keyless(factor.construct)}};
   if (factor.kind != Factor::Kind::Partner) return everything;
   Reach reach{factor.outer_values, touched_values(factor.inner, factor.inner_values, {}, unsteady)};
   if (reach.touched.empty()) return reach;

@@ -7,6 +7,7 @@ namespace reble::cost {
 inline constexpr double kWholeQuery = 2.5;  // A scan whose rows all go through the query.
 inline constexpr double kWriting = 7;
 inline constexpr double kRegrouping = 5;  // Of rows that each have a group of their own.
+inline constexpr double kPicking = 2;     // Finding rows in a file by their positions.
 inline constexpr double kPairing = 1.5;   // Comparing a rewritten file's rows with the old ones.
 
 // A change to a part of an input costs that part of a full build, times this.

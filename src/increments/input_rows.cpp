@@ -4,6 +4,7 @@
 
 #include "diff/remainder.h"
 #include "engine/duckdb/deletes.h"
+#include "engine/duckdb/scan_sql.h"
 #include "engine/duckdb/sql_text.h"
 #include "increments/costs.h"
 #include "increments/remote_queries.h"
@@ -117,7 +118,7 @@ double InputRows::cost_of_change() {
       delta_.lost.empty() || delta_.gained.empty() ? 0 : rewritten_values() * cost::kPairing;
   for (const Marks& own : marks()) {
     for (const ScanTask& task : own.files.tasks)
-      cost += values_in(std::min(own.last, task.file.record_count) - own.first);
+      cost += values_in(std::min(own.last, task.file.record_count) - own.first) * cost::kPicking;
   }
   return cost;
 }
@@ -234,6 +235,12 @@ SignedRows InputRows::change(Workbench& bench, const TypedNames& columns, bool i
   return change_.emplace(parts.empty()
                              ? SignedRows()
                              : bench.keep_change(join(parts, " UNION ALL "), columns, has_losses));
+}
+
+std::optional<bool> InputRows::cancels_out() {
+  if (marked_.empty()) return std::nullopt;
+  Workbench bench(session_, Workbench::Mode::Run);
+  return change(bench, columns_of(session_, duck::empty_sql(fields())).value(), false).empty();
 }
 
 }  // namespace reble

@@ -31,6 +31,8 @@ class InputRows {
   // Rows that a file was written again with cancel out. With `is_thrifty`, it throws OverBudget as
   // soon as many of them differ.
   SignedRows change(Workbench& bench, const TypedNames& columns, bool is_thrifty);
+  // Whether that change is empty. No answer unless rows were marked as deleted.
+  std::optional<bool> cancels_out();
 
   Strings spelling;
   bool may_change = false;

@@ -220,7 +220,7 @@ TEST(GeneratedIncrements, GiveTheRowsOfAFullBuild) {
        ++seed) {
     SCOPED_TRACE(std::format("seed {}", seed));
     Trial(seed, outcomes).play();
-    if (given != nullptr) std::cout << seed << ": " << dump_json(outcomes) << std::endl;
+    if (given != nullptr) std::cout << seed << ": " << dump_json(outcomes) << "\n" << std::flush;
   }
   EXPECT_GT(outcomes["incremental"], outcomes["skipped"]);
   EXPECT_GT(outcomes["from kept rows"], 0);

@@ -269,6 +269,21 @@ TEST_F(Increments, VerifyRefusesATableThatHasOtherRowsAndADamagedOneIsAnError) {
   EXPECT_THAT([&] { refresh(); }, fails(Exit::Failure, file.file.path));
 }
 
+TEST_F(Increments, MarkedRowsThatCancelOutLetAReaderBeSkipped) {
+  lake.append("sales", "select i::int, 1, 1, 1 from range(10, 200) t(i)");
+  build("id", "from sales join shops using (shop)");
+  lake.update("m", {SetProperties{{{"write.target-file-size-bytes", "2000"}}}});
+  checkout.files["ids"] = "select id from m";
+  checkout.files["cities"] = "select id, city from m";
+  run("main");
+  lake.overwrite("shops", "from (values (1, 'oslo'), (2, 'riga'))");
+  run("fix", {.depth = 0, .refresh = true});
+  ASSERT_THAT(plan_scan(lake.storage, lake.state("m", "fix")).deletes, testing::SizeIs(1));
+  const Modes modes = run("fix", {.refresh = true});
+  EXPECT_EQ(modes.at("ids"), "skipped");
+  EXPECT_EQ(modes.at("cities"), "full");
+}
+
 TEST_F(Increments, ManyNightsLeaveFewFiles) {
   build("id", "from sales");
   for (int id = 10; id < 30; ++id) {
