@@ -7,6 +7,7 @@
 #include "engine/data_writer.h"
 #include "engine/dialect.h"
 #include "engine/duckdb/database.h"
+#include "engine/duckdb/optimiser_faults.h"
 #include "engine/duckdb/scan_sql.h"
 #include "engine/duckdb/sql_text.h"
 #include "engine/duckdb/table_files.h"
@@ -192,9 +193,7 @@ Relation DuckDbSession::stage(const UserQuery& query) {
   // A query may also read files of its own there.
   if (!is_confined_ && (query.sql.contains("'s3://") || query.sql.contains("'gs://")))
     connection_->reach_object_stores(storage_);
-  // Of a file that the query itself reads, min() and max() would be cut short; see scan_sql.
-  if (lower(query.sql).contains("parquet"))
-    connection_->rows("SET GLOBAL disabled_optimizers = 'statistics_propagation'");
+  duck::avoid_optimiser_faults(*connection_, query.sql);
   Relation relation;
   if (query.columns_vary) {
     // DuckDB allows such a PIVOT in neither a view nor a prepared statement.

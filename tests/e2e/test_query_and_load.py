@@ -166,6 +166,22 @@ def test_the_least_and_greatest_text_are_whole(project):
     assert project.query("from raw where s = (select max(s) from raw)") == [(texts[1],)]
 
 
+@pytest.mark.parametrize(
+    "picked",
+    [
+        "from events order by at_second desc limit 5000",
+        "select distinct\n  on (id % 100) * from events order by id % 100, at_second desc",
+    ],
+)
+def test_a_join_does_not_change_the_rows_that_its_subquery_picks(project, picked):
+    project.append("events", id=list(range(100_000)), at_second=list(range(100_000)))
+    project.append("wanted", id=[5])
+    project.model("found", f"select id from ({picked}) join wanted using (id)")
+    project.publish()
+
+    assert project.rows("found") == []
+
+
 def test_no_reader_passes_over_a_file_by_wrong_bounds_of_a_wide_decimal(project):
     value = "case when i < 299998 then 500 when i = 299998 then 3 else 90000 end::decimal(38, 2)"
     project.model("wide", f"select {value} as x from range(300000) t(i)")
