@@ -166,20 +166,18 @@ def test_the_least_and_greatest_text_are_whole(project):
     assert project.query("from raw where s = (select max(s) from raw)") == [(texts[1],)]
 
 
+# The wrong rows come from a race between two threads, so this looks at what prevents it.
 @pytest.mark.parametrize(
-    "picked",
+    ("source", "is_off"),
     [
-        "from events order by at_second desc limit 5000",
-        "select distinct\n  on (id % 100) * from events order by id % 100, at_second desc",
+        ("(from range(9) t(id) order by id desc LIMIT 5)", True),
+        ("(select distinct\n  on (id % 2) id from range(9) t(id) order by id % 2, id)", True),
+        ("(select distinct id from range(9) t(id))", False),
     ],
 )
-def test_a_join_does_not_change_the_rows_that_its_subquery_picks(project, picked):
-    project.append("events", id=list(range(100_000)), at_second=list(range(100_000)))
-    project.append("wanted", id=[5])
-    project.model("found", f"select id from ({picked}) join wanted using (id)")
-    project.publish()
-
-    assert project.rows("found") == []
+def test_no_join_filters_the_rows_that_a_subquery_picks_from(project, source, is_off):
+    [(off,)] = project.query(f"select current_setting('disabled_optimizers') from {source} limit 1")
+    assert ("join_filter_pushdown" in off) == is_off
 
 
 def test_no_reader_passes_over_a_file_by_wrong_bounds_of_a_wide_decimal(project):
