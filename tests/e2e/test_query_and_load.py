@@ -180,6 +180,15 @@ def test_no_join_filters_the_rows_that_a_subquery_picks_from(project, source, is
     assert ("join_filter_pushdown" in off) == is_off
 
 
+def test_an_asof_left_join_to_an_empty_table_keeps_its_rows(project):
+    project.append("trades", day=[1, 2])
+    project.create("prices", pa.schema([("day", pa.int64()), ("price", pa.int64())]))
+    project.model("priced", "select t.day, price from trades t asof left join prices p using (day)")
+    project.publish()
+
+    assert project.rows("priced") == [(1, None), (2, None)]
+
+
 def test_no_reader_passes_over_a_file_by_wrong_bounds_of_a_wide_decimal(project):
     value = "case when i < 299998 then 500 when i = 299998 then 3 else 90000 end::decimal(38, 2)"
     project.model("wide", f"select {value} as x from range(300000) t(i)")

@@ -37,6 +37,8 @@ void avoid_optimiser_faults(Connection& connection, std::string_view query) {
   // A join's keys would filter the rows below a LIMIT or a DISTINCT ON, which would then pick
   // others.
   if (may_pick_rows_within(sql)) turn_off(connection, "join_filter_pushdown");
+  // An ASOF LEFT JOIN would give no rows where its right side is known to have none.
+  if (sql.contains("asof")) turn_off(connection, "empty_result_pullup");
 }
 
 }  // namespace reble::duck
