@@ -25,6 +25,9 @@ dependencies:
   - pugixml=1.15
   - simdutf=8.2
   - aws-sdk-cpp=1.11.833
+  - azure-storage-blobs-cpp=12.18
+  - azure-identity-cpp=1.13
+  - orc=2.3
   - libsqlite=3.54
   - nlohmann_json=3.12
   - yaml-cpp=0.8
