@@ -16,9 +16,7 @@ dependencies:
   - compiler-rt=22.1
   - python=3.12
   - pip
-  # Engine, catalog and formats
-  - libduckdb=1.5.1
-  - duckdb-extension-httpfs=1.5.1
+  # Catalogs, stores and formats. DuckDB is pinned in tools/toolchain.py.
   - libpq=18
   - cpr=1.14
   - cpp-httplib=0.43

@@ -20,12 +20,12 @@ target_include_directories(reble_base PUBLIC ${CMAKE_BINARY_DIR}/generated)
 
 add_layer(net reble_base ${LIB_cpr} ${LIB_curl} ${LIB_pugixml})
 add_layer(storage reble_net)
-target_link_libraries(reble_storage PRIVATE httplib)
-set_source_files_properties(storage/gateway_server.cpp PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON)
 add_layer(iceberg reble_storage ${LIB_roaring} ${LIB_snappy} ${LIB_z} ${LIB_zstd})
 add_layer(bridge reble_base)
 add_layer(catalog reble_iceberg reble_bridge ${LIB_sqlite3} ${LIB_pq})
 add_layer(engine reble_catalog ${LIB_duckdb})
+set_source_files_properties(engine/duckdb/store_file_system.cpp PROPERTIES
+  SKIP_UNITY_BUILD_INCLUSION ON)
 add_layer(query reble_engine)
 add_layer(project reble_query ${LIB_git2})
 add_layer(diff reble_engine)
@@ -46,15 +46,14 @@ target_link_libraries(reble_serve PRIVATE httplib)
 set_source_files_properties(serve/listener.cpp PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON)
 add_layer(cli reble_mcp reble_serve)
 
-add_library(libreble SHARED library/reble.cpp library/python_calls.cpp
-  library/without_bloom_filters.cpp)
+add_library(libreble SHARED library/reble.cpp library/python_calls.cpp)
 set_target_properties(libreble PROPERTIES OUTPUT_NAME reble
   LIBRARY_OUTPUT_DIRECTORY ${CMAKE_BINARY_DIR}/lib)
 target_link_libraries(libreble PRIVATE reble_cli)
 target_link_options(libreble PRIVATE -Wl,--exclude-libs,ALL -Wl,--no-undefined)
 target_include_directories(libreble PUBLIC ${CMAKE_CURRENT_SOURCE_DIR})
 
-# These two are loaded from beside libreble, and only when an object store needs them.
+# Loaded from beside libreble, and only when an object store needs it.
 add_library(reble_aws MODULE aws_chain/aws_chain.cpp)
 set_target_properties(reble_aws PROPERTIES LIBRARY_OUTPUT_DIRECTORY ${CMAKE_BINARY_DIR}/lib)
 target_include_directories(reble_aws PRIVATE ${CMAKE_CURRENT_SOURCE_DIR})
@@ -62,8 +61,6 @@ find_path(AWS_HEADERS aws/core/Aws.h REQUIRED)
 target_include_directories(reble_aws SYSTEM PRIVATE ${AWS_HEADERS})
 target_link_libraries(reble_aws PRIVATE ${LIB_aws-cpp-sdk-core} ${LIB_aws-crt-cpp})
 add_dependencies(libreble reble_aws)
-file(GLOB httpfs ${CMAKE_PREFIX_PATH}/duckdb/extensions/*/*/httpfs.duckdb_extension)
-file(COPY ${httpfs} DESTINATION ${CMAKE_BINARY_DIR}/lib)
 
 add_custom_target(programs)
 function(add_program name source)

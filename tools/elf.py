@@ -18,8 +18,6 @@ class Elf:
     versions: dict[str, list[str]]
     # Where in the file each dynamic symbol has its binding and type.
     symbol_infos: range
-    # Bytes past this are no part of the ELF image.
-    end: int
 
 
 def is_elf(file: Path) -> bool:
@@ -33,7 +31,6 @@ def read_elf(file: Path) -> Elf:
         dynamic = elf.get_section_by_name(".dynamic")
         symbols = elf.get_section_by_name(".dynsym")
         start = symbols["sh_offset"] + SYMBOL_INFO_OFFSET
-        stored = [section for section in elf.iter_sections() if section["sh_type"] != "SHT_NOBITS"]
         return Elf(
             needed=[tag.needed for tag in dynamic.iter_tags("DT_NEEDED")],
             versions={
@@ -42,9 +39,4 @@ def read_elf(file: Path) -> Elf:
                 for library, versions in section.iter_versions()
             },
             symbol_infos=range(start, symbols["sh_offset"] + symbols["sh_size"], SYMBOL_BYTES),
-            end=max(
-                elf["e_shoff"] + elf["e_shnum"] * elf["e_shentsize"],
-                *(section["sh_offset"] + section["sh_size"] for section in stored),
-                *(segment["p_offset"] + segment["p_filesz"] for segment in elf.iter_segments()),
-            ),
         )

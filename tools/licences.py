@@ -55,10 +55,11 @@ def texts(package: Package) -> dict[Path, Path]:
 def write_licences(toolchain: Path, bundled: Iterable[Path], folder: Path) -> None:
     """`bundled` are the files in the wheel. Those that the toolchain lacks are our own."""
     names = {file.resolve().name for file in bundled}
-    index = ["This wheel holds code from these conda-forge packages.", ""]
+    index = ["This wheel holds code from DuckDB, and from these conda-forge packages.", ""]
+    shutil.copytree(toolchain / "share/duckdb/licences", folder / "duckdb")
     packages = {package["name"]: package for package in installed(toolchain)}
     for package in packages.values():
-        shipped = (file for file in package["files"] if file.startswith(("lib/lib", "duckdb/")))
+        shipped = (file for file in package["files"] if file.startswith("lib/lib"))
         if package["name"] not in HEADER_ONLY and names.isdisjoint(Path(f).name for f in shipped):
             continue
         found = texts(package)

@@ -69,8 +69,7 @@ class Relinker:
 
     def _relink(self, source: Path, target: Path, search: list[str]) -> None:
         elf = read_elf(source)
-        content = source.read_bytes()
-        target.write_bytes(self._without_toolchain_path(content[: elf.end]))
+        target.write_bytes(self._without_toolchain_path(source.read_bytes()))
         target.chmod(0o755)
 
         tools = self._toolchain / "bin"
@@ -83,10 +82,6 @@ class Relinker:
             if library.name in elf.needed:
                 edits += ["--replace-needed", library.name, private.name]
         run(tools / "patchelf", *edits, target)
-
-        # DuckDB reads an extension's version from the last bytes of its file.
-        with target.open("ab") as stream:
-            stream.write(content[elf.end :])
 
     def _without_toolchain_path(self, image: bytes) -> bytes:
         """OpenSSL and others look for settings and plug-ins there, and anyone might own it."""

@@ -21,9 +21,12 @@ from pathlib import Path
 
 PROJECT = Path(__file__).resolve().parent.parent
 RATTLER = "py-rattler==0.26.0"
-# conda-forge's libduckdb has no header, so it comes from DuckDB's own source package.
-DUCKDB_SOURCE = "duckdb==1.5.1"
-DUCKDB_SOURCE_SHA256 = "b370d1620a34a4538ef66524fcee9de8171fa263c701036a92bc0b4c1f2f9c6d"
+NODE = "nodejs=26"
+# DuckDB's makers publish its library on npm, and its headers in the source package on PyPI.
+DUCKDB_LIBRARY = "@duckdb/node-bindings-linux-x64@2.0.0-r.1"
+DUCKDB_LIBRARY_SHA256 = "2f9b6e86ad150db10be37ba9488840ef80d13e5bc19cc9c38a67f0969ef3e556"
+DUCKDB_SOURCE = "duckdb==2.0.0"
+DUCKDB_SOURCE_SHA256 = "09de511ef0dc76a5213e8d3d87a8b89bb4d3e8a6fe73a9f60dc001269946b44f"
 
 RATTLER_INSTALL = """
 import asyncio, os, sys
@@ -89,25 +92,53 @@ def install_conda(folder: Path, specs: list[str]) -> None:
         run(python, "-c", RATTLER_INSTALL, folder, *specs, env=env)
 
 
-def install_duckdb_header(python: Path, prefix: Path) -> None:
-    with tempfile.TemporaryDirectory() as scratch:
-        pinned = Path(scratch) / "source.txt"
-        pinned.write_text(f"{DUCKDB_SOURCE} --hash=sha256:{DUCKDB_SOURCE_SHA256}\n")
-        options = ["-q", "--no-deps", "--no-binary", "duckdb", "-d", scratch, "-r", str(pinned)]
-        run(python, "-m", "pip", "download", *options)
-        with tarfile.open(next(Path(scratch).glob("*.tar.gz"))) as archive:
-            member = next(m for m in archive if m.name.endswith("src/include/duckdb.h"))
-            header = archive.extractfile(member)
-            assert header is not None
-            (prefix / "include/duckdb.h").write_bytes(header.read())
+def with_node() -> dict[str, str]:
+    """Installs Node.js, and returns an environment that finds it."""
+    node = ensure("node", NODE, lambda folder: install_conda(folder, [NODE]))
+    return {**os.environ, "PATH": f"{node / 'bin'}{os.pathsep}{os.environ['PATH']}"}
+
+
+def unpack(archive_file: Path, place_of: Callable[[str], Path | None]) -> None:
+    with tarfile.open(archive_file) as archive:
+        for member in archive:
+            place = place_of(member.name) if member.isfile() else None
+            if place and (content := archive.extractfile(member)):
+                place.parent.mkdir(parents=True, exist_ok=True)
+                place.write_bytes(content.read())
+
+
+def install_duckdb_library(prefix: Path, scratch: Path) -> None:
+    run("npm", "pack", "--silent", "--pack-destination", scratch, DUCKDB_LIBRARY, env=with_node())
+    (package,) = scratch.glob("*.tgz")
+    if hashlib.sha256(package.read_bytes()).hexdigest() != DUCKDB_LIBRARY_SHA256:
+        sys.exit(f"{DUCKDB_LIBRARY} does not have the pinned checksum.")
+    unpack(package, {"package/libduckdb.so": prefix / "lib/libduckdb.so"}.get)
+
+
+def install_duckdb_headers(prefix: Path, scratch: Path) -> None:
+    def place_of(name: str) -> Path | None:
+        inside = name.partition("/external/duckdb/")[2]
+        if inside.startswith("src/include/"):
+            return prefix / inside.removeprefix("src/")
+        is_licence = Path(inside).name.upper().startswith(("LICENSE", "COPYING", "NOTICE"))
+        return prefix / "share/duckdb/licences" / inside if is_licence else None
+
+    pinned = scratch / "source.txt"
+    pinned.write_text(f"{DUCKDB_SOURCE} --hash=sha256:{DUCKDB_SOURCE_SHA256}\n")
+    options = ["-q", "--no-deps", "--no-binary", "duckdb", "-d", str(scratch), "-r", str(pinned)]
+    run(prefix / "bin/python", "-m", "pip", "download", *options)
+    unpack(next(scratch.glob("*.tar.gz")), place_of)
 
 
 def compiler() -> Path:
     def build(folder: Path) -> None:
         install_conda(folder, conda_specs())
-        install_duckdb_header(folder / "bin/python", folder)
+        with tempfile.TemporaryDirectory() as scratch:
+            install_duckdb_library(folder, Path(scratch))
+            install_duckdb_headers(folder, Path(scratch))
 
-    return ensure("toolchain", " ".join([*conda_specs(), DUCKDB_SOURCE_SHA256]), build)
+    pins = [*conda_specs(), DUCKDB_LIBRARY_SHA256, DUCKDB_SOURCE_SHA256]
+    return ensure("toolchain", " ".join(pins), build)
 
 
 def python_environment(requirements: Path) -> Path:

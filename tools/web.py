@@ -10,10 +10,9 @@ import os
 import shutil
 from pathlib import Path
 
-from toolchain import PROJECT, ensure, install_conda, run
+from toolchain import PROJECT, ensure, run, with_node
 
 WEB = PROJECT / "web"
-NODE = "nodejs=26"
 ENTRIES = ["src/app.tsx", "src/graph/layout_worker.ts", "src/style.css"]
 COPIED = ["src/index.html", "src/icon.svg"]
 PINS = ["package.json", "package-lock.json", ".npmrc"]
@@ -22,8 +21,7 @@ NOTICES = "THIRD-PARTY.txt"
 
 def tools() -> dict[str, str]:
     """Installs Node.js and the pinned packages, and returns an environment that finds them."""
-    node = ensure("node", NODE, lambda folder: install_conda(folder, [NODE]))
-    environment = {**os.environ, "PATH": f"{node / 'bin'}{os.pathsep}{os.environ['PATH']}"}
+    environment = with_node()
 
     def install(folder: Path) -> None:
         folder.mkdir()

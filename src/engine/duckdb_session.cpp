@@ -144,12 +144,9 @@ void DuckDbSession::compare_exactly() {
 
 void DuckDbSession::confine() {
   is_confined_ = true;
-  // httpfs copies these from the environment, where a query could read them. The gateway needs
-  // none.
+  // DuckDB copies these from the environment, where a query could read them.
   for (const Json& setting : connection_->rows(
-           "SELECT name FROM duckdb_settings() WHERE value <> '' AND name IN ('s3_access_key_id', "
-           "'s3_secret_access_key', 's3_session_token', 'http_proxy', 'http_proxy_username', "
-           "'http_proxy_password')"))
+           "SELECT name FROM duckdb_settings() WHERE value <> '' AND name LIKE 'http_proxy%'"))
     connection_->rows(std::format("SET GLOBAL {} = ''", setting[0].get<std::string>()));
   Strings allowed;
   for (const std::string& path : data_paths_)
@@ -198,7 +195,7 @@ Relation DuckDbSession::stage(const UserQuery& query) {
   for (const std::string& option : query.options)
     rows((option.starts_with("variable ") ? "SET " : "SET SESSION ") + option);
   // A query may also read files of its own there.
-  if (!is_confined_ && (query.sql.contains("'s3://") || query.sql.contains("'gs://")))
+  if (!is_confined_ && query.sql.contains("://"))
     connection_->reach_object_stores(storage_);
   duck::avoid_optimiser_faults(*connection_, query.sql);
   Relation relation;

@@ -28,6 +28,9 @@ enum class Kind : uint8_t {
   Fixed,
   Binary,
   Unknown,  // Version 3's type whose every value is null.
+  Variant,
+  Geometry,
+  Geography,
   Struct,
   List,
   Map,
@@ -42,13 +45,14 @@ struct Type {
   int scale = 0;
   // A struct's fields, a list's element, or a map's key and value.
   std::vector<Field> fields;
-  std::string other_name;
+  std::string other_name;  // Also a spatial type's whole text, with its reference system.
 
   [[nodiscard]] bool nested() const {
     return kind == Kind::Struct || kind == Kind::List || kind == Kind::Map;
   }
   // DuckDB reports wrong bounds for these, so we write none, and trust none: 1.0.0 wrote them.
   [[nodiscard]] bool is_wide_decimal() const { return kind == Kind::Decimal && size > 18; }
+  [[nodiscard]] bool spatial() const { return kind == Kind::Geometry || kind == Kind::Geography; }
   [[nodiscard]] bool floating() const { return kind == Kind::Float || kind == Kind::Double; }
   // "long", "decimal(9, 2)", "list<struct<a: int>>". Shows no field ids.
   [[nodiscard]] std::string text() const;

@@ -44,7 +44,7 @@ class BatchedWrites : public Storage {
   size_t parallel_reads(const std::string& location) override {
     return inner_.parallel_reads(location);
   }
-  EngineAccess engine_access() override { return inner_.engine_access(); }
+  EngineFiles* engine_files() override { return inner_.engine_files(); }
   void expect_engine_reads(std::span<const SizedFile> files) override {
     inner_.expect_engine_reads(files);
   }

@@ -42,17 +42,12 @@ bool is_throttled(const HttpResponse& response) {
                              [&](const char* code) { return said.contains(code); });
 }
 
-std::optional<int64_t> time_in_header(const HttpResponse& response, std::string_view name) {
-  const int64_t seconds = curl_getdate(property(response.headers, name).c_str(), nullptr);
-  return seconds < 0 || seconds > INT64_MAX / 2000 ? std::nullopt : std::optional(seconds * 1000);
-}
-
 // Retry-After is a number of seconds, or a time by the server's clock.
 int64_t asked_pause_ms(const HttpResponse& response) {
   if (const auto seconds = parse_number<uint32_t>(property(response.headers, "retry-after")))
     return int64_t{*seconds} * 1000;
-  return time_in_header(response, "retry-after").value_or(0) -
-         time_in_header(response, "date").value_or(system_now_ms());
+  return response.time_ms("retry-after").value_or(0) -
+         response.time_ms("date").value_or(system_now_ms());
 }
 
 int64_t backoff_ms(int tries) {
@@ -270,8 +265,13 @@ HttpResponse HttpClient::send_once(const HttpRequest& request) {
   return response;
 }
 
+std::optional<int64_t> HttpResponse::time_ms(std::string_view header) const {
+  const int64_t seconds = curl_getdate(property(headers, header).c_str(), nullptr);
+  return seconds < 0 || seconds > INT64_MAX / 2000 ? std::nullopt : std::optional(seconds * 1000);
+}
+
 std::optional<int64_t> HttpResponse::clock_lead_ms() const {
-  return time_in_header(*this, "date").transform([](int64_t ms) { return ms - system_now_ms(); });
+  return time_ms("date").transform([](int64_t ms) { return ms - system_now_ms(); });
 }
 
 HttpResponse HttpClient::send_on_time(const HttpRequest& request) {

@@ -52,6 +52,7 @@ struct HttpResponse {
   bool is_untrusted = false;  // The server's certificate was not accepted.
   bool is_too_large = false;
 
+  [[nodiscard]] std::optional<int64_t> time_ms(std::string_view header) const;
   // How far the server's clock is ahead of ours, if it gives a date.
   [[nodiscard]] std::optional<int64_t> clock_lead_ms() const;
   [[nodiscard]] bool ok() const { return status >= 200 && status < 300; }

@@ -10,6 +10,7 @@
 
 #include "base/ids.h"
 #include "query/shape_text.h"
+#include "query/trees.h"
 
 // The format is frozen: its keys, words and order are those that version 1 hashed, whatever DuckDB
 // calls things now. Something new may be written only for queries that could not be read before.
@@ -77,6 +78,19 @@ const Ref<Expr>& open_slice_end() {
                             .members = {{"", DataType{.name = {.name = "INTEGER"}}}}},
                    std::vector<Literal>()}};
   return empty_list;
+}
+
+// The format has list(a ORDER BY a) as a sort of list(a).
+std::optional<Call> as_sorted_list(Call call) {
+  constexpr std::array kDirections{"ORDER_DEFAULT", "ASCENDING", "DESCENDING"};
+  constexpr std::array kNulls{"ORDER_DEFAULT", "NULLS FIRST", "NULLS LAST"};
+  if (call.function.name != "list" || call.order.size() != 1 ||
+      call.arguments != Exprs{call.order[0].value})
+    return std::nullopt;
+  const SortKey key = std::exchange(call.order, {}).front();
+  return Call{{call.function.catalog, call.function.schema, "list_sort"},
+              {Expr{call}, text_literal(kDirections.at(std::to_underlying(key.direction))),
+               text_literal(kNulls.at(std::to_underlying(key.nulls)))}};
 }
 
 class ShapeWriter : public ShapeText {
@@ -209,6 +223,10 @@ class ShapeWriter : public ShapeText {
   }
 
   void write(const Expr& whole, const Call& call) {
+    if (const auto sorted = call.order.empty() ? std::nullopt : as_sorted_list(call)) {
+      write(whole, *sorted);
+      return;
+    }
     head(whole, "FUNCTION");
     name("function_name", call.function.name);
     name("schema", call.function.schema);
@@ -389,6 +407,7 @@ class ShapeWriter : public ShapeText {
       list("entries", axis.entries, [&](const Pivot::Entry& entry) {
         open();
         literals("values", entry.values);
+        child("star_expr", entry.pattern);
         text("alias", entry.alias);
         close();
       });
@@ -413,9 +432,7 @@ class ShapeWriter : public ShapeText {
                                    "__show_tables_expanded",
                                    R"("databases")",
                                    R"("schemas")",
-                                   R"("variables")",
-                                   "timezone",
-                                   "transaction_isolation"};
+                                   R"("variables")"};
     head(whole, "SHOW_REF");
     name("table_name", kSubjects.at(std::to_underlying(listing.subject)));
     text("show_type",

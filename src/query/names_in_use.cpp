@@ -52,7 +52,6 @@ class NameCollector : public Walk {
   void note_type(const DataType& type) {
     if (type.is("GEOMETRY")) add_qualifier(type.name.name);
     for (const std::string& part : type.name.parts()) note_word(part);
-    for (const std::string& label : type.labels) note_word(label);
     for (const Literal& argument : type.arguments) {
       if (const auto* text = std::get_if<std::string>(&argument.value)) note_word(*text);
     }

@@ -209,7 +209,8 @@ class Printer {
       list("{", all, "}", [this](const Ref<Expr>& one) { out(sql::text(one->alias), ": ", one); });
       return true;
     }
-    if (named > 0 || all.empty()) return false;
+    if (name == "list_value" && all.empty()) put("[]");
+    if (named > 0 || all.empty()) return name == "list_value" && all.empty();
     const std::string* part = text_of(*all[0]);
     if (name == "list_value") {
       list("[", all, "]");
@@ -359,6 +360,11 @@ class Printer {
   }
 
   void print(const Cast& node) {
+    const std::string* truth = node.type->is("BOOLEAN") ? text_of(*node.value) : nullptr;
+    if (truth != nullptr && !node.is_try && (*truth == "t" || *truth == "f")) {
+      put(*truth == "t" ? "TRUE" : "FALSE");
+      return;
+    }
     if (node.is_date_call && node.type->is("DATE") && !node.is_try) {
       out("date(", node.value, ")");
       return;
@@ -431,7 +437,7 @@ class Printer {
   void print(const Listing& node) {
     out("SHOW ",
         keyword(node.subject, {"TABLES FROM ", "TABLES", "ALL TABLES", "DATABASES", "SCHEMAS",
-                               "VARIABLES", "TIME ZONE", "TRANSACTION ISOLATION LEVEL"}),
+                               "VARIABLES"}),
         names_sql(QualifiedName{node.catalog, node.schema}.parts(), "."));
   }
 
@@ -462,7 +468,7 @@ class Printer {
     column_list(node.name_columns);
     out(" IN ", node.enum_type.empty() ? "" : sql::name(node.enum_type));
     list("(", node.entries, ")", [this](const Pivot::Entry& entry) {
-      put(literals_sql(entry.values));
+      entry.pattern ? put(entry.pattern) : put(literals_sql(entry.values));
       alias(entry.alias);
     });
   }

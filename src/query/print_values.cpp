@@ -95,7 +95,6 @@ std::string names_sql(const Strings& names, std::string_view separator) {
 std::string type_sql(const DataType& type) {
   using enum DataType::Form;
   Strings parts = each_sql(type.arguments);
-  for (const std::string& label : type.labels) parts.push_back(sql::text(label));
   for (const auto& [name, member] : type.members) {
     const bool is_named = type.form == Struct || type.form == Union;
     parts.push_back((is_named ? sql::name(name) + " " : "") + type_sql(*member));
@@ -119,7 +118,7 @@ std::string literal_sql(const Literal& literal) {
   if (const auto* real = std::get_if<double>(&literal.value)) return real_sql(type, *real);
   if (const auto* text = std::get_if<std::string>(&literal.value)) {
     if (type.is("VARCHAR")) return sql::text(*text);
-    if (!type.is("BLOB")) refuse_literal(type);
+    if (type.is("BIGNUM")) return *text;
     return cast_sql(sql::text(*text), type);
   }
   if (const auto* span = std::get_if<Interval>(&literal.value)) {

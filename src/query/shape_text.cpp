@@ -123,11 +123,6 @@ void ShapeText::type_details(const DataType& value) {
       members(all);
       break;
     }
-    case Enum:
-      text("type", "ENUM_TYPE_INFO");
-      number("values_count", std::ssize(value.labels));
-      texts("values", value.labels);
-      break;
     case Named:
       text("type", "UNBOUND_TYPE_INFO");
       name("name", value.name.name);

@@ -72,7 +72,7 @@ struct Literal {
 
 struct DataType {
   // Plain: a built-in type without parameters. Named: one that is looked up when the query binds.
-  enum class Form : uint8_t { Plain, Decimal, List, Array, Map, Struct, Union, Enum, Named };
+  enum class Form : uint8_t { Plain, Decimal, List, Array, Map, Struct, Union, Named };
   struct Member {
     std::string name;
     Ref<DataType> type;
@@ -86,7 +86,6 @@ struct DataType {
   int defaults = 0;             // How many of those two a decimal was written without.
   std::vector<Member> members;  // Also a list's element, and a map's key and value.
   std::vector<Literal> arguments;
-  Strings labels;  // Of an enum.
 
   [[nodiscard]] bool is(std::string_view plain) const {
     return form == Form::Plain && name.name == plain;
@@ -388,6 +387,7 @@ struct Pivot {
   struct Entry {
     std::vector<Literal> values;  // UNPIVOT's are the names of columns.
     std::string alias;
+    Ref<Expr> pattern;  // In place of values, such as COLUMNS(*).
     bool operator==(const Entry&) const = default;
   };
   struct Axis {
@@ -422,9 +422,7 @@ struct Listing {
     AllTables,
     Databases,
     Schemas,
-    Variables,
-    TimeZone,
-    Isolation
+    Variables
   };
 
   Subject subject = Subject::Tables;

@@ -46,7 +46,8 @@ struct Children {
   void of(OneOf<DerivedTable, Description> auto& node) { of(node.query); }
   void of(OneOf<TableFunction> auto& node) { of(node.call); }
   void of(OneOf<Join> auto& node) { all(node.left, node.right, node.condition); }
-  void of(OneOf<Pivot::Axis> auto& node) { of(node.values); }
+  void of(OneOf<Pivot::Entry> auto& node) { of(node.pattern); }
+  void of(OneOf<Pivot::Axis> auto& node) { all(node.values, node.entries); }
   void of(OneOf<Pivot> auto& node) { all(node.source, node.aggregates, node.axes); }
 
   void of(OneOf<Cte> auto& node) { all(node.query, node.key); }

@@ -74,15 +74,8 @@ std::string AnyStorage::read(const std::string& location) {
 
 std::string AnyStorage::read_range(const std::string& location, int64_t offset, int64_t length) {
   const auto path = ObjectPath::parse(location);
-  if (!path) return local_.read_range(location, offset, length);
-  if (offset < 0 || length <= 0 || length > INT64_MAX - offset) return {};
-  const HttpResponse response = store_.require(
-      {.path = *path,
-       .headers = {{"range", std::format("bytes={}-{}", offset, offset + length - 1)}}});
-  // A store may ignore the range and send it all.
-  return response.status == 206
-             ? response.body
-             : response.body.substr(std::min<size_t>(offset, response.body.size()), length);
+  return path ? store_.read_range(*path, offset, length)
+              : local_.read_range(location, offset, length);
 }
 
 void AnyStorage::write(const std::string& location, std::string_view bytes) {
@@ -142,7 +135,7 @@ size_t AnyStorage::parallel_reads(const std::string& location) {
 
 std::string AnyStorage::engine_path(const std::string& location) {
   const auto path = ObjectPath::parse(location);
-  return path ? EngineGateway::engine_path(*path, is_second_) : local_.engine_path(location);
+  return path ? engine_files_.engine_path(*path) : local_.engine_path(location);
 }
 
 void AnyStorage::prepare_folder(const std::string& location) {
@@ -161,19 +154,8 @@ void AnyStorage::make_durable(const std::string& location) {
   }
 }
 
-EngineAccess AnyStorage::engine_access() { return gateway().access(is_second_); }
-
 void AnyStorage::expect_engine_reads(std::span<const SizedFile> files) {
-  if (std::ranges::any_of(files, [](const SizedFile& file) {
-        return ObjectPath::parse(file.location).has_value();
-      }))
-    gateway().fetch_footers(files);
-}
-
-EngineGateway& AnyStorage::gateway() {
-  const std::scoped_lock lock(mutex_);
-  if (!gateway_) gateway_ = std::make_unique<EngineGateway>(store_, uploads_);
-  return *gateway_;
+  engine_files_.fetch_footers(files);
 }
 
 Properties AnyStorage::java_access(const std::string& location, bool with_credentials) {

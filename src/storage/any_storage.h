@@ -1,7 +1,8 @@
 #pragma once
 
+#include "base/clock.h"
 #include "base/files.h"
-#include "storage/engine_gateway.h"
+#include "storage/engine_files.h"
 #include "storage/local_storage.h"
 
 namespace reble {
@@ -13,7 +14,7 @@ class AnyStorage : public Storage {
   AnyStorage(Environment environment, fs::path cache_folder, bool is_second = false)
       : store_(std::move(environment)),
         cache_folder_(std::move(cache_folder)),
-        is_second_(is_second) {}
+        engine_files_(store_, uploads_, is_second) {}
 
   ObjectStore& object_store() { return store_; }
 
@@ -31,12 +32,11 @@ class AnyStorage : public Storage {
   std::string engine_path(const std::string& location) override;
   void prepare_folder(const std::string& location) override;
   void make_durable(const std::string& location) override;
-  EngineAccess engine_access() override;
+  EngineFiles* engine_files() override { return &engine_files_; }
   void expect_engine_reads(std::span<const SizedFile> files) override;
   Properties java_access(const std::string& location, bool with_credentials) override;
 
  private:
-  EngineGateway& gateway();
   // Empty for a file that is not to be cached.
   [[nodiscard]] fs::path cache_file(const std::string& location) const;
 
@@ -44,12 +44,10 @@ class AnyStorage : public Storage {
   ObjectStore store_;
   UploadQueue uploads_{store_};
   fs::path cache_folder_;
-  bool is_second_;  // See EngineAccess.
+  EngineFiles engine_files_;
   Stopwatch age_;
   // Cleaning up cannot be interrupted, so it must not wait for a silent store once for each file.
   std::atomic<int64_t> no_removals_until_ms_ = 0;
-  std::mutex mutex_;
-  std::unique_ptr<EngineGateway> gateway_;
 };
 
 }  // namespace reble

@@ -51,7 +51,7 @@ bool completes_upload(const ObjectRequest& request) {
 // sends 400 for an upload that stalled.
 bool is_passing_failure(const ObjectRequest& request, const HttpResponse& response) {
   if (response.ok()) return request.method != "GET" && response.body.contains("<Error>");
-  const std::string code = error_field(response, "Code");
+  const std::string code = xml_field(response, "Code");
   return code == "RequestTimeout" || code == "OperationAborted";
 }
 
@@ -215,7 +215,7 @@ HttpResponse ObjectStore::send_with(const std::shared_ptr<Grants::Grant>& grant,
     const HttpRequest prepared = prepare(store, request);
     HttpResponse response = context_.http->send(prepared);
     // A completion whose answer was lost has used up its upload. Our files' names are unique.
-    if (completes_upload(request) && error_field(response, "Code") == "NoSuchUpload" &&
+    if (completes_upload(request) && xml_field(response, "Code") == "NoSuchUpload" &&
         send({.method = "HEAD", .path = request.path}).ok())
       return {.status = 200,
               .body = "<CompleteMultipartUploadResult></CompleteMultipartUploadResult>"};
@@ -240,7 +240,7 @@ Error ObjectStore::explain(const ObjectRequest& request, const HttpResponse& res
   const Properties vended = vended_for(request);
   const StoreKind& kind = *request.path.kind;
   const Access& access = access_with(kind, vended);
-  const std::string code = error_field(response, "Code");
+  const std::string code = xml_field(response, "Code");
   const bool reads = request.method == "GET" || request.method == "HEAD";
   const std::string what = std::format("cannot {} {}{}", reads ? "read" : "write",
                                        request.path.text(), property(request.query, "prefix"));
@@ -253,7 +253,7 @@ Error ObjectStore::explain(const ObjectRequest& request, const HttpResponse& res
   }
   secrets.push_back(property(context_.environment, "AWS_SESSION_TOKEN"));
   const std::string said =
-      std::format("{} {} {}", response.summary(), code, error_field(response, "Message"));
+      std::format("{} {} {}", response.summary(), code, xml_field(response, "Message"));
   const std::string message =
       std::format("{} at {}: {}", what, shown_url(access.store->bucket_url(request.path.bucket)),
                   quotable(said, secrets));
@@ -320,8 +320,19 @@ Properties ObjectStore::java_access(const ObjectPath& path, bool with_credential
   return java;
 }
 
+std::string ObjectStore::read_range(const ObjectPath& file, int64_t offset, int64_t length) {
+  if (offset < 0 || length <= 0 || length > INT64_MAX - offset) return {};
+  HttpResponse response = require(
+      {.path = file,
+       .headers = {{"range", std::format("bytes={}-{}", offset, offset + length - 1)}}});
+  // A store may ignore the range and send it all.
+  return response.status == 206
+             ? std::move(response.body)
+             : response.body.substr(std::min<size_t>(offset, response.body.size()), length);
+}
+
 std::vector<ListedFile> ObjectStore::list(const ObjectPath& folder) {
-  const std::string prefix = folder.key + (folder.key.ends_with('/') ? "" : "/");
+  const std::string prefix = folder.key + (folder.key.empty() || folder.key.ends_with('/') ? "" : "/");
   ObjectRequest request{.path = {folder.kind, folder.bucket, ""},
                         .query = {{"list-type", "2"}, {"prefix", prefix}}};
   const std::string failure = "cannot list " + folder.text();

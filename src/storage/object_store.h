@@ -34,6 +34,8 @@ class ObjectStore {
   HttpResponse remove(const ObjectPath& file);
   bool keeps_removed(const ObjectPath& file);
 
+  // Fewer bytes where the file ends first.
+  std::string read_range(const ObjectPath& file, int64_t offset, int64_t length);
   std::vector<ListedFile> list(const ObjectPath& folder);
   // See Storage.
   Properties java_access(const ObjectPath& path, bool with_credentials);

@@ -37,7 +37,7 @@ class S3Access : public StoreAccess {
   bool follows_bucket(const std::string& bucket, const HttpRequest& sent,
                       const HttpResponse& failure) override {
     const std::string region =
-        property(failure.headers, "x-amz-bucket-region", error_field(failure, "Region"));
+        property(failure.headers, "x-amz-bucket-region", xml_field(failure, "Region"));
     if (region.empty() || region == sent.signing.region || underscored(region, "-") != region)
       return false;
     const std::scoped_lock lock(context_.regions_mutex);

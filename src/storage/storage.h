@@ -23,22 +23,7 @@ struct ListedFile {
   int64_t modified_ms = 0;
 };
 
-// The S3 endpoint, on this machine, through which an engine reaches every object store.
-struct EngineAccess {
-  struct Secret {
-    std::string type;
-    std::string key;
-    // A second storage has others, such as s3n and gcs, so that one query can read from both.
-    Strings schemes;
-  };
-
-  std::string endpoint;
-  std::vector<Secret> secrets;
-  std::function<std::optional<Error>()> last_failure;
-};
-
-// The HTTP status with which that endpoint says to look at `last_failure`.
-inline constexpr int kGatewayFailure = 424;
+class EngineFiles;
 
 // Where table files live, addressed by the locations that Iceberg metadata records.
 // Thread-safe. Every failure is an Error that names the location.
@@ -73,7 +58,7 @@ class Storage {
   virtual void prepare_folder(const std::string& location) = 0;
   virtual void make_durable(const std::string& location) = 0;
   // Only for a storage whose engine paths can be URLs.
-  virtual EngineAccess engine_access() { return {}; }
+  virtual EngineFiles* engine_files() { return nullptr; }
   virtual void expect_engine_reads(std::span<const SizedFile> /*files*/) {}
   // What Iceberg's Java library needs to reach the location as we do, under that library's names.
   virtual Properties java_access(const std::string& /*location*/, bool /*with_credentials*/) {

@@ -26,8 +26,6 @@ std::span<const StoreKind> store_kinds() {
   static const auto& kinds = *new std::vector<StoreKind>{
       {.scheme = "s3",
        .other_schemes = {"s3a", "s3n"},
-       .second_scheme = "s3n",
-       .engine_secret_type = "s3",
        .property_prefixes = {"s3.", "client."},
        .java_prefixes = {"s3.sse.", "s3.acl", "s3.write.", "s3.delete"},
        .endpoint_property = "s3.endpoint",
@@ -39,8 +37,6 @@ std::span<const StoreKind> store_kinds() {
        .open = open_s3},
       {.scheme = "gs",
        .other_schemes = {"gcs"},
-       .second_scheme = "gcs",
-       .engine_secret_type = "gcs",
        .property_prefixes = {"gcs."},
        .java_prefixes = {"gcs.service.host", "gcs.user-project", "gcs.project-id"},
        .endpoint_property = "gcs.service.host",
@@ -85,7 +81,7 @@ Error unsupported_property(const std::string& key, const std::string& hint) {
           hint};
 }
 
-std::string error_field(const HttpResponse& response, const std::string& name) {
+std::string xml_field(const HttpResponse& response, const std::string& name) {
   pugi::xml_document document;
   document.load_buffer(response.body.data(), response.body.size());
   return document.select_node(("//" + name).c_str()).node().child_value();

@@ -74,9 +74,6 @@ struct StoreContext {
 struct StoreKind {
   std::string scheme;
   Strings other_schemes;
-  // The one of those that a second storage's engine paths have. See EngineAccess.
-  std::string second_scheme;
-  std::string engine_secret_type;
 
   Strings property_prefixes;
   // Of the properties that another writer of our files must be given as they are.
@@ -103,7 +100,7 @@ Properties storage_properties(const Properties& properties);
 Properties java_properties(const Properties& properties);
 
 Error unsupported_property(const std::string& key, const std::string& hint);
-// A field of a store's <Error> document, or the empty string.
-std::string error_field(const HttpResponse& response, const std::string& name);
+// A field of a store's answer, such as an <Error> document, or the empty string.
+std::string xml_field(const HttpResponse& response, const std::string& name);
 
 }  // namespace reble

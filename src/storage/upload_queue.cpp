@@ -18,28 +18,45 @@ const std::string* UploadQueue::open_folder_of(const std::string& location) cons
   return &*std::prev(after);
 }
 
-bool UploadQueue::take(const ObjectRequest& request) {
-  if (request.method != "PUT") return false;
-  const std::string location = request.path.text();
+void UploadQueue::note_started(const ObjectPath& file) {
   const std::scoped_lock lock(mutex_);
+  unfinished_.insert(file.text());
+  if (open_folder_of(file.text()) != nullptr) sent_.insert(file.text());
+}
+
+void UploadQueue::note_finished(const ObjectPath& file) {
+  const std::scoped_lock lock(mutex_);
+  unfinished_.erase(file.text());
+}
+
+std::optional<bool> UploadQueue::has_sent(const ObjectPath& file) {
+  const std::scoped_lock lock(mutex_);
+  if (open_folder_of(file.text()) == nullptr) return std::nullopt;
+  return sent_.contains(file.text());
+}
+
+void UploadQueue::send(const ObjectPath& file, std::string bytes) {
+  const std::string location = file.text();
+  std::unique_lock lock(mutex_);
   const std::string* folder = open_folder_of(location);
-  if (folder == nullptr) return false;
-  sent_.insert(location);
-  if (!request.query.empty()) return false;  // A part of a large file.
+  if (folder == nullptr) {
+    lock.unlock();
+    store_.require({.method = "PUT", .path = file, .body = bytes});
+    return;
+  }
   if (const auto failed = failures_.lower_bound(*folder);
       failed != failures_.end() && failed->first.starts_with(*folder))
     throw Error(failed->second);
 
-  const size_t bytes = request.body.size();
+  const size_t size = bytes.size();
   while (!uploads_.empty() &&
-         (uploads_.size() >= kParallelRequests || held_bytes_ + bytes > kMaxHeldBytes))
+         (uploads_.size() >= kParallelRequests || held_bytes_ + size > kMaxHeldBytes))
     finish_oldest();
-  auto upload = [this, path = request.path, body = std::string(request.body)] {
-    store_.require({.method = "PUT", .path = path, .body = body});
+  auto upload = [this, file, body = std::move(bytes)] {
+    store_.require({.method = "PUT", .path = file, .body = body});
   };
-  uploads_.push_back({location, bytes, std::async(std::launch::async, std::move(upload))});
-  held_bytes_ += bytes;
-  return true;
+  uploads_.push_back({location, size, std::async(std::launch::async, std::move(upload))});
+  held_bytes_ += size;
 }
 
 void UploadQueue::finish_oldest() {
@@ -65,6 +82,7 @@ void UploadQueue::await(const ObjectPath& file) {
   finish_under(file.text());
   if (const auto failed = failures_.find(file.text()); failed != failures_.end())
     throw Error(failed->second);
+  if (unfinished_.contains(file.text())) throw Error(file.text() + " was not written to its end");
 }
 
 std::optional<Strings> UploadQueue::abandon(const ObjectPath& path) {

@@ -16,9 +16,13 @@ class UploadQueue {
 
   // Whoever calls this must `await` each file that is then written in the folder.
   void open_folder(const ObjectPath& folder);
-  // Returns whether it has taken the request on. Throws if an upload to that folder has failed.
-  bool take(const ObjectRequest& request);
-  // Throws if that file's upload failed.
+  void note_started(const ObjectPath& file);
+  // Within an open folder it only queues the file, and throws if an upload to it has failed.
+  void send(const ObjectPath& file, std::string bytes);
+  void note_finished(const ObjectPath& file);
+  // Known only within an open folder.
+  std::optional<bool> has_sent(const ObjectPath& file);
+  // Throws if that file's upload failed, or was never finished.
   void await(const ObjectPath& file);
   // Waits for the uploads of a file or folder that is to be deleted, and forgets their failures.
   // Within an open folder it returns the files that the engine has sent, which spares a listing.
@@ -40,6 +44,7 @@ class UploadQueue {
   std::mutex mutex_;
   std::set<std::string> folders_;
   std::set<std::string> sent_;
+  std::set<std::string> unfinished_;
   std::map<std::string, Error> failures_;
   size_t held_bytes_ = 0;
   std::deque<Upload> uploads_;

@@ -2,7 +2,7 @@ find_package(GTest CONFIG REQUIRED)
 find_package(rapidcheck CONFIG REQUIRED)
 
 file(GLOB sources CONFIGURE_DEPENDS *.cpp)
-add_executable(unit_tests ${sources} ${PROJECT_SOURCE_DIR}/src/library/without_bloom_filters.cpp)
+add_executable(unit_tests ${sources})
 target_link_libraries(unit_tests PRIVATE reble_mcp reble_serve GTest::gmock GTest::gtest_main rapidcheck)
 # The tests' own code takes far longer to optimise than to run.
 target_compile_options(unit_tests PRIVATE -O0)

@@ -4,13 +4,21 @@
 #include <format>
 
 #include "base/ids.h"
-#include "base/own_library.h"
 #include "base/threads.h"
 #include "engine/duckdb/sql_text.h"
 #include "engine/duckdb/values.h"
+#include "storage/engine_files.h"
 
 namespace reble::duck {
 namespace {
+
+// Models keep the meaning that they had in DuckDB 1.5, unless the project's settings say otherwise.
+constexpr auto kKeptBehaviour = std::to_array<std::pair<const char*, const char*>>(
+    {{"lambda_syntax", "ENABLE_SINGLE_ARROW"},
+     {"error_on_division_by_zero", "false"},
+     {"regex_match_operator_semantics", "full"},
+     {"table_function_identifier_conversion", "ENABLE_IMPLICIT_STRING"},
+     {"legacy_disable_null_type", "true"}});
 
 // A yes costs a scan of every input, to find the file.
 bool suggests_damage(const std::string& kind, const std::string& message, const Json& details) {
@@ -27,19 +35,14 @@ bool suggests_damage(const std::string& kind, const std::string& message, const 
                                 kind);
 }
 
-// httpfs gives the status of a failed delete as `errno`, and none for a download of a whole file.
-bool is_gateway_failure(const Json& details) {
-  if (!details.is_object()) return false;
-  const std::string status = std::to_string(kGatewayFailure);
-  return details.value("exception_type", "") == "HTTP"
-             ? details.value("status_code", status) == status
-             : details.value("errno", "") == status;
-}
-
-[[noreturn]] void throw_sql_error(const std::string& text, const Json& details) {
+[[noreturn]] void fail(const char* reported) {
   throw_if_interrupted();
+  const std::string text = reported == nullptr ? "DuckDB gave no reason" : reported;
+  const Json details = Json::parse(text, nullptr, false);
   if (!details.is_object()) throw SqlError(text, "", std::nullopt, true);
   std::string message = details.value("exception_message", text);
+  if (const auto code = parse_number<int>(details.value(kExitMember, "")))
+    throw Error(static_cast<Exit>(*code), message, details.value(kHintMember, ""));
   std::string hint;
   const std::string kind = details.value("exception_type", "");
   if (kind == "Out of Memory") {
@@ -62,12 +65,13 @@ Database::Database(const EngineOptions& options) : connection_setup_{"SET errors
   Config config;
   duckdb_create_config(std::out_ptr(config));
   duckdb_set_config(config.get(), "autoinstall_known_extensions", "false");
-  // For our own copy of httpfs, which is unsigned. Loading that switches this off.
-  duckdb_set_config(config.get(), "allow_unsigned_extensions", "true");
   char* problem = nullptr;
   if (duckdb_open_ext(nullptr, std::out_ptr(handle_), config.get(), &problem) != DuckDBSuccess) {
     throw Error("cannot start DuckDB: " + take_text(problem));
   }
+
+  install_store_file_system(handle_.get(), stores_);
+  for (const auto& [key, value] : kKeptBehaviour) apply_setting(key, value);
 
   // A read-only project can still run whatever fits in memory.
   std::error_code ignored;
@@ -84,12 +88,10 @@ Database::Database(const EngineOptions& options) : connection_setup_{"SET errors
   if (!options.file_search_path.empty())
     apply_setting("file_search_path", options.file_search_path);
   for (const auto& [key, value] : options.settings) {
-    if (lower(key).starts_with("s3_") ||
-        (lower(key).starts_with("http_") && !lower(key).starts_with("http_proxy"))) {
-      httpfs_settings_[key] = value;
-    } else {
+    // DuckDB knows these only with an extension. The catalog's properties take their place.
+    const std::string name = lower(key);
+    if (!name.starts_with("s3_") && (!name.starts_with("http_") || name.starts_with("http_proxy")))
       apply_setting(key, value);
-    }
   }
   functions_.install(Connection(*this).handle_.get());
   interrupter_ = std::jthread([this](const std::stop_token& stop) { relay_interrupts(stop); });
@@ -109,48 +111,6 @@ void Database::apply_setting(const std::string& key, const std::string& value) {
     throw Error(Exit::Usage, std::format("DuckDB setting {}: {}", key, error.what()),
                 "correct it under engines.duckdb in reble.yml");
   }
-}
-
-void Database::reach_object_stores(Storage& storage) {
-  std::call_once(httpfs_loaded_, [&] {
-    Connection connection(*this);
-    connection.rows(
-        std::format("LOAD {}; SET GLOBAL allow_unsigned_extensions = false",
-                    sql::text(file_beside_library("httpfs.duckdb_extension").string())));
-    // The gateway retries and times out by itself, and no proxy may come between us and it.
-    httpfs_settings_.insert({{"http_retries", "0"},
-                             {"http_timeout", "3600"},
-                             {"httpfs_client_implementation", "httplib"},
-                             {"http_proxy", ""},
-                             {"enable_http_metadata_cache", "true"},
-                             {"s3_uploader_max_filesize", "160GB"},
-                             {"s3_uploader_thread_limit", "8"}});
-    for (const auto& [key, value] : httpfs_settings_) apply_setting(key, value);
-  });
-  const std::scoped_lock lock(gateways_mutex_);
-  if (gateways_.contains(&storage)) return;
-  const EngineAccess gateway = storage.engine_access();
-  for (const auto& [type, key, schemes] : gateway.secrets) {
-    Strings scope;
-    for (const std::string& scheme : schemes) scope.push_back(sql::text(scheme + "://"));
-    Connection(*this).rows(std::format(
-        "CREATE OR REPLACE SECRET reble_{} (TYPE {}, KEY_ID {}, SECRET 'unused', SESSION_TOKEN '', "
-        "REGION 'unused', ENDPOINT {}, URL_STYLE 'path', USE_SSL false, SCOPE [{}])",
-        schemes.front(), type, sql::text(key), sql::text(gateway.endpoint), join(scope)));
-  }
-  gateways_[&storage] = gateway;
-}
-
-void Database::fail(const char* reported) {
-  const std::string text = reported == nullptr ? "DuckDB gave no reason" : reported;
-  const Json details = Json::parse(text, nullptr, false);
-  if (is_gateway_failure(details)) {
-    const std::scoped_lock lock(gateways_mutex_);
-    for (const auto& [storage, gateway] : gateways_) {
-      if (const auto failure = gateway.last_failure()) throw Error(*failure);
-    }
-  }
-  throw_sql_error(text, details);
 }
 
 // A signal handler may only set a flag, so a thread passes it on to the running queries.
@@ -177,6 +137,11 @@ Connection::~Connection() {
   database_.connections_.erase(handle_.get());
 }
 
+void Connection::reach_object_stores(Storage& storage) const {
+  if (EngineFiles* files = storage.engine_files())
+    database_.stores_.at(files->is_second() ? 1 : 0) = files;
+}
+
 void Connection::for_each_chunk(const std::string& sql,
                                 const std::function<void(duckdb_data_chunk)>& visit) {
   throw_if_interrupted();
@@ -184,7 +149,7 @@ void Connection::for_each_chunk(const std::string& sql,
   const duckdb_state state = duckdb_query(handle_.get(), sql.c_str(), &result);
   const std::unique_ptr<duckdb_result, decltype(&duckdb_destroy_result)> cleanup(
       &result, duckdb_destroy_result);
-  if (state != DuckDBSuccess) database_.fail(duckdb_result_error(&result));
+  if (state != DuckDBSuccess) fail(duckdb_result_error(&result));
   while (const Chunk chunk{duckdb_fetch_chunk(result)}) visit(chunk.get());
 }
 
@@ -211,7 +176,7 @@ std::string Connection::call_sql(std::shared_ptr<RowFunction> function,
 Prepared Connection::prepare(const std::string& sql) {
   Prepared statement;
   if (duckdb_prepare(handle_.get(), sql.c_str(), std::out_ptr(statement)) != DuckDBSuccess) {
-    database_.fail(duckdb_prepare_error(statement.get()));
+    fail(duckdb_prepare_error(statement.get()));
   }
   return statement;
 }

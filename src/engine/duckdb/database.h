@@ -10,6 +10,7 @@
 #include "engine/duckdb/functions.h"
 #include "engine/duckdb/handles.h"
 #include "engine/duckdb/known_footers.h"
+#include "engine/duckdb/store_file_system.h"
 #include "engine/engine.h"
 #include "storage/storage.h"
 
@@ -49,18 +50,13 @@ class Database {
   friend class Connection;
 
   void apply_setting(const std::string& key, const std::string& value);
-  void reach_object_stores(Storage& storage);
-  [[noreturn]] void fail(const char* reported);
   void relay_interrupts(const std::stop_token& stop);
 
   FunctionTable functions_;
   Footers footers_;
+  ReachedStores stores_{};
   Owned<duckdb_database, duckdb_close> handle_;
   Strings connection_setup_;
-  Properties httpfs_settings_;  // Held back until that extension is loaded.
-  std::once_flag httpfs_loaded_;
-  std::mutex gateways_mutex_;
-  std::map<const Storage*, EngineAccess> gateways_;
   std::mutex attach_mutex_;
   std::mutex connections_mutex_;
   std::set<duckdb_connection> connections_;
@@ -78,8 +74,8 @@ class Connection {
   // Each row is a JSON array.
   std::vector<Json> rows(const std::string& sql);
   void for_each_chunk(const std::string& sql, const std::function<void(duckdb_data_chunk)>& visit);
-  // Makes s3:// and gs:// paths work, from now on and for every connection.
-  void reach_object_stores(Storage& storage) { database_.reach_object_stores(storage); }
+  // Makes the paths of object stores work, from now on and for every connection.
+  void reach_object_stores(Storage& storage) const;
   [[nodiscard]] Footers& footers() const { return database_.footers_; }
   Prepared prepare(const std::string& sql);
   // Binds the query without running it.

@@ -212,7 +212,10 @@ Type to_iceberg_type(duckdb_logical_type type) {
     case DUCKDB_TYPE_UNION: return other("UNION");
     case DUCKDB_TYPE_TIME_TZ: return other("TIME WITH TIME ZONE");
     case DUCKDB_TYPE_TIME_NS: return other("TIME_NS");
-    default: return other("VARIANT or GEOMETRY");
+    case DUCKDB_TYPE_TIMESTAMP_TZ_NS: return {.kind = Kind::TimestampTzNs};
+    case DUCKDB_TYPE_VARIANT: return other("VARIANT");
+    case DUCKDB_TYPE_GEOMETRY: return other("GEOMETRY");
+    default: return other("STRUCT without field names");
   }
 }
 

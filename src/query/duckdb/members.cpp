@@ -57,6 +57,10 @@ int64_t Members::number(std::string_view key) {
   return value.is_null() ? 0 : value.get<int64_t>();
 }
 
+void Members::ignore(std::initializer_list<std::string_view> keys) {
+  for (const std::string_view key : keys) take(key);
+}
+
 void Members::finish() const {
   size_t position = 0;
   for (const auto& entry : object_.get_ref<const Json::object_t&>()) {

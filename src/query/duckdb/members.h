@@ -29,6 +29,8 @@ class Members {
     const std::string& word = text(key);
     return static_cast<Enum>(word.empty() ? 0 : index_of_word(word, words));
   }
+  // For members that say again what others do.
+  void ignore(std::initializer_list<std::string_view> keys);
   void finish() const;
 
  private:

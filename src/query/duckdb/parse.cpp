@@ -2,12 +2,13 @@
 
 #include <format>
 
-#include "base/unicode.h"
 #include "engine/duckdb/database.h"
 #include "engine/duckdb/sql_text.h"
 #include "engine/duckdb/tokens.h"
 #include "engine/syntax.h"
 #include "query/duckdb/tree_reader.h"
+#include "query/duckdb/value_reader.h"
+#include "query/print.h"
 #include "query/walk.h"
 
 // This folder alone knows the JSON in which DuckDB gives its parse.
@@ -24,12 +25,21 @@ Json serialise(duck::Connection& connection, const std::string& query, const std
       std::format("SELECT json_serialize_sql({}, skip_default := true, skip_null := true)",
                   sql::text(query)))[0][0];
   try {
-    // A literal such as 1e999 comes out as a bare word, which is not JSON.
-    return parse_json(replace_all(replace_all(text, R"("value":Infinity)", R"("value":"inf")"),
-                                  R"("value":-Infinity)", R"("value":"-inf")"));
+    return parse_json(text);
   } catch (const Error& error) {
     throw Error(Exit::BadModel, error.what(), kSplitHint).at("its syntax tree").at(origin);
   }
+}
+
+std::optional<syntax::Literal> fold(duck::Connection& connection, const syntax::Expr& constant) {
+  const std::string select =
+      syntax::to_sql({.node = syntax::Select{.items = {constant}, .from = syntax::Source()}});
+  const std::string text = connection.rows(
+      std::format("SELECT json_serialize_plan({}, skip_null := true, optimize := true)",
+                  sql::text(select)))[0][0];
+  const Json plan = Json::parse(text, nullptr, false);
+  const Json::json_pointer value("/plans/0/expressions/0/value");
+  return plan.contains(value) ? syntax::read_value(plan.at(value)) : std::nullopt;
 }
 
 // How deeply subqueries lie within one another's expressions. Those in FROM do not count.
@@ -72,9 +82,7 @@ SyntaxTree parse_query(Engine& engine, const std::string& sql, const std::string
   duck::Connection connection(engine.database());
   Json parsed = serialise(connection, sql, origin);
   if (member(parsed, "error_type") == "parser") {
-    // The parser counts characters, not bytes.
-    const size_t characters = parse_number<size_t>(parsed.value("position", "")).value_or(0);
-    const size_t offset = utf8_prefix(sql, characters).size();
+    const size_t offset = parse_number<size_t>(parsed.value("position", "")).value_or(0);
     const std::string message = split(parsed.value("error_message", ""), '\n').front();
     if (message.starts_with("Max expression depth") || message.starts_with("memory exhausted"))
       refuse(origin, sql, offset, "the query is nested too deeply", kSplitHint);
@@ -88,15 +96,17 @@ SyntaxTree parse_query(Engine& engine, const std::string& sql, const std::string
            "keep to one query; use WITH for steps");
   }
   const bool columns_vary = parsed.at("error") == true;
-  if (columns_vary)
-    parsed = serialise(connection, duck::with_pivots_as_aggregates(sql, tokens), origin);
+  const std::string stand_in = columns_vary ? duck::with_pivots_as_aggregates(sql, tokens) : "";
+  if (columns_vary) parsed = serialise(connection, stand_in, origin);
   if (parsed.at("error") == true || parsed.at("statements").size() != 1) {
     refuse(origin, sql, starts[0], "this is not a read-only query", "write one SELECT");
   }
   SyntaxTree tree{.columns_vary = columns_vary};
   try {
-    const std::vector<duck::Token> none;
-    tree.root = syntax::read_tree(parsed["statements"][0]["node"], columns_vary ? none : tokens);
+    tree.root = syntax::read_tree(
+        parsed["statements"][0]["node"],
+        {columns_vary ? duck::tokenise(stand_in) : tokens, !columns_vary,
+         [&](const syntax::Expr& constant) { return fold(connection, constant); }});
   } catch (const Error& error) {
     refuse(origin, sql, starts[0], error.what(), error.hint());
   }

@@ -7,7 +7,10 @@
 #include "query/duckdb/members.h"
 #include "query/duckdb/value_reader.h"
 #include "query/duckdb/written_forms.h"
+#include "query/duckdb/written_values.h"
+#include "query/expressions.h"
 #include "query/table_scope.h"
+#include "query/trees.h"
 
 namespace reble::syntax {
 namespace {
@@ -59,26 +62,21 @@ std::optional<Sample> read_sample(const Json& node) {
       .is_percentage = members.flag("is_percentage"),
       .method = members.choice<Sample::Method>("method", {"System", "Bernoulli", "Reservoir"})};
   if (const int64_t seed = members.number("seed"); seed >= 0) sample.seed = seed;
+  members.take("repeatable");
   members.finish();
   return sample;
 }
 
-// Whether a call's one argument is a cast to a number that has no place of its own.
-bool is_made_up_cast(Members& call) {
-  const Json& arguments = call.take("children");
-  if (arguments.size() != 1 || !arguments[0].contains("cast_type")) return false;
-  const Json& place = member(arguments[0], "query_location");
-  const Json& type = arguments[0].at("cast_type").at("id");
-  return type == "DOUBLE" ? place == call.take("query_location")
-                          : place.is_null() && (type == "INTEGER" || type == "BIGINT");
+// A name has three parts at most, which other members give too.
+void check_name(Members& members) {
+  if (member(members.take("qualified_name"), "path").size() > 3) refuse_unknown("a nested schema");
 }
 
 // Each kind of node has a function of its own, called through a table, which fills in a node on the
 // heap. So a level of nesting takes little of the stack.
 class TreeReader {
  public:
-  explicit TreeReader(const std::vector<duck::Token>& tokens)
-      : tokens_(tokens), materialised_(materialised_ctes(tokens)) {}
+  explicit TreeReader(const ParsedText& text) : text_(text) {}
 
   // `defined` is the CTE whose body this is, if any.
   std::shared_ptr<const Query> query(const Json& json, CteId defined = {}) {
@@ -110,8 +108,11 @@ class TreeReader {
 
   Place place(Members& members) const {
     const Json& offset = members.take("query_location");
-    return !tokens_.empty() && !offset.is_null() ? Place{offset.get<uint32_t>()} : Place();
+    members.take("query_location_length");
+    return text_.is_the_users && !offset.is_null() ? Place{offset.get<uint32_t>()} : Place();
   }
+
+  WrittenAt written(Members& members) const { return {text_.tokens, members.take("query_location")}; }
 
   // Expressions
 
@@ -139,7 +140,10 @@ class TreeReader {
     members.take("type");  // For most classes it says nothing more.
     node->alias = members.text("alias");
     node->place = place(members);
+    const bool was_within_syntax = is_within_syntax_;
+    if (!members.take("query_location").is_null()) is_within_syntax_ = false;
     read(readers, members.text("class"), members, *node);
+    is_within_syntax_ = was_within_syntax;
     members.finish();
     return Ref<Expr>(std::move(node));
   }
@@ -165,7 +169,10 @@ class TreeReader {
     return keys;
   }
 
-  void constant(Members& members, Expr& into) { into.node = read_literal(members.take("value")); }
+  void constant(Members& members, Expr& into) {
+    into.node = read_written_literal(members.take("literal"));
+    settle_literal(into, written(members));
+  }
   void column(Members& members, Expr& into) {
     into.node = ColumnRef{members.texts("column_names")};
   }
@@ -192,31 +199,45 @@ class TreeReader {
     node.pattern = expression(members.take("expr"));
   }
 
-  void call_head(Members& members, Call& node) {
-    node.function.catalog = members.text("catalog");
-    node.function.schema = members.text("schema");
-    node.function.name = members.text("function_name");
+  void call_name(Members& members, Call& node) {
+    node.function = {members.text("catalog"), members.text("schema"), members.text("function_name")};
     node.is_distinct = members.flag("distinct");
-    node.arguments = expressions(members.take("children"));
+    check_name(members);
+    members.take("is_legacy_function_call");
+  }
+
+  Exprs arguments(Members& members) {
+    Exprs all;
+    for (const Json& item : members.take("arguments")) {
+      Members argument(item);
+      const Ref<Expr> value = expression(argument.take("expression"));
+      const std::string& name = argument.text("name");
+      all.push_back(name.empty() ? value : Ref<Expr>(with_alias(*value, name)));
+      argument.finish();
+    }
+    return all;
   }
 
   void call(Members& members, Expr& into) {
     Call& node = into.node.emplace<Call>();
-    call_head(members, node);
+    call_name(members, node);
+    node.is_operator = members.flag("is_operator");
+    const WrittenAt at = written(members);
+    const bool is_syntax = at.is_made_up() ? is_within_syntax_ : is_call_of_syntax(node, at);
+    is_within_syntax_ = is_syntax;
+    node.arguments = arguments(members);
     node.filter = expression(members.take("filter"));
     node.order = sort_keys(member(members.take("order_bys"), "orders"));
-    node.is_operator = members.flag("is_operator");
     node.exports_state = members.flag("export_state");
-    node.is_interval = node.function.name.starts_with("to_") && is_made_up_cast(members);
+    settle_call(into, at, is_syntax);
   }
 
   void window(Members& members, Expr& into) {
     Window& node = into.node.emplace<Window>();
-    call_head(members, node.call);
-    for (const char* key : {"offset_expr", "default_expr"}) {
-      if (Ref<Expr> argument = expression(members.take(key)))
-        node.call.arguments.push_back(std::move(argument));
-    }
+    call_name(members, node.call);
+    settle_window(node, written(members));
+    node.call.arguments = arguments(members);
+    members.take("has_ignore_nulls");
     node.call.filter = expression(members.take("filter_expr"));
     node.call.order = sort_keys(members.take("arg_orders"));
     node.partitions = expressions(members.take("partitions"));
@@ -245,12 +266,13 @@ class TreeReader {
     const std::string& kind = members.text("type");
     if (kind != "ARRAY_SLICE") {
       into.node = Operation{operation_named(kind), std::move(operands)};
+      settle_negation(into);
       return;
     }
-    // An open end is an empty list, which no literal in a text can be.
+    // An open end is an empty list that is not in the text.
     const auto bound = [](const Ref<Expr>& operand) {
-      const auto* literal = as<Literal>(*operand);
-      return literal && literal->type->form == DataType::Form::List ? Ref<Expr>() : operand;
+      const auto* list = as<Call>(*operand);
+      return list && *list == Call{{.name = "list_value"}} ? Ref<Expr>() : operand;
     };
     operands.resize(4);
     into.node = Slice{operands[0], bound(operands[1]), bound(operands[2]), operands[3]};
@@ -267,21 +289,19 @@ class TreeReader {
   void cast(Members& members, Expr& into) {
     Cast& node = into.node.emplace<Cast>();
     node.value = expression(members.take("child"));
-    node.type = read_type(members.take("cast_type"));
+    node.type = read_written_type(members.take("type_expr"));
     node.is_try = members.flag("try_cast");
-    note_written_form(node, into.place, tokens_);
+    const WrittenAt at = written(members);
+    node.is_date_call = at.word() == "date" && at.word(1) == "(";
   }
 
   void collate(Members& members, Expr& into) {
     into.node = Collate{expression(members.take("child")), members.text("collation")};
   }
 
-  // The parameters after the keyword LAMBDA are nodes that the parser makes up, without a place.
   void lambda(Members& members, Expr& into) {
-    const Json& left = members.take("lhs");
-    const bool has_keyword = !left.contains("query_location") &&
-                             (left.contains("column_names") || left.contains("function_name"));
-    into.node = Lambda{expression(left), expression(members.take("expr")), !has_keyword};
+    into.node = Lambda{expression(members.take("lhs")), expression(members.take("expr")),
+                       members.choice<bool>("syntax_type", {"LAMBDA_KEYWORD", "SINGLE_ARROW"})};
   }
 
   void subquery(Members& members, Expr& into) {
@@ -320,6 +340,7 @@ class TreeReader {
   void table(Members& members, Source& into) {
     NamedSource named{.name = {members.text("catalog_name"), members.text("schema_name"),
                                members.text("table_name")}};
+    check_name(members);
     if (const Json& at = members.take("at_clause"); !at.is_null()) {
       named.at_unit = at.at("unit");
       named.at = expression(at.at("expr"));
@@ -354,19 +375,39 @@ class TreeReader {
     node.right = source(members.take("right"));
     node.condition = expression(members.take("condition"));
     node.using_columns = members.texts("using_columns");
-    node.is_comma =
-        node.pairing == Join::Pairing::Cross && members.take("query_location").is_null();
+    node.is_comma = members.flag("is_implicit", true) && node.pairing == Join::Pairing::Cross;
+  }
+
+  // A bare name stands for itself there.
+  [[nodiscard]] std::optional<Literal> listed_value(const Expr& item) const {
+    if (const auto* literal = as<Literal>(item)) return *literal;
+    if (const auto* name = as<ColumnRef>(item); name && name->parts.size() == 1)
+      return *as<Literal>(text_literal(name->parts[0]));
+    const auto* converted = as<Cast>(item);
+    return converted && is<Literal>(*converted->value) ? text_.fold(item) : std::nullopt;
+  }
+
+  Pivot::Entry pivot_entry(Members members) {
+    Pivot::Entry entry{.alias = members.text("alias")};
+    for (const Json& name : members.take("values")) entry.values.push_back(read_value(name).value());
+    const Ref<Expr> listed = expression(members.take("star_expr"));
+    members.finish();
+    if (!listed) return entry;
+    for (const Ref<Expr>& item :
+         calls(*listed, {"row"}) ? as<Call>(*listed)->arguments : Exprs{listed}) {
+      const auto value = listed_value(*item);
+      if (!value) return {.alias = entry.alias, .pattern = with_alias(*listed)};
+      entry.values.push_back(*value);
+    }
+    return entry;
   }
 
   Pivot::Axis pivot_axis(Members members) {
     Pivot::Axis axis{.values = expressions(members.take("pivot_expressions")),
                      .name_columns = members.texts("unpivot_names"),
                      .enum_type = members.text("pivot_enum")};
-    for (const Json& item : members.take("entries")) {
-      Members entry(item);
-      axis.entries.emplace_back(read_literals(entry.take("values")), entry.text("alias"));
-      entry.finish();
-    }
+    for (const Json& item : members.take("entries"))
+      axis.entries.push_back(pivot_entry(Members(item)));
     members.finish();
     return axis;
   }
@@ -382,24 +423,31 @@ class TreeReader {
   }
 
   void show(Members& members, Source& into) {
-    const auto kind = members.choice<size_t>(
-        "show_type", {"SUMMARY", "DESCRIBE", "SHOW_FROM", "SHOW_UNQUALIFIED"});
+    const std::string& kind = members.text("show_type");
     if (const Json& described = members.take("query"); !described.is_null()) {
-      into.node = Description{Ref<Query>(query(described)), kind == 0};
+      members.take("qualified_name");
+      into.node = Description{Ref<Query>(query(described)), kind == "SUMMARY"};
       return;
     }
+    if (kind == "SHOW") {
+      Source described;
+      table(members, described);
+      into.node = Description{as_query(all_from(described))};
+      return;
+    }
+    check_name(members);
     into.node = Listing{
         members.choice<Listing::Subject>(
             "table_name", {"", R"("tables")", "__show_tables_expanded", R"("databases")",
-                           R"("schemas")", R"("variables")", "timezone", "transaction_isolation"}),
+                           R"("schemas")", R"("variables")"}),
         members.text("catalog_name"), members.text("schema_name")};
   }
 
   // Queries
 
-  Ref<Query> statement(const Json& json, CteId defined = {}) {
+  Ref<Query> statement(const Json& json) {
     Members members(json);
-    Ref<Query> node(query(members.take("node"), defined));
+    Ref<Query> node(query(members.take("node")));
     members.finish();
     return node;
   }
@@ -410,11 +458,11 @@ class TreeReader {
       Members members(pair.at("value"));
       Cte& cte = into.ctes.emplace_back(scope_.new_cte(), pair.at("key").get<std::string>());
       cte.columns = members.texts("aliases");
-      cte.query = statement(members.take("query"), cte.id);
+      cte.query = Ref<Query>(query(members.take("query_node"), cte.id));
       cte.key = expressions(members.take("key_targets"));
-      members.choice<int>("materialized", {"CTE_MATERIALIZE_DEFAULT"});
-      if (const auto hint = materialised_.find(lower(cte.name)); hint != materialised_.end())
-        cte.is_materialised = hint->second;
+      const int hint = members.choice<int>(
+          "materialized", {"CTE_MATERIALIZE_DEFAULT", "CTE_MATERIALIZE_ALWAYS", "CTE_MATERIALIZE_NEVER"});
+      if (hint != 0) cte.is_materialised = hint == 1;
       members.finish();
       scope_.enter(cte.name, cte.id);
     }
@@ -436,15 +484,15 @@ class TreeReader {
     node.sample = read_sample(members.take("sample"));
   }
 
-  // The JSON has a chain of unions as pairs.
+  // Brackets within a chain of like unions change nothing.
   void set_operation(Members& members, Query& into) {
     using enum SetOperation::Kind;
     SetOperation& node = into.node.emplace<SetOperation>();
     node.kind = members.choice<SetOperation::Kind>(
         "setop_type", {"UNION", "UNION_BY_NAME", "EXCEPT", "INTERSECT"});
     node.keeps_duplicates = members.flag("setop_all", true);
-    for (const char* side : {"left", "right"}) {
-      const Ref<Query> input(query(members.take(side)));
+    for (const Json& child : members.take("children")) {
+      const Ref<Query> input(query(child));
       const auto* inner = as<SetOperation>(*input);
       if (inner && (node.kind == Union || node.kind == UnionByName) && inner->kind == node.kind &&
           inner->keeps_duplicates == node.keeps_duplicates && input->ctes.empty() &&
@@ -471,7 +519,6 @@ class TreeReader {
   // They apply in the order DISTINCT, ORDER BY, LIMIT, which is the only one that a Query has.
   void modifier(Members members, Query& into) {
     const std::string& kind = members.text("type");
-    const bool is_percentage = kind == "LIMIT_PERCENT_MODIFIER";
     auto* body = std::get_if<Select>(&into.node);
     if (into.limit) refuse_unknown(kind);
     if (kind == "DISTINCT_MODIFIER" && body && !body->is_distinct && into.order.empty()) {
@@ -479,26 +526,26 @@ class TreeReader {
       body->distinct_on = expressions(members.take("distinct_on_targets"));
     } else if (kind == "ORDER_MODIFIER" && into.order.empty()) {
       into.order = sort_keys(members.take("orders"));
-    } else if (kind == "LIMIT_MODIFIER" || is_percentage) {
+    } else if (kind == "LIMIT_MODIFIER") {
       into.limit = {expression(members.take("limit")), expression(members.take("offset")),
-                    is_percentage};
+members.choice<bool>("limit_type", {"ROW_COUNT", "PERCENTAGE"})};
     } else {
       refuse_unknown(kind);
     }
     members.finish();
   }
 
-  const std::vector<duck::Token>& tokens_;
-  std::map<std::string, bool> materialised_;
+  const ParsedText& text_;
+  bool is_within_syntax_ = false;  // So are the calls that the parser makes up there.
   TableScope scope_;
   CteId defined_{};
 };
 
 }  // namespace
 
-std::shared_ptr<const Query> read_tree(const Json& node, const std::vector<duck::Token>& tokens) {
+std::shared_ptr<const Query> read_tree(const Json& node, const ParsedText& text) {
   try {
-    return TreeReader(tokens).query(node);
+    return TreeReader(text).query(node);
   } catch (const Json::exception& error) {
     refuse_unknown(describe(error));
   }

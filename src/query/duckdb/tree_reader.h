@@ -1,14 +1,22 @@
 #pragma once
 
+#include <functional>
+
 #include "base/json.h"
 #include "engine/duckdb/tokens.h"
 #include "query/tree.h"
 
 namespace reble::syntax {
 
-// From the query node that json_serialize_sql gives, without nulls and defaults. `tokens` are those
-// of the text, or none if what was parsed is not what the user wrote. Throws Error for any kind
-// of node, member or word that it does not know.
-std::shared_ptr<const Query> read_tree(const Json& node, const std::vector<duck::Token>& tokens);
+struct ParsedText {
+  std::vector<duck::Token> tokens;
+  bool is_the_users = true;  // Otherwise no node has a place.
+  // What a cast of a literal comes to, if DuckDB can tell.
+  std::function<std::optional<Literal>(const Expr&)> fold;
+};
+
+// From the query node that json_serialize_sql gives, without nulls and defaults. Throws Error for
+// any kind of node, member or word that it does not know.
+std::shared_ptr<const Query> read_tree(const Json& node, const ParsedText& text);
 
 }  // namespace reble::syntax

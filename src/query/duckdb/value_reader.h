@@ -5,8 +5,7 @@
 
 namespace reble::syntax {
 
-Ref<DataType> read_type(const Json& node);
-Literal read_literal(const Json& node);
-std::vector<Literal> read_literals(const Json& list);
+// A value that DuckDB has worked out. Empty unless it is of a type without members.
+std::optional<Literal> read_value(const Json& node);
 
 }  // namespace reble::syntax

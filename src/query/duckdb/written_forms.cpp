@@ -1,82 +1,105 @@
 #include "query/duckdb/written_forms.h"
 
 #include <algorithm>
+#include <array>
+#include <map>
+
+#include "query/expressions.h"
+#include "query/trees.h"
 
 namespace reble::syntax {
 namespace {
 
-constexpr int64_t kDefaultWidth = 18;
-constexpr int64_t kDefaultScale = 3;
-
-std::string_view token_at(const std::vector<duck::Token>& tokens, size_t at) {
-  return at < tokens.size() ? tokens[at].text : "";
+// A part that is a keyword comes in upper case, and some in the plural.
+void settle_date_part(Call& call, const WrittenAt& written) {
+  constexpr auto kKeywords = std::to_array<std::string_view>(
+      {"year", "month", "day", "hour", "minute", "second", "millisecond", "microsecond", "week",
+       "quarter", "decade", "century", "millennium"});
+  const std::string* part = text_of(*call.arguments.at(0));
+  if (part == nullptr || written.word(2).starts_with('\'')) return;
+  std::string name = lower(*part);
+  if (name.ends_with("seconds")) name.pop_back();
+  if (std::ranges::contains(kKeywords, name)) call.arguments[0] = text_literal(name);
 }
 
-size_t token_from(const std::vector<duck::Token>& tokens, uint32_t offset) {
-  return std::ranges::lower_bound(tokens, offset, {}, &duck::Token::offset) - tokens.begin();
-}
-
-// In "DECIMAL(4) '1'", from the string.
-size_t start_of_type_before(const std::vector<duck::Token>& tokens, size_t string) {
-  if (token_at(tokens, string - 1) != ")") return string - 1;
-  return string - (token_at(tokens, string - 3) == "(" ? 4 : 6);
-}
-
-// From "::" or "CAST".
-size_t start_of_type(const std::vector<duck::Token>& tokens, size_t at) {
-  if (token_at(tokens, at + 1) == "(" && lower(tokens[at].text).ends_with("cast")) {
-    const int depth = tokens[at].depth;
-    for (size_t inner = at + 2; inner < tokens.size() && tokens[inner].depth > depth; ++inner) {
-      if (tokens[inner].depth == depth + 1 && same_name(tokens[inner].text, "as")) at = inner + 1;
-    }
-  }
-  while (token_at(tokens, at).starts_with(':')) ++at;
-  return at;
+Comparator opposite_of(Comparator comparator) {
+  using enum Comparator;
+  constexpr std::array kOpposites{NotEqual, Equal, GreaterOrEqual, LessOrEqual,
+                                  Greater,  Less,  NotDistinct,    Distinct};
+  return kOpposites.at(std::to_underlying(comparator));
 }
 
 }  // namespace
 
-std::map<std::string, bool> materialised_ctes(const std::vector<duck::Token>& tokens) {
-  std::map<std::string, bool> found;
-  const auto is_word = [&](size_t at, std::string_view word) {
-    return same_name(token_at(tokens, at), word);
-  };
-  for (size_t word = 2; word < tokens.size(); ++word) {
-    if (!is_word(word, "materialized") || !is_word(word + 1, "(")) continue;
-    const bool is_negated = is_word(word - 1, "not");
-    size_t at = word - (is_negated ? 2 : 1);
-    if (!is_word(at--, "as")) continue;
-    // Back over the key and the columns.
-    while (is_word(at, ")")) {
-      --at;
-      while (at > 0 && tokens[at].depth > tokens[word].depth) --at;
-      at -= is_word(at - 1, "key") && is_word(at - 2, "using") ? 3 : 1;
-    }
-    if (at < tokens.size())
-      found[lower(replace_all(trim(tokens[at].text, "\"'"), "\"\"", "\""))] = !is_negated;
-  }
-  return found;
+WrittenAt::WrittenAt(const std::vector<duck::Token>& tokens, const Json& offset)
+    : tokens_(tokens), is_made_up_(offset.is_null()) {
+  if (is_made_up_) return;
+  at_ = std::ranges::lower_bound(tokens, offset.get<size_t>(), {}, &duck::Token::offset) -
+        tokens.begin();
 }
 
-// Neither date(x) nor a type in front of a string has a place of its own.
-void note_written_form(Cast& cast, Place place, const std::vector<duck::Token>& tokens) {
-  const Ref<DataType> type = cast.type;
-  const auto string = is<Literal>(*cast.value) ? cast.value->place.offset : std::nullopt;
-  if (type->is("DATE") && !place.offset)
-    cast.is_date_call = !string || token_at(tokens, token_from(tokens, *string) - 1) == "(";
-  const bool is_decimal = type->form == DataType::Form::Decimal;
-  if ((!place.offset && !string) || (!is_decimal && !type->is("VARCHAR"))) return;
-  const size_t name = place.offset ? start_of_type(tokens, token_from(tokens, *place.offset))
-                                   : start_of_type_before(tokens, token_from(tokens, *string));
-  const bool has_none = token_at(tokens, name + 1) != "(";
-  const bool has_one = !has_none && token_at(tokens, name + 3) == ")";
-  DataType written = *type;
-  if (!is_decimal && has_one)
-    written.size = parse_number<int64_t>(token_at(tokens, name + 2)).value_or(0);
-  if (is_decimal && has_one && type->scale == 0) written.defaults = 1;
-  if (is_decimal && has_none && type->size == kDefaultWidth && type->scale == kDefaultScale)
-    written.defaults = 2;
-  cast.type = std::move(written);
+std::string WrittenAt::word(int ahead) const {
+  const size_t at = at_ + ahead;
+  return is_made_up_ || at >= tokens_.size() ? "" : lower(tokens_[at].text);
+}
+
+bool is_call_of_syntax(const Call& call, const WrittenAt& written) {
+  static const std::multimap<std::string_view, std::string_view> openings{
+      {"list_value", "["},        {"list_apply", "["},      {"struct_pack", "{"},
+      {"row", "("},               {"row", "row"},           {"date_part", "extract"},
+      {"trim", "trim"},           {"ltrim", "trim"},        {"rtrim", "trim"},
+      {"substring", "substring"}, {"position", "position"}, {"overlay", "overlay"}};
+  const std::string& name = call.function.name;
+  const std::string word = written.word();
+  if (!call.function.schema.empty() || written.word(-1) == ".") return false;
+  if (name == "map") return written.word(1) == "{";
+  if (name == "timezone") return trim(word, "\"") != name || written.word(1) != "(";
+  if (name.ends_with("like_escape")) return call.is_operator;
+  const auto [first, last] = openings.equal_range(name);
+  return std::any_of(first, last, [&](const auto& entry) { return entry.second == word; });
+}
+
+void settle_literal(Expr& node, const WrittenAt& written) {
+  const Literal literal = std::get<Literal>(node.node);
+  const auto* truth = std::get_if<bool>(&literal.value);
+  if (truth != nullptr && !written.is_made_up())
+    node.node = Cast{text_literal(*truth ? "t" : "f"), literal.type};
+}
+
+void settle_call(Expr& node, const WrittenAt& written, bool is_syntax) {
+  Call& call = std::get<Call>(node.node);
+  const std::string name = call.function.name;
+  call.is_interval = name.starts_with("to_") && written.word() == "interval";
+  if (is_syntax) {
+    call.function.schema = "main";
+    call.is_operator = false;
+    if (name == "date_part") settle_date_part(call, written);
+  } else if (name == "factorial" && written.word() == "!") {
+    call.function.name = "!__postfix";
+    call.is_operator = true;
+  } else if (const Exprs all = call.arguments;
+             all.size() == 3 && written.word(-1) != "." && call == Call{{.name = "if"}, all}) {
+    node.node = Case{{{all[0], all[1]}}, all[2]};
+  }
+}
+
+void settle_window(Window& node, const WrittenAt& written) {
+  const std::string name(trim(written.word(), "\""));
+  if (std::ranges::contains(Strings{"first", "last", "dense_rank", "rank_dense"}, name) &&
+      written.word(1) == "(")
+    node.call.function.name = name;
+}
+
+void settle_negation(Expr& node) {
+  const Operation& operation = std::get<Operation>(node.node);
+  if (operation.kind != Operation::Kind::Not) return;
+  const Ref<Expr> negated = operation.operands.at(0);
+  if (const auto* comparison = as<Comparison>(*negated)) {
+    node.node = Comparison{opposite_of(comparison->comparator), comparison->left, comparison->right};
+  } else if (const auto* test = as<Operation>(*negated);
+             test && test->kind == Operation::Kind::In) {
+    node.node = Operation{Operation::Kind::NotIn, test->operands};
+  }
 }
 
 }  // namespace reble::syntax

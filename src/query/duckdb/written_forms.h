@@ -1,18 +1,35 @@
 #pragma once
 
-#include <map>
-
 #include "engine/duckdb/tokens.h"
 #include "query/tree.h"
 
-// What the JSON leaves out, taken from the text. None of it changes a value. It shows in DuckDB's
-// plan, or in the name of a column that has no alias.
+// Our tree has one form for spellings that mean the same, such as NOT a = b and a <> b, and tells
+// a list in brackets from a call of list_value. DuckDB's parse does neither, and stored
+// fingerprints rest on both.
 namespace reble::syntax {
 
-// "AS [NOT] MATERIALIZED", by the CTE's name in lower case.
-std::map<std::string, bool> materialised_ctes(const std::vector<duck::Token>& tokens);
+// The text that was parsed, at a node's place.
+class WrittenAt {
+ public:
+  WrittenAt(const std::vector<duck::Token>& tokens, const Json& offset);
 
-// Notes a VARCHAR's length, the defaults that a DECIMAL took, and whether it was "date(x)".
-void note_written_form(Cast& cast, Place place, const std::vector<duck::Token>& tokens);
+  [[nodiscard]] bool is_made_up() const { return is_made_up_; }
+  // In lower case. Empty where there is none.
+  [[nodiscard]] std::string word(int ahead = 0) const;
+
+ private:
+  const std::vector<duck::Token>& tokens_;
+  bool is_made_up_;
+  size_t at_ = 0;
+};
+
+// Whether the parser made the call of syntax such as [1] or EXTRACT(… FROM …).
+bool is_call_of_syntax(const Call& call, const WrittenAt& written);
+
+// Each brings a node that has just been read to its one form.
+void settle_literal(Expr& node, const WrittenAt& written);
+void settle_call(Expr& node, const WrittenAt& written, bool is_syntax);
+void settle_window(Window& node, const WrittenAt& written);
+void settle_negation(Expr& node);
 
 }  // namespace reble::syntax
