@@ -21,8 +21,8 @@ find_package(CLI11 REQUIRED)
 find_package(indicators REQUIRED)
 find_package(nlohmann_json REQUIRED)
 find_package(Threads REQUIRED)
-foreach(library aws-cpp-sdk-core aws-crt-cpp cpr crypto curl duckdb git2 pq pugixml roaring simdutf
-    snappy sqlite3 yaml-cpp z zstd)
+foreach(library aws-cpp-sdk-core aws-crt-cpp azure-core azure-identity azure-storage-blobs
+    azure-storage-common cpr crypto curl duckdb git2 orc pq pugixml roaring simdutf snappy sqlite3 yaml-cpp z zstd)
   find_library(LIB_${library} ${library} REQUIRED)
 endforeach()
 

@@ -24,8 +24,9 @@ add_layer(iceberg reble_storage ${LIB_roaring} ${LIB_snappy} ${LIB_z} ${LIB_zstd
 add_layer(bridge reble_base)
 add_layer(catalog reble_iceberg reble_bridge ${LIB_sqlite3} ${LIB_pq})
 add_layer(engine reble_catalog ${LIB_duckdb})
-set_source_files_properties(engine/duckdb/store_file_system.cpp PROPERTIES
-  SKIP_UNITY_BUILD_INCLUSION ON)
+# These use DuckDB's C++ interface, whose names would clash with ours.
+set_source_files_properties(engine/duckdb/boxed_values.cpp engine/duckdb/store_file_system.cpp
+  PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON)
 add_layer(query reble_engine)
 add_layer(project reble_query ${LIB_git2})
 add_layer(diff reble_engine)
@@ -53,14 +54,19 @@ target_link_libraries(libreble PRIVATE reble_cli)
 target_link_options(libreble PRIVATE -Wl,--exclude-libs,ALL -Wl,--no-undefined)
 target_include_directories(libreble PUBLIC ${CMAKE_CURRENT_SOURCE_DIR})
 
-# Loaded from beside libreble, and only when an object store needs it.
-add_library(reble_aws MODULE aws_chain/aws_chain.cpp)
-set_target_properties(reble_aws PROPERTIES LIBRARY_OUTPUT_DIRECTORY ${CMAKE_BINARY_DIR}/lib)
-target_include_directories(reble_aws PRIVATE ${CMAKE_CURRENT_SOURCE_DIR})
-find_path(AWS_HEADERS aws/core/Aws.h REQUIRED)
-target_include_directories(reble_aws SYSTEM PRIVATE ${AWS_HEADERS})
-target_link_libraries(reble_aws PRIVATE ${LIB_aws-cpp-sdk-core} ${LIB_aws-crt-cpp})
-add_dependencies(libreble reble_aws)
+# A library that is loaded from beside libreble, and only when it is needed.
+function(add_module name folder)
+  add_library(${name} MODULE ${folder}/${folder}.cpp)
+  set_target_properties(${name} PROPERTIES LIBRARY_OUTPUT_DIRECTORY ${CMAKE_BINARY_DIR}/lib)
+  target_include_directories(${name} PRIVATE ${CMAKE_CURRENT_SOURCE_DIR})
+  target_link_libraries(${name} PRIVATE nlohmann_json::nlohmann_json ${ARGN})
+  add_dependencies(libreble ${name})
+endfunction()
+
+add_module(reble_aws aws_chain ${LIB_aws-cpp-sdk-core} ${LIB_aws-crt-cpp})
+add_module(reble_azure azure_blobs ${LIB_azure-core} ${LIB_azure-identity}
+  ${LIB_azure-storage-blobs} ${LIB_azure-storage-common})
+add_module(reble_orc orc_reader ${LIB_orc} ${LIB_duckdb})
 
 add_custom_target(programs)
 function(add_program name source)

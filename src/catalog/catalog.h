@@ -52,6 +52,8 @@ struct TablePlace {
   Properties properties;  // The definition's, with what a server adds or overrides.
 };
 
+struct View;
+
 struct Listing {
   std::vector<TableName> tables;
   bool is_whole_catalog = false;
@@ -76,6 +78,10 @@ class Catalog {
   virtual Listing list_around(const std::string& /*space*/) { return {list_tables(), true}; }
   // The tables as they are now, in the order asked for; null for one that does not exist.
   virtual std::vector<TablePtr> load_tables(std::span<const TableName> names) = 0;
+  // The views of that namespace, where the catalog has any.
+  virtual std::vector<TableName> list_views(const std::string& /*space*/) { return {}; }
+  // Null for one that does not exist.
+  virtual std::shared_ptr<const View> load_view(const TableName& /*name*/) { return nullptr; }
   // Whether one commit may hold several tables.
   virtual bool has_transactions() = 0;
   // Whether a server checks and applies changes, as opposed to storing a pointer to our file.

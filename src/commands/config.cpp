@@ -83,7 +83,10 @@ SparkOptions read_spark(ConfigTree& tree, const Config& config) {
         return entry.first.starts_with("gcs.");
       });
   if (names_google) spark.stores.emplace_back("gcp");
-  if (!warehouse.starts_with("file:") && !warehouse.starts_with('/') &&
+  const bool is_on_azure = warehouse.starts_with("abfs") || warehouse.starts_with("wasb");
+  if (is_on_azure || !properties_under(config.catalog, "adls.").empty())
+    spark.stores.emplace_back("azure");
+  if (!is_on_azure && !warehouse.starts_with("file:") && !warehouse.starts_with('/') &&
       !warehouse.starts_with("gs:"))
     spark.stores.emplace_back("aws");
   return spark;

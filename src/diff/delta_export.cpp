@@ -22,6 +22,7 @@ class DeltaColumns {
     while (find_named(columns, column.name) != nullptr) column.name += "_";
     old_values.push_back(cell(old_value, column.type));
     new_values.push_back(cell(new_value, column.type));
+    if (is_csv_ && column.type.kind == Kind::Variant) column.type = {.kind = Kind::String};
     columns.push_back(std::move(column));
   }
 
@@ -31,6 +32,8 @@ class DeltaColumns {
 
  private:
   [[nodiscard]] std::string cell(const std::string& value, const Type& type) const {
+    if (is_csv_ && type.kind == Kind::Variant)
+      return std::format("CAST(CAST({} AS JSON) AS VARCHAR)", sql::cast(value, type));
     if (!is_csv_ || type.kind != Kind::String) return sql::cast(value, type);
     return std::format("CASE WHEN regexp_matches({0}, {1}) THEN {2} || {0} ELSE {0} END",
                        sql::cast(value, type), sql::text(std::format("^[{}]", kFormulaStarts)),

@@ -5,6 +5,7 @@
 
 #include "engine/duckdb/conform.h"
 #include "engine/duckdb/sql_text.h"
+#include "engine/variant_nulls.h"
 
 // In this SQL every table's columns are c0, c1, …. The rows to add are given in __reble_in, and
 // those to take away in __reble_out. Less those that are in both, they are __reble_plus and
@@ -43,7 +44,8 @@ std::string bounds(DuckDbSession& session, const Fields& columns, const std::str
   const Type& type = columns[column].type;
   // The text of an instant lacks the seconds of its zone's offset, which old times have.
   const bool may_have_zone = !session.engine().options().settings_that_shape_rows().empty();
-  if (type.nested() || type.floating() || (type.kind == Kind::TimestampTz && may_have_zone))
+  if (type.kind > Kind::Unknown || type.floating() ||
+      (type.kind == Kind::TimestampTz && may_have_zone))
     return "true";
   const Json found =
       session.rows(std::format("SELECT count(*) = count(c{0}), count(c{0}), CAST(min(c{0}) AS "
@@ -216,6 +218,7 @@ FilePatch RowPatch::write() {
             agreeing(session_, columns_, "__reble_plus", key_), staying),
         columns_, key_);
   }
+  refuse_variant_nulls(session_, session_.storage(), touched);
   session_.bind({"__reble_touched"}, touched);
   const Relation rows{
       std::format(

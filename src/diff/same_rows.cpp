@@ -64,6 +64,8 @@ class BothSides {
 }  // namespace
 
 bool SameRows::check(const TableState& before, const TableState& after, const Question& question) {
+  // One variant has many layouts, and equal ones such as 1 and 1.0 can be told apart.
+  if (holds_kind(question.columns, Kind::Variant)) return false;
   std::unique_lock all(mutex_);
   Pair& pair = pairs_[{after.table->metadata.uuid, before.snapshot_id, after.snapshot_id}];
   all.unlock();

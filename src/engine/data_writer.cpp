@@ -9,6 +9,8 @@
 #include "engine/duckdb/file_stats.h"
 #include "engine/duckdb/float_signs.h"
 #include "engine/duckdb/partitioning.h"
+#include "engine/duckdb/projection.h"
+#include "engine/duckdb/spatial.h"
 #include "engine/duckdb/sql_text.h"
 #include "engine/duckdb/table_files.h"
 #include "iceberg/name_rules.h"
@@ -42,11 +44,32 @@ std::string codec_options(const Properties& properties) {
                      number_property(properties, "write.parquet.compression-level", 1));
 }
 
+// Variants go unshredded, which every reader knows, and geometries as Parquet's own type.
+std::string type_options(const Fields& columns) {
+  Strings variants;
+  for (const Field& column : columns) {
+    if (column.type.kind == Kind::Variant) variants.push_back(sql::text(column.name) + ": 'NULL'");
+  }
+  return ", GEOPARQUET_VERSION 'none'" +
+         (variants.empty() ? "" : std::format(", SHREDDING {{{}}}", join(variants)));
+}
+
+std::string as_stored(const std::string& select, const Fields& columns) {
+  Strings spatial;
+  for (const Field& column : columns) {
+    const std::string name = sql::name(column.name);
+    if (column.type.spatial())
+      spatial.push_back(std::format("{} AS {}", duck::stored_spatial_sql(name, column.type), name));
+  }
+  return spatial.empty() ? select
+                         : std::format("SELECT * REPLACE ({}) FROM ({})", join(spatial), select);
+}
+
 // DuckDB keeps the rows' order only when it writes a single file. So that is tried first, and a
 // file that turns out too large, or a partition that must be sorted, is written a second time.
 class Writer {
  public:
-  Writer(DuckDbSession& session, const WriteTarget& target, std::string encoding)
+  Writer(DuckDbSession& session, const WriteTarget& target, const std::string& encoding)
       : session_(session),
         storage_(session.storage()),
         target_(target),
@@ -56,7 +79,7 @@ class Writer {
                                               "write.target-file-size-bytes", kDefaultFileBytes),
                               1)),
         order_by_(duck::order_by_sql(session.connection(), target.order, target.schema)),
-        encoding_(std::move(encoding)) {}
+        encoding_(encoding + type_options(target.schema.fields)) {}
 
   std::vector<DataFile> write(const Relation& source) {
     try {
@@ -86,10 +109,11 @@ class Writer {
                              const std::string& options) {
     const std::string root = duck::engine_path(session_.connection(), storage_, folder_);
     std::vector<DataFile> files;
-    for (const Json& row : session_.rows(std::format(
-             "COPY ({}) TO {} (FORMAT parquet, {}{}, FIELD_IDS {{{}}}, RETURN_STATS{})", select,
-             sql::text(root + destination), codec_options(target_.table.properties), encoding_,
-             field_ids(target_.schema.fields), options))) {
+    for (const Json& row : session_.rows(
+             std::format("COPY ({}) TO {} (FORMAT parquet, {}{}, FIELD_IDS {{{}}}, RETURN_STATS{})",
+                         as_stored(select, target_.schema.fields), sql::text(root + destination),
+                         codec_options(target_.table.properties), encoding_,
+                         field_ids(target_.schema.fields), options))) {
       DataFile file = duck::describe_written_file(row, target_.schema, target_.table.properties);
       file.path = folder_ + row[0].get<std::string>().substr(root.size());
       for (const Json& number : row[5])
@@ -220,8 +244,13 @@ void check_writable(const WriteTarget& target) {
     throw Error("encrypted tables are not supported");
   for_each_field(target.schema.fields, [](const Field& field) {
     const Kind kind = field.type.kind;
-    if (kind != Kind::Fixed && kind != Kind::Unknown && kind != Kind::TimestampTzNs &&
-        kind != Kind::Other)
+    if (holds_kind(field.type.fields, Kind::Variant))
+      throw Error(
+          std::format("column {} has a variant within it, and writing that is not supported",
+                      field.name),
+          "make the variant a column of its own, or the whole column a variant");
+    if (kind != Kind::Fixed && kind != Kind::Unknown &&
+        duck::find_unreadable(field.type) == nullptr)
       return;
     throw Error(std::format("column {} is {}, and writing that type is not supported", field.name,
                             field.type.text()));

@@ -195,8 +195,7 @@ Relation DuckDbSession::stage(const UserQuery& query) {
   for (const std::string& option : query.options)
     rows((option.starts_with("variable ") ? "SET " : "SET SESSION ") + option);
   // A query may also read files of its own there.
-  if (!is_confined_ && query.sql.contains("://"))
-    connection_->reach_object_stores(storage_);
+  if (!is_confined_ && query.sql.contains("://")) connection_->reach_object_stores(storage_);
   duck::avoid_optimiser_faults(*connection_, query.sql);
   Relation relation;
   if (query.columns_vary) {

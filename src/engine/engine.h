@@ -41,7 +41,7 @@ struct SparkOptions {
   std::string app_name = "reble";
   Properties settings;
   std::string scratch;  // Empty: each table's own metadata folder.
-  Strings stores;       // "aws" and "gcp", if the tables may be there.
+  Strings stores;       // "aws", "azure" and "gcp", if the tables may be there.
   bool has_own_credentials = false;
   std::filesystem::path log_file;
 

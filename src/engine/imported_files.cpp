@@ -12,13 +12,6 @@ namespace {
 
 std::vector<duck::FileGroup> groups_without_ids(DuckDbSession& session,
                                                 std::span<const DataFile* const> files) {
-  for (const DataFile* file : files) {
-    if (!same_name(file->format, "parquet"))
-      throw Error(
-          std::format("{} is not Parquet, so it is not known whether its columns have field ids",
-                      file->path),
-          "make this change with an engine that reads that format");
-  }
   auto groups = duck::group_by_layout(
       session.connection(), duck::checked_paths(session.connection(), session.storage(), files));
   std::erase_if(groups, [](const duck::FileGroup& group) {

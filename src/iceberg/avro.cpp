@@ -12,7 +12,6 @@ namespace reble::avro {
 namespace {
 
 constexpr std::string_view kMagic = "Obj\1";
-constexpr size_t kSyncSize = 16;
 constexpr size_t kBlockSize = size_t{1} << 20;
 constexpr int kMaxAvroNesting = 32;
 constexpr size_t kMaxAvroSchemaKib = 256;
@@ -28,7 +27,7 @@ class SchemaParser {
     if (depth > kMaxAvroNesting)
       throw Error(
           std::format("its Avro schema is nested more than {} levels deep", kMaxAvroNesting));
-    if (json.is_string()) return named(json.get<std::string>(), "");
+    if (json.is_string()) return named(json.get<std::string>(), {});
     Node node;
     if (json.is_array()) {
       node.shape = Shape::Union;
@@ -37,11 +36,13 @@ class SchemaParser {
     }
     if (!json.at("type").is_string()) return parse(json.at("type"), depth + 1);
     const std::string kind = json.at("type");
-    node.logical_type = json.value("logicalType", "");
+    node.logical_type = kind == "enum" ? kind : json.value("logicalType", "");
+    node.scale = json.value("scale", 0);
     if (kind == "record") {
       node.shape = Shape::Record;
       for (const Json& field : json.at("fields")) {
-        node.members.push_back({field.value("field-id", -1), parse(field.at("type"), depth + 1)});
+        node.members.push_back({field.value("field-id", -1), parse(field.at("type"), depth + 1),
+                                field.value("name", "")});
       }
     } else if (kind == "array" || kind == "map") {
       node.shape = kind == "array" ? Shape::Array : Shape::Map;
@@ -51,7 +52,7 @@ class SchemaParser {
       node.shape = Shape::Fixed;
       node.size = json.at("size");
     } else {
-      return named(kind, node.logical_type);
+      return named(kind, std::move(node));
     }
     auto shared = std::make_shared<const Node>(std::move(node));
     // Manifests reuse fixed types by name. Reused records could make a tiny schema vast.
@@ -60,13 +61,14 @@ class SchemaParser {
   }
 
  private:
-  [[nodiscard]] NodePtr named(const std::string& name, const std::string& logical_type) const {
+  [[nodiscard]] NodePtr named(const std::string& name, Node node) const {
     static const std::map<std::string_view, Shape> primitives{
         {"null", Shape::Null},     {"boolean", Shape::Boolean}, {"int", Shape::Integer},
         {"long", Shape::Integer},  {"enum", Shape::Integer},    {"float", Shape::Float},
         {"double", Shape::Double}, {"bytes", Shape::Bytes},     {"string", Shape::Bytes}};
     if (const auto found = primitives.find(name); found != primitives.end()) {
-      return std::make_shared<Node>(Node{.shape = found->second, .logical_type = logical_type});
+      node.shape = found->second;
+      return std::make_shared<Node>(std::move(node));
     }
     const auto found = fixed_types_.find(split(name, '.').back());
     if (found == fixed_types_.end()) throw Error(std::format("unknown Avro type {}", name));
@@ -216,6 +218,21 @@ Container::Container(std::string_view file) : blocks_(file) {
     }
   }
   sync_ = blocks_.take(kSyncSize);
+  header_size_ = file.size() - blocks_.bytes_left();
+}
+
+NodePtr Container::schema() const { return parse_schema(header("avro.schema")); }
+
+Block Container::take_block(Decoder& input) const {
+  const Block block{input.integer(), input.bytes()};
+  if (input.take(kSyncSize) != sync_ || block.count < 0) throw Error("it is damaged");
+  return block;
+}
+
+std::string Container::unpack(const Block& block) const {
+  std::string records = decompress(header("avro.codec"), block.packed);
+  if (block.count > std::ssize(records)) throw Error("it is damaged");
+  return records;
 }
 
 std::string_view Container::header(std::string_view key) const {
@@ -224,27 +241,25 @@ std::string_view Container::header(std::string_view key) const {
 }
 
 void Container::for_each_record(const std::function<void(Decoder&, const Node&)>& read) const {
-  const NodePtr schema = parse_schema(header("avro.schema"));
-  std::vector<std::pair<int64_t, std::string_view>> blocks;
+  const NodePtr type = schema();
+  std::vector<Block> blocks;
   int64_t total = 0;
   size_t packed_bytes = 0;
   for (Decoder input = blocks_; !input.done();) {
-    const int64_t count = input.integer();
-    packed_bytes += blocks.emplace_back(count, input.bytes()).second.size();
-    if (input.take(kSyncSize) != sync_ || count < 0) throw Error("it is damaged");
+    const auto [count, packed] = blocks.emplace_back(take_block(input));
+    packed_bytes += packed.size();
     if (count > kMaxRecords - total)
       throw Error(std::format("it has more than {} records", with_commas(kMaxRecords)));
     total += count;
   }
   size_t room = std::max(kMaxBlockMib << 20, packed_bytes * kMaxExpansion);
   for (auto [count, packed] : blocks) {
-    const std::string block = decompress(header("avro.codec"), packed);
+    const std::string block = unpack({count, packed});
     if (block.size() > room)
       throw Error(std::format("it unpacks to more than {} times its size", kMaxExpansion));
     room -= block.size();
-    if (count > std::ssize(block)) throw Error("it is damaged");
     Decoder records(block);
-    for (; count > 0; --count) read(records, *schema);
+    for (; count > 0; --count) read(records, *type);
     if (!records.done()) throw Error("it is damaged");
   }
 }

@@ -12,8 +12,10 @@
 #include "base/json.h"
 #include "iceberg/value.h"
 
-// The part of Avro that manifests need. Damaged input throws Error.
+// The part of Avro that manifests and data files need. Damaged input throws Error.
 namespace reble::avro {
+
+inline constexpr int64_t kSyncSize = 16;
 
 enum class Shape : uint8_t {
   Null,
@@ -37,10 +39,12 @@ struct Node {
   struct Member {
     int id = -1;  // Iceberg's field id, which readers go by since names may be escaped.
     NodePtr type;
+    std::string name;
   };
 
   Shape shape = Shape::Null;
   int64_t size = 0;
+  int scale = 0;  // A decimal's.
   std::string logical_type;
   std::vector<Member> members;  // A record's fields, a union's branches, or the one item type.
 };
@@ -50,6 +54,7 @@ class Decoder {
   explicit Decoder(std::string_view bytes) : rest_(bytes) {}
 
   [[nodiscard]] bool done() const { return rest_.empty(); }
+  [[nodiscard]] int64_t bytes_left() const { return std::ssize(rest_); }
   int64_t integer();
   std::string_view take(int64_t count);
   std::string_view bytes() { return take(integer()); }
@@ -94,18 +99,28 @@ class Decoder {
   std::string_view rest_;
 };
 
-// A container file. The bytes must outlive it.
+struct Block {
+  int64_t count = 0;
+  std::string_view packed;
+};
+
+// A container file, or its start. The bytes must outlive it.
 class Container {
  public:
   explicit Container(std::string_view file);
 
   // Empty when the header has no such entry.
   [[nodiscard]] std::string_view header(std::string_view key) const;
+  [[nodiscard]] size_t header_size() const { return header_size_; }
+  [[nodiscard]] NodePtr schema() const;
+  Block take_block(Decoder& input) const;
+  [[nodiscard]] std::string unpack(const Block& block) const;
   void for_each_record(const std::function<void(Decoder&, const Node&)>& read) const;
 
  private:
   std::map<std::string_view, std::string_view> header_;
   std::string_view sync_;
+  size_t header_size_ = 0;
   Decoder blocks_;
 };
 

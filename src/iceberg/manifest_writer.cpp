@@ -80,6 +80,9 @@ Json partition_value_schema(const Type& type, int field_id) {
           {"type", "long"},
           {"logicalType", type.kind >= Kind::TimestampNs ? "timestamp-nanos" : "timestamp-micros"},
           {"adjust-to-utc", type.kind == Kind::TimestampTz || type.kind == Kind::TimestampTzNs}};
+    case Kind::Variant:
+    case Kind::Geometry:
+    case Kind::Geography:
     case Kind::Other: throw Error(std::format("cannot write partitions of {}", type.text()));
     default: return type.text();
   }

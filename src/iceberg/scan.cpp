@@ -15,7 +15,9 @@ namespace {
 void check_readable(const DataFile& file) {
   if (file.key_metadata && !file.key_metadata->empty())
     throw Error(std::format("encrypted files are not supported ({})", file.path));
-  if (same_name(file.format, "parquet") || file.is_deletion_vector()) return;
+  if (std::ranges::contains(Strings{"parquet", "orc", "avro"}, lower(file.format)) ||
+      file.is_deletion_vector())
+    return;
   throw Error(std::format("{} files are not supported ({})", file.format, file.path),
               "rewrite the table's files as Parquet");
 }

@@ -28,6 +28,7 @@ constexpr auto kPlainNames = std::to_array<std::pair<Kind, std::string_view>>({
     {Kind::Uuid, "uuid"},
     {Kind::Binary, "binary"},
     {Kind::Unknown, "unknown"},
+    {Kind::Variant, "variant"},
 });
 
 Json fields_to_json(const Fields& fields) {
@@ -77,7 +78,18 @@ Type type_from_json(const Json& json, int depth) {
 
 }  // namespace
 
-bool Type::operator==(const Type&) const = default;
+bool Type::operator==(const Type& other) const {
+  // A catalog may spell out a spatial type's defaults, or leave them out.
+  const auto essence = [](const Type& type) {
+    Strings words = split_list(lower(type.other_name), "(),");
+    std::erase_if(
+        words, [](const std::string& word) { return word == "ogc:crs84" || word == "spherical"; });
+    return words;
+  };
+  return kind == other.kind && size == other.size && scale == other.scale &&
+         fields == other.fields &&
+         (spatial() ? essence(*this) == essence(other) : other_name == other.other_name);
+}
 
 std::string Type::text() const {
   switch (kind) {
@@ -85,6 +97,8 @@ std::string Type::text() const {
     case Kind::Fixed: return std::format("fixed[{}]", size);
     case Kind::List: return std::format("list<{}>", fields[0].type.text());
     case Kind::Map: return std::format("map<{}, {}>", fields[0].type.text(), fields[1].type.text());
+    case Kind::Geometry:
+    case Kind::Geography:
     case Kind::Other: return other_name;
     case Kind::Struct: {
       Strings parts;
@@ -145,6 +159,12 @@ void for_each_field(const Fields& fields, const std::function<void(const Field&)
   }
 }
 
+bool holds_kind(const Fields& fields, Kind kind) {
+  return std::ranges::any_of(fields, [&](const Field& field) {
+    return field.type.kind == kind || holds_kind(field.type.fields, kind);
+  });
+}
+
 int highest_field_id(const Fields& fields) {
   int highest = 0;
   for_each_field(fields, [&](const Field& field) { highest = std::max(highest, field.id); });
@@ -156,7 +176,7 @@ int lowest_format_version(const Fields& fields) {
   for_each_field(fields, [&](const Field& field) {
     const Kind kind = field.type.kind;
     if (kind == Kind::TimestampNs || kind == Kind::TimestampTzNs || kind == Kind::Unknown ||
-        kind == Kind::Other)
+        kind == Kind::Variant || field.type.spatial() || kind == Kind::Other)
       version = 3;
   });
   return version;
@@ -184,7 +204,11 @@ Type parse_primitive(std::string_view name) {
       number(2) >= 0 && number(2) <= number(1)) {
     return {.kind = Kind::Decimal, .size = number(1), .scale = number(2)};
   }
-  return {.kind = Kind::Other, .other_name = std::string(name)};
+  const std::string family = words.empty() ? "" : words[0];
+  return {.kind = family == "geometry"    ? Kind::Geometry
+                  : family == "geography" ? Kind::Geography
+                                          : Kind::Other,
+          .other_name = std::string(name)};
 }
 
 Type type_from_json(const Json& json) { return type_from_json(json, 0); }

@@ -56,7 +56,7 @@ struct Type {
   [[nodiscard]] bool floating() const { return kind == Kind::Float || kind == Kind::Double; }
   // "long", "decimal(9, 2)", "list<struct<a: int>>". Shows no field ids.
   [[nodiscard]] std::string text() const;
-  bool operator==(const Type&) const;
+  bool operator==(const Type& other) const;
 };
 
 struct Field {
@@ -95,6 +95,8 @@ std::vector<const Field*> path_to(const Fields& fields, int id);
 std::string dotted_name(const std::vector<const Field*>& path);
 // Visits every field at every depth, parents first.
 void for_each_field(const Fields& fields, const std::function<void(const Field&)>& visit);
+// At any depth.
+bool holds_kind(const Fields& fields, Kind kind);
 int highest_field_id(const Fields& fields);
 // The first table format version that has all of these types.
 int lowest_format_version(const Fields& fields);

@@ -166,6 +166,14 @@ Parts::Parts(DuckDbSession& given_session, const UserQuery& query,
   const auto root = add(whole);
   if (!root) refuse_as_unknown();
   root_ = *root;
+  // Variants that compare equal, such as 1 and 1.0, would be taken for one another.
+  for (const auto& part : parts_) {
+    for (const TypedName& column : part.columns) {
+      if (!column.type.contains("VARIANT")) continue;
+      throw Obstacle({.words = std::format("its column {} is a variant", column.name),
+                      .advice = "take typed values out of the variant in a model before this one"});
+    }
+  }
 }
 
 std::optional<std::vector<SortKey>> Parts::order_by_columns() const {

@@ -7,6 +7,7 @@
 #include "engine/data_writer.h"
 #include "engine/duckdb/sql_text.h"
 #include "engine/imported_files.h"
+#include "engine/variant_nulls.h"
 #include "iceberg/delete_index.h"
 #include "iceberg/row_lineage.h"
 #include "maintenance/undo_needs.h"
@@ -73,6 +74,7 @@ class Rewriter {
     Scan scan = rewrite.old_files;
     scan.state = state_;
     DuckDbSession session(upkeep_.engine, storage);
+    refuse_variant_nulls(session, storage, scan);
     session.bind({"packed"}, scan);
     const Fields& columns = state_.schema().fields;
     const DataFile& first = scan.tasks.front().file;

@@ -18,24 +18,22 @@ class Packer {
 
   void sort(const Bin& partition) {
     // One file that claims the order has it, and several may overlap.
-    const bool is_sorted = partition.size() == 1 && !options_.sort_by &&
-                           !has_deletes(partition[0]) &&
+    const bool is_sorted = partition.size() == 1 && !options_.sort_by && !is_due(partition[0]) &&
                            scan_.tasks[partition[0]].file.sort_order_id ==
                                scan_.state.table->metadata.default_sort_order_id;
     if (!is_sorted) bins.push_back(partition);
   }
 
   void pack(Bin partition) {
-    std::erase_if(partition, [&](size_t task) {
-      return size_of(task) >= target_ / 4 * 3 && !has_deletes(task);
-    });
+    std::erase_if(partition,
+                  [&](size_t task) { return size_of(task) >= target_ / 4 * 3 && !is_due(task); });
     spare_largest(partition);
-    const auto has_any_deletes = [&](const Bin& bin) {
-      return std::ranges::any_of(bin, [&](size_t task) { return has_deletes(task); });
+    const auto has_any_due = [&](const Bin& bin) {
+      return std::ranges::any_of(bin, [&](size_t task) { return is_due(task); });
     };
-    if (std::ssize(partition) < options_.min_files && !has_any_deletes(partition)) return;
+    if (std::ssize(partition) < options_.min_files && !has_any_due(partition)) return;
     std::vector<Bin> packed = filled(partition);
-    std::erase_if(packed, [&](const Bin& bin) { return bin.size() == 1 && !has_any_deletes(bin); });
+    std::erase_if(packed, [&](const Bin& bin) { return bin.size() == 1 && !has_any_due(bin); });
     bins.append_range(packed);
   }
 
@@ -58,7 +56,11 @@ class Packer {
 
  private:
   [[nodiscard]] int64_t size_of(size_t task) const { return scan_.tasks[task].file.size_bytes; }
-  [[nodiscard]] bool has_deletes(size_t task) const { return !scan_.tasks[task].deletes.empty(); }
+  // Whatever its size.
+  [[nodiscard]] bool is_due(size_t task) const {
+    const bool wants_parquet = !same_name(scan_.tasks[task].file.format, "parquet");
+    return wants_parquet || !scan_.tasks[task].deletes.empty();
+  }
 
   // Or each night would rewrite a large file for the sake of a few new rows.
   void spare_largest(Bin& partition) const {
@@ -67,7 +69,7 @@ class Packer {
         *std::ranges::max_element(partition, {}, [&](size_t task) { return size_of(task); });
     int64_t others = -size_of(largest);
     for (const size_t task : partition) others += size_of(task);
-    if (size_of(largest) > std::max(kCheapToRewriteBytes, 4 * others) && !has_deletes(largest))
+    if (size_of(largest) > std::max(kCheapToRewriteBytes, 4 * others) && !is_due(largest))
       std::erase(partition, largest);
   }
 

@@ -5,6 +5,7 @@
 #include "engine/data_writer.h"
 #include "engine/duckdb/projection.h"
 #include "engine/duckdb/sql_text.h"
+#include "engine/variant_nulls.h"
 #include "iceberg/row_lineage.h"
 #include "migrations/apply.h"
 #include "migrations/assignment.h"
@@ -178,6 +179,7 @@ std::set<std::string> narrow_to_matching_files(DuckDbSession& session, const Tab
        session.rows(std::format("SELECT DISTINCT {} FROM {}", kFileColumn, matching)))
     paths.insert(scan.tasks.at(row[0].get<size_t>()).file.path);
   std::erase_if(scan.tasks, [&](const ScanTask& task) { return !paths.contains(task.file.path); });
+  refuse_variant_nulls(session, session.storage(), scan);
   session.bind({kTarget}, scan);
   return paths;
 }

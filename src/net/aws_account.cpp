@@ -1,6 +1,5 @@
 #include "net/aws_account.h"
 
-#include <dlfcn.h>
 #include <pugixml.hpp>
 
 #include <format>
@@ -17,15 +16,9 @@ namespace {
 constexpr int64_t kAskAgainMs = 30'000;
 constexpr int64_t kRoleLastsMs = 3'600'000;
 
-// Loaded only when needed, since the SDK's twenty libraries would slow every command's start.
 AwsChainAnswer ask_chain(const std::string& profile, const std::string& ca_file, bool wants_keys) {
-  static const auto ask = [] {
-    void* library = dlopen(file_beside_library("libreble_aws.so").c_str(), RTLD_NOW);
-    if (library == nullptr)
-      throw Error(std::format("cannot load the AWS SDK: {}", dlerror()),
-                  "install reble again");  // NOLINT(concurrency-mt-unsafe)
-    return reinterpret_cast<decltype(&reble_ask_aws_chain)>(dlsym(library, "reble_ask_aws_chain"));
-  }();
+  static const auto ask = reinterpret_cast<decltype(&reble_ask_aws_chain)>(
+      function_beside_library("libreble_aws.so", "reble_ask_aws_chain"));
   AwsChainAnswer answer;
   ask(profile.c_str(), ca_file.c_str(), wants_keys, &answer);
   return answer;

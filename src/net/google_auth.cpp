@@ -15,11 +15,6 @@ namespace {
 
 constexpr const char* kGoogleTokenUrl = "https://oauth2.googleapis.com/token";
 constexpr int64_t kImpersonationLastsMs = 3'600'000;
-constexpr const char* kPlatformScope = "https://www.googleapis.com/auth/cloud-platform";
-constexpr const char* kStorageScope = "https://www.googleapis.com/auth/devstorage.read_write";
-constexpr const char* kGoogleHint =
-    "set GOOGLE_APPLICATION_CREDENTIALS, or the catalog properties gcs.hmac-key-id and "
-    "gcs.hmac-secret";
 
 std::string base64_url(std::string_view bytes) {
   const std::string plain = to_base64(bytes);
@@ -61,11 +56,7 @@ Properties service_account_grant(const Json& file, const std::string& url,
           {"assertion", text + "." + base64_url(signature)}};
 }
 
-Error unsupported_credentials(const std::string& what) {
-  return Error(what + " is not supported",
-               "put the output of `gcloud auth print-access-token` in the catalog property "
-               "gcs.oauth2.token, or set gcs.hmac-key-id and gcs.hmac-secret");
-}
+Error unsupported_credentials(const std::string& what) { return Error(what + " is not supported"); }
 
 // The body is left out, since it may repeat a token.
 void require_answer(const HttpResponse& response, const std::string& url) {
@@ -91,9 +82,10 @@ std::string subject_token(HttpClient& http, const Json& source) {
   return Json::parse(text).at(format.at("subject_token_field_name").get<std::string>());
 }
 
-BearerToken::Fetched impersonate(HttpClient& http, const Json& file, const std::string& own_token) {
+BearerToken::Fetched impersonate(HttpClient& http, const Json& file, const std::string& own_token,
+                                 const std::string& scope) {
   const std::string url = file.at("service_account_impersonation_url");
-  Json wanted = {{"scope", Json::array({kStorageScope})}};
+  Json wanted = {{"scope", split(scope, ' ')}};
   if (!member(file, "delegates").empty()) wanted["delegates"] = file.at("delegates");
   const std::string body = dump_json(wanted);
   const HttpResponse response =
@@ -109,7 +101,8 @@ BearerToken::Fetched token_for(HttpClient& http, const Json& file, const std::st
   const std::string type = file.at("type");
   if (type == "impersonated_service_account")
     return impersonate(http, file,
-                       token_for(http, file.at("source_credentials"), kPlatformScope).value);
+                       token_for(http, file.at("source_credentials"), kGooglePlatformScope).value,
+                       scope);
   std::string url = file.value("token_uri", kGoogleTokenUrl);
   Properties form;
   if (type == "service_account") {
@@ -122,47 +115,51 @@ BearerToken::Fetched token_for(HttpClient& http, const Json& file, const std::st
     url = file.at("token_url");
     form = {{"grant_type", "urn:ietf:params:oauth:grant-type:token-exchange"},
             {"requested_token_type", "urn:ietf:params:oauth:token-type:access_token"},
-            {"scope", kPlatformScope},
+            {"scope", kGooglePlatformScope},
             {"subject_token", subject_token(http, file.at("credential_source"))}};
     for (const char* key : {"audience", "subject_token_type"}) form[key] = file.at(key);
   } else {
     throw unsupported_credentials("the type " + type);
   }
-  const BearerToken::Fetched token = fetch_token(http, {.url = url}, form, kGoogleHint);
-  return file.contains("service_account_impersonation_url") ? impersonate(http, file, token.value)
-                                                            : token;
+  const BearerToken::Fetched token = fetch_token(http, {.url = url}, form, "");
+  return file.contains("service_account_impersonation_url")
+             ? impersonate(http, file, token.value, scope)
+             : token;
 }
 
-BearerToken::Fetched token_from_file(HttpClient& http, const std::string& path) {
+BearerToken::Fetched token_from_file(HttpClient& http, const std::string& path,
+                                     const GoogleLogin& login) {
   try {
     // Not parse_json, whose messages quote the text.
-    return token_for(http, Json::parse(read_file(path)), kStorageScope);
+    return token_for(http, Json::parse(read_file(path)), login.scopes);
   } catch (const Json::exception&) {
-    throw Error(Exit::Usage, path + " is not a Google credentials file", kGoogleHint);
+    throw Error(Exit::Usage, path + " is not a Google credentials file", login.hint);
   } catch (const Error& error) {
     if (error.code() == Exit::Interrupted) throw;
     throw Error(Exit::Usage, std::format("Google credentials {}: {}", path, error.what()),
-                error.hint().empty() ? kGoogleHint : error.hint());
+                login.hint);
   }
 }
 
 }  // namespace
 
-BearerToken::Fetched fetch_google_token(HttpClient& http, const Environment& environment) {
+BearerToken::Fetched fetch_google_token(HttpClient& http, const Environment& environment,
+                                        const GoogleLogin& login) {
+  if (!login.file.empty()) return token_from_file(http, login.file, login);
   const fs::path gcloud =
       property(environment, "CLOUDSDK_CONFIG", property(environment, "HOME") + "/.config/gcloud");
-  const fs::path login = gcloud / "application_default_credentials.json";
+  const fs::path saved = gcloud / "application_default_credentials.json";
   std::error_code ignored;
   const std::string file = first_property(environment, {"GOOGLE_APPLICATION_CREDENTIALS"},
-                                          fs::exists(login, ignored) ? login.string() : "");
-  if (!file.empty()) return token_from_file(http, file);
+                                          fs::exists(saved, ignored) ? saved.string() : "");
+  if (!file.empty()) return token_from_file(http, file, login);
   const std::string host = property(environment, "GCE_METADATA_HOST", "metadata.google.internal");
   return fetch_token(
       http,
       {.url = std::format("http://{}/computeMetadata/v1/instance/service-accounts/default/token",
                           host),
        .headers = {{"Metadata-Flavor", "Google"}}},
-      {}, kGoogleHint);
+      {}, login.hint);
 }
 
 }  // namespace reble

@@ -436,8 +436,8 @@ class Printer {
   }
   void print(const Listing& node) {
     out("SHOW ",
-        keyword(node.subject, {"TABLES FROM ", "TABLES", "ALL TABLES", "DATABASES", "SCHEMAS",
-                               "VARIABLES"}),
+        keyword(node.subject,
+                {"TABLES FROM ", "TABLES", "ALL TABLES", "DATABASES", "SCHEMAS", "VARIABLES"}),
         names_sql(QualifiedName{node.catalog, node.schema}.parts(), "."));
   }
 

@@ -107,7 +107,9 @@ std::string type_sql(const DataType& type) {
     parts.resize(2 - type.defaults);
   }
   const bool is_quoted = type.form == Named || type.is("NULL");
-  const std::string name = is_quoted ? names_sql(type.name.parts(), ".") : type.name.name;
+  const std::string name = is_quoted                   ? names_sql(type.name.parts(), ".")
+                           : type.written.text.empty() ? type.name.name
+                                                       : type.written.text;
   return parts.empty() ? name : std::format("{}({})", name, join(parts));
 }
 

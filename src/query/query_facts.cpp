@@ -11,6 +11,7 @@
 #include "query/table_filters.h"
 #include "query/trees.h"
 #include "query/walk.h"
+#include "storage/store_kind.h"
 
 namespace reble::syntax {
 namespace {
@@ -138,8 +139,8 @@ class Analyser : Walk {
   }
 
   void note_file(const std::string& name) {
-    const bool is_listable = !name.contains("://") || name.starts_with("s3://") ||
-                             name.starts_with("gs://") || name.starts_with("file://");
+    const bool is_listable =
+        !name.contains("://") || ObjectPath::parse(name) || name.starts_with("file://");
     (is_listable ? facts_.files : facts_.unversioned).insert(name);
   }
 

@@ -70,6 +70,12 @@ struct Literal {
   bool operator==(const Literal&) const = default;
 };
 
+// How something was written, which shows only in the name of a column that has no alias.
+struct Spelling {
+  std::string text;
+  bool operator==(const Spelling& /*other*/) const { return true; }
+};
+
 struct DataType {
   // Plain: a built-in type without parameters. Named: one that is looked up when the query binds.
   enum class Form : uint8_t { Plain, Decimal, List, Array, Map, Struct, Union, Named };
@@ -86,6 +92,7 @@ struct DataType {
   int defaults = 0;             // How many of those two a decimal was written without.
   std::vector<Member> members;  // Also a list's element, and a map's key and value.
   std::vector<Literal> arguments;
+  Spelling written;  // Of a built-in type's name.
 
   [[nodiscard]] bool is(std::string_view plain) const {
     return form == Form::Plain && name.name == plain;
@@ -416,14 +423,7 @@ struct Description {
 
 // SHOW.
 struct Listing {
-  enum class Subject : uint8_t {
-    TablesIn,
-    Tables,
-    AllTables,
-    Databases,
-    Schemas,
-    Variables
-  };
+  enum class Subject : uint8_t { TablesIn, Tables, AllTables, Databases, Schemas, Variables };
 
   Subject subject = Subject::Tables;
   std::string catalog;  // With the schema, for TablesIn.

@@ -71,15 +71,17 @@ void EngineFiles::fetch_footers(std::span<const SizedFile> files) {
       const auto path = ObjectPath::parse(location);
       if (!path || footers_.contains(path->text()) || footer_bytes_ > kMaxFooterBytes) continue;
       footer_bytes_ += std::min(size, footer_length(size));
-      requests.push_back(
-          {.path = *path, .headers = {{"range", std::format("bytes=-{}", footer_length(size))}}});
+      const int64_t from = std::max<int64_t>(size - footer_length(size), 0);
+      requests.push_back({.path = *path, .headers = {{"range", std::format("bytes={}-", from)}}});
     }
   }
   parallel_for(
       requests.size(),
       [&](size_t i) {
         uploads_.await(requests[i].path);
-        HttpResponse response = store_.require(requests[i]);
+        HttpResponse response = store_.send(requests[i]);
+        if (response.status == 416) return;  // The size that we were given is wrong.
+        if (!response.ok()) throw store_.explain(requests[i], response);
         const std::string range = property(response.headers, "content-range");
         const int64_t size = parse_number<int64_t>(range.substr(range.find('/') + 1))
                                  .value_or(std::ssize(response.body));
@@ -103,7 +105,8 @@ EngineFiles::Status EngineFiles::status(const std::string& path) {
   uploads_.await(request.path);
   const HttpResponse response = store_.require(request);
   const auto size = parse_number<int64_t>(property(response.headers, "content-length"));
-  if (!size) throw Error(std::format("cannot read {}: the store gives no size", request.path.text()));
+  if (!size)
+    throw Error(std::format("cannot read {}: the store gives no size", request.path.text()));
   return {*size, time_of_file(response)};
 }
 

@@ -7,13 +7,19 @@
 namespace reble {
 namespace {
 
+constexpr const char* kStorageScope = "https://www.googleapis.com/auth/devstorage.read_write";
+constexpr const char* kLoginHint =
+    "set GOOGLE_APPLICATION_CREDENTIALS, or the catalog properties gcs.hmac-key-id and "
+    "gcs.hmac-secret, or put the output of `gcloud auth print-access-token` in gcs.oauth2.token";
+
 // Google Cloud Storage, through its XML API.
 class GcsAccess : public StoreAccess {
  public:
   GcsAccess(Properties properties, StoreContext& context)
       : properties_(std::move(properties)), token_([this, &context] {
           const std::string given = property(properties_, "gcs.oauth2.token");
-          return given.empty() ? fetch_google_token(*context.http, context.environment)
+          return given.empty() ? fetch_google_token(*context.http, context.environment,
+                                                    {.scopes = kStorageScope, .hint = kLoginHint})
                                : BearerToken::Fetched{given};
         }) {}
 

@@ -30,7 +30,7 @@ std::string local_path(const std::string& location) {
   if (!location.starts_with('/') && location.contains("://")) {
     throw Error(Exit::Usage,
                 std::format("cannot open {}: this kind of storage is not supported", location),
-                "use local files, S3 or GCS");
+                "use local files, S3, GCS or Azure");
   }
   return location;
 }

@@ -21,8 +21,10 @@ constexpr size_t kMaxListingPages = 50'000;  // Of 1,000 files each.
 // Credentials that say nothing of their end are kept until they are refused.
 int64_t lifetime_ms(const Properties& vended) {
   int64_t end = INT64_MAX;
-  for (const StoreKind& kind : store_kinds())
-    end = std::min(end, number_property(vended, kind.expiry_property, INT64_MAX));
+  for (const StoreKind& kind : store_kinds()) {
+    for (const auto& [account, time] : properties_under(vended, kind.expiry_property))
+      end = std::min(end, parse_number<int64_t>(time).value_or(INT64_MAX));
+  }
   return std::max<int64_t>(end - system_now_ms(), 1000);
 }
 
@@ -63,7 +65,6 @@ bool has_asked_range(const ObjectRequest& request, const HttpResponse& response)
   const auto last = parse_number<uint64_t>(sent[2]);
   if (!first || !last || *last - *first + 1 != response.body.size()) return false;
   const bool ends_file = parse_number<uint64_t>(sent[3]) == *last + 1;
-  if (asked.starts_with("bytes=-")) return ends_file;
   const std::string start = std::format("bytes={}-", *first);
   return asked.starts_with(start) && (ends_file || asked == start + sent[2]);
 }
@@ -71,7 +72,7 @@ bool has_asked_range(const ObjectRequest& request, const HttpResponse& response)
 // A proxy may answer 200 for reasons of its own, and S3 may cut an answer short after sending 200.
 // Taken at its word, either would lose a file or hide one.
 bool is_false_success(const ObjectRequest& request, const HttpResponse& response) {
-  if (!response.ok()) return false;
+  if (!response.ok()) return response.failure == kNoStoreAnswer;
   if (response.status == 206) return !has_asked_range(request, response);
   if (request.query.contains("list-type")) return !response.body.contains("</ListBucketResult>");
   if (completes_upload(request)) return !response.body.contains("</CompleteMultipartUploadResult>");
@@ -188,10 +189,11 @@ ObjectStore::Access& ObjectStore::access_with(const StoreKind& kind, const Prope
   Access& access = accesses_[{&kind, vended}];
   if (access.store) return access;
   Properties own = properties_;
-  if (vended.contains(kind.vended_property)) {
-    for (const std::string& key : kind.displaced_properties) own.erase(key);
-  }
   access.properties = vended;
+  if (kind.has_credentials_in(vended)) {
+    for (const std::string& key : kind.displaced_properties) own.erase(key);
+    access.properties["s3.remote-signing-enabled"] = "false";
+  }
   access.properties.merge(own);
   access.store = kind.open(access.properties, context_);
   return access;
@@ -213,7 +215,7 @@ HttpResponse ObjectStore::send_with(const std::shared_ptr<Grants::Grant>& grant,
     const Properties vended = grant ? grant->get() : Properties();
     StoreAccess& store = *access_with(*request.path.kind, vended).store;
     const HttpRequest prepared = prepare(store, request);
-    HttpResponse response = context_.http->send(prepared);
+    HttpResponse response = store.send(request, prepared, *context_.http);
     // A completion whose answer was lost has used up its upload. Our files' names are unique.
     if (completes_upload(request) && xml_field(response, "Code") == "NoSuchUpload" &&
         send({.method = "HEAD", .path = request.path}).ok())
@@ -222,8 +224,7 @@ HttpResponse ObjectStore::send_with(const std::shared_ptr<Grants::Grant>& grant,
     if (const bool has_failed = is_passing_failure(request, response);
         has_failed || is_false_success(request, response)) {
       response.status = 500;
-      if (!has_failed)
-        response = {.failure = "its answer is cut short, or is not an object store's"};
+      if (!has_failed) response = {.failure = kNoStoreAnswer};
       if (tries == kMaxTries) return response;
       pause_for(kFirstStorePauseMs * tries);
       continue;
@@ -249,7 +250,9 @@ Error ObjectStore::explain(const ObjectRequest& request, const HttpResponse& res
 
   Strings secrets;
   for (const auto& [key, value] : access.properties) {
-    if (key.contains("secret") || key.ends_with("token")) secrets.push_back(value);
+    if (key.contains("secret") || key.ends_with("token") || key.contains("sas-token.") ||
+        key.ends_with("account-key") || key.ends_with("connection-string"))
+      secrets.push_back(value);
   }
   secrets.push_back(property(context_.environment, "AWS_SESSION_TOKEN"));
   const std::string said =
@@ -272,7 +275,7 @@ Error ObjectStore::explain(const ObjectRequest& request, const HttpResponse& res
             std::format("check that the store at {} is working, and try again",
                         kind.endpoint_property)};
   if (!is_refusal(response)) return {Exit::Usage, message, kind.endpoint_hint};
-  const std::string source = vended.contains(kind.vended_property)
+  const std::string source = kind.has_credentials_in(vended)
                                  ? "the credentials that the catalog hands out"
                                  : access.store->source();
   return {Exit::Usage, message, "check the access of " + source};
@@ -322,9 +325,9 @@ Properties ObjectStore::java_access(const ObjectPath& path, bool with_credential
 
 std::string ObjectStore::read_range(const ObjectPath& file, int64_t offset, int64_t length) {
   if (offset < 0 || length <= 0 || length > INT64_MAX - offset) return {};
-  HttpResponse response = require(
-      {.path = file,
-       .headers = {{"range", std::format("bytes={}-{}", offset, offset + length - 1)}}});
+  HttpResponse response =
+      require({.path = file,
+               .headers = {{"range", std::format("bytes={}-{}", offset, offset + length - 1)}}});
   // A store may ignore the range and send it all.
   return response.status == 206
              ? std::move(response.body)
@@ -332,7 +335,8 @@ std::string ObjectStore::read_range(const ObjectPath& file, int64_t offset, int6
 }
 
 std::vector<ListedFile> ObjectStore::list(const ObjectPath& folder) {
-  const std::string prefix = folder.key + (folder.key.empty() || folder.key.ends_with('/') ? "" : "/");
+  const std::string prefix =
+      folder.key + (folder.key.empty() || folder.key.ends_with('/') ? "" : "/");
   ObjectRequest request{.path = {folder.kind, folder.bucket, ""},
                         .query = {{"list-type", "2"}, {"prefix", prefix}}};
   const std::string failure = "cannot list " + folder.text();

@@ -14,6 +14,8 @@ class ObjectStore {
 
   // Under PyIceberg's names. Only before the first request.
   void configure(const Properties& properties);
+  // Likewise. It signs where the properties ask for that.
+  void sign_through(RemoteSigner signer) { context_.signer = std::move(signer); }
   // Properties that a catalog handed out for the files under a prefix. `renew` asks it again.
   void grant(const std::string& prefix, const Properties& vended,
              const std::function<Properties()>& renew);

@@ -31,6 +31,10 @@ class S3Access : public StoreAccess {
 
   void complete(const ObjectRequest& request, HttpRequest& prepared) override {
     if (request.starts_file()) protect_new_file(prepared.headers);
+    if (is_signed_remotely()) {
+      context_.signer(properties_, region_of(request.path.bucket), prepared);
+      return;
+    }
     prepared.signing = {account_.keys(), region_of(request.path.bucket), "s3"};
   }
 
@@ -38,7 +42,9 @@ class S3Access : public StoreAccess {
                       const HttpResponse& failure) override {
     const std::string region =
         property(failure.headers, "x-amz-bucket-region", xml_field(failure, "Region"));
-    if (region.empty() || region == sent.signing.region || underscored(region, "-") != region)
+    if (region.empty() ||
+        region == (is_signed_remotely() ? region_of(bucket) : sent.signing.region) ||
+        underscored(region, "-") != region)
       return false;
     const std::scoped_lock lock(context_.regions_mutex);
     context_.bucket_regions[bucket] = region;
@@ -47,7 +53,9 @@ class S3Access : public StoreAccess {
 
   void was_refused(const HttpRequest& sent) override { account_.was_refused(sent.signing.keys); }
 
-  [[nodiscard]] std::string source() const override { return account_.source(); }
+  [[nodiscard]] std::string source() const override {
+    return is_signed_remotely() ? "the signer of the catalog" : account_.source();
+  }
 
   // As in Java, any word but "true" turns them off.
   [[nodiscard]] bool allows_deletes() const override {
@@ -59,7 +67,7 @@ class S3Access : public StoreAccess {
   }
 
   Properties java_access(const std::string& bucket, bool with_credentials) override {
-    const AwsKeys keys = with_credentials ? account_.keys() : AwsKeys();
+    const AwsKeys keys = with_credentials && !is_signed_remotely() ? account_.keys() : AwsKeys();
     const bool is_in_path = bucket_url(bucket).ends_with("/" + url_encode(bucket));
     return {{"client.region", region_of(bucket)},
             {"s3.endpoint", endpoint()},
@@ -70,6 +78,10 @@ class S3Access : public StoreAccess {
   }
 
  private:
+  [[nodiscard]] bool is_signed_remotely() const {
+    return context_.signer && asks_for_signer(properties_);
+  }
+
   std::string region_of(const std::string& bucket) {
     {
       const std::scoped_lock lock(context_.regions_mutex);

@@ -26,7 +26,7 @@ std::span<const StoreKind> store_kinds() {
   static const auto& kinds = *new std::vector<StoreKind>{
       {.scheme = "s3",
        .other_schemes = {"s3a", "s3n"},
-       .property_prefixes = {"s3.", "client."},
+       .property_prefixes = {"s3.", "client.", "signer."},
        .java_prefixes = {"s3.sse.", "s3.acl", "s3.write.", "s3.delete"},
        .endpoint_property = "s3.endpoint",
        .endpoint_hint = "check s3.endpoint, with its http:// or https://, and s3.region",
@@ -44,7 +44,17 @@ std::span<const StoreKind> store_kinds() {
        .vended_property = "gcs.oauth2.token",
        .expiry_property = "gcs.oauth2.token-expires-at",
        .displaced_properties = {"gcs.hmac-key-id", "gcs.hmac-secret"},
-       .open = open_gcs}};
+       .open = open_gcs},
+      {.scheme = "abfss",
+       .other_schemes = {"abfs", "wasb", "wasbs"},
+       .property_prefixes = {"adls."},
+       .java_prefixes = {"adls.connection-string."},
+       .endpoint_property = "adls.blob-storage-authority",
+       .endpoint_hint = "check the account in the location, and any adls.account-host, "
+                        "adls.blob-storage-authority or adls.connection-string",
+       .vended_property = "adls.sas-token",
+       .expiry_property = "adls.sas-token-expires-at-ms",
+       .open = open_azure}};
   return kinds;
 }
 
@@ -56,7 +66,10 @@ std::optional<ObjectPath> ObjectPath::parse(std::string_view location) {
   const size_t slash = std::min(rest.find('/'), rest.size());
   for (const StoreKind& kind : store_kinds()) {
     if (scheme != kind.scheme && !std::ranges::contains(kind.other_schemes, scheme)) continue;
-    return ObjectPath{&kind, std::string(rest.substr(0, slash)),
+    std::string bucket(rest.substr(0, slash));
+    // An Azure account has two hosts for the same files.
+    if (kind.open == open_azure) bucket = replace_all(lower(bucket), ".blob.", ".dfs.");
+    return ObjectPath{&kind, std::move(bucket),
                       std::string(rest.substr(std::min(slash + 1, rest.size())))};
   }
   return std::nullopt;
@@ -64,6 +77,12 @@ std::optional<ObjectPath> ObjectPath::parse(std::string_view location) {
 
 std::string ObjectPath::text() const {
   return std::format("{}://{}/{}", kind->scheme, bucket, key);
+}
+
+bool asks_for_signer(const Properties& properties) {
+  return flag_property(properties, "s3.remote-signing-enabled") ||
+         (property(properties, "s3.signer") == "S3V4RestSigner" &&
+          !properties.contains("s3.remote-signing-enabled"));
 }
 
 Properties storage_properties(const Properties& properties) {

@@ -18,7 +18,7 @@ struct ObjectPath {
 
   // Empty unless its scheme is an object store's. Keys are not percent-decoded.
   static std::optional<ObjectPath> parse(std::string_view location);
-  // One spelling for s3://, s3a:// and s3n://.
+  // One spelling for all the schemes of a store, such as s3://, s3a:// and s3n://.
   [[nodiscard]] std::string text() const;
 };
 
@@ -46,6 +46,11 @@ class StoreAccess {
   // Adds the credentials, and what protects a new file. Throws Error with Exit::Usage for a
   // property that we could not honour.
   virtual void complete(const ObjectRequest& request, HttpRequest& prepared) = 0;
+  // A store with another protocol sends requests of its own, and answers as S3 would.
+  virtual HttpResponse send(const ObjectRequest& /*request*/, const HttpRequest& prepared,
+                            HttpClient& http) {
+    return http.send(prepared);
+  }
   // Whether a failure said where the bucket is, so that the request is worth preparing again.
   virtual bool follows_bucket(const std::string& /*bucket*/, const HttpRequest& /*sent*/,
                               const HttpResponse& /*failure*/) {
@@ -63,10 +68,19 @@ class StoreAccess {
   virtual Properties java_access(const std::string& bucket, bool with_credentials) = 0;
 };
 
+// The failure for an answer that looks like a success, and is none.
+inline constexpr const char* kNoStoreAnswer =
+    "its answer is cut short, or is not an object store's";
+
+// Signs a request to S3 in place of keys, for a bucket in that region.
+using RemoteSigner =
+    std::function<void(const Properties& store, const std::string& region, HttpRequest& request)>;
+
 // What every access of one ObjectStore shares, and which outlives them.
 struct StoreContext {
   Environment environment;
   std::unique_ptr<HttpClient> http;
+  RemoteSigner signer;
   std::mutex regions_mutex;
   Properties bucket_regions;
 };
@@ -80,19 +94,27 @@ struct StoreKind {
   Strings java_prefixes;
   std::string endpoint_property;
   std::string endpoint_hint;
-  // The property by which a catalog hands out credentials, and the one that says when they end.
+  // How the property starts by which a catalog hands out credentials, and the one for their end.
   std::string vended_property;
   std::string expiry_property;
   // Our own properties that must not mix with such credentials.
   Strings displaced_properties;
 
   std::unique_ptr<StoreAccess> (*open)(const Properties&, StoreContext&) = nullptr;
+
+  [[nodiscard]] bool has_credentials_in(const Properties& vended) const {
+    return !properties_under(vended, vended_property).empty();
+  }
 };
 
 std::span<const StoreKind> store_kinds();
 
 std::unique_ptr<StoreAccess> open_s3(const Properties& properties, StoreContext& context);
 std::unique_ptr<StoreAccess> open_gcs(const Properties& properties, StoreContext& context);
+std::unique_ptr<StoreAccess> open_azure(const Properties& properties, StoreContext& context);
+
+// Under the name that Iceberg's Java library has for it, or PyIceberg's.
+bool asks_for_signer(const Properties& properties);
 
 // Those of a table's or catalog's properties that are about storage.
 Properties storage_properties(const Properties& properties);

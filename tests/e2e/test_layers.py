@@ -9,8 +9,14 @@ SOURCE = ROOT / "src"
 FOLDERS = {path.name for path in SOURCE.iterdir() if path.is_dir()}
 FRONT_ENDS = {"cli", "mcp", "serve", "library"}
 
-# The shared libraries are no layers. net loads aws_chain at run time, and needs its header.
-UNLINKED_USES = {"library": {"cli"}, "net": {"aws_chain"}}
+# The shared libraries are no layers. Each is loaded at run time, and shares headers with its user.
+UNLINKED_USES = {
+    "library": {"cli"},
+    "net": {"aws_chain"},
+    "storage": {"azure_blobs"},
+    "engine": {"orc_reader"},
+}
+MODULES_USE = {"azure_blobs": {"net"}, "orc_reader": {"engine"}}
 
 TEXT_OR_COMMENT = re.compile(
     r"""R"(\w*)\(.*?\)\1"|"(?:\\.|[^"\\\n])*"|(?<!\w)'(?:\\.|[^'\\\n])'|//[^\n]*""", re.DOTALL
@@ -33,7 +39,7 @@ def allowed_folders() -> dict[str, set[str]]:
     def below(folder: str) -> set[str]:
         return {folder}.union(*map(below, uses[folder]))
 
-    return {folder: below(folder) for folder in FOLDERS}
+    return {folder: below(folder) | MODULES_USE.get(folder, set()) for folder in FOLDERS}
 
 
 def sources() -> Iterator[tuple[str, str, str]]:

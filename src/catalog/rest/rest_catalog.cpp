@@ -3,6 +3,7 @@
 #include <format>
 
 #include "base/threads.h"
+#include "catalog/rest/remote_signing.h"
 #include "catalog/rest/rest_tables.h"
 #include "net/url.h"
 
@@ -20,6 +21,13 @@ RestCatalog::RestCatalog(const Properties& properties, const Environment& enviro
       names_(client_.properties()),
       has_transactions_(client_.offers("POST /v1/{prefix}/transactions/commit")) {
   store_.configure(client_.properties());
+  // Keys of one's own are a choice, which a server's offer to sign does not undo.
+  const bool has_keys =
+      !first_property(properties, {"s3.access-key-id", "client.access-key-id"}).empty();
+  if (properties.contains("s3.remote-signing-enabled")
+          ? flag_property(properties, "s3.remote-signing-enabled")
+          : !has_keys || properties.contains("s3.signer"))
+    store_.sign_through(std::bind_front(sign_remotely, std::ref(client_)));
   set_table_rules(client_.properties());
 }
 

@@ -6,6 +6,7 @@
 #include "catalog/catalog.h"
 #include "catalog/rest/rest_tables.h"
 #include "catalog/rest/token_request.h"
+#include "net/google_auth.h"
 #include "net/url.h"
 
 namespace reble {
@@ -28,6 +29,19 @@ bool is_vending_refused(const HttpResponse& response) {
 // Some gateways put an error in a 200.
 bool is_success(const HttpResponse& response, const Json& body) {
   return response.ok() && body.is_object() && member(body, "error").is_null();
+}
+
+// Under PyIceberg's names, or those of Iceberg's Java library.
+std::optional<GoogleLogin> google_login(const Properties& properties) {
+  if (!same_name(first_property(properties, {"auth.type", "rest.auth.type"}), "google"))
+    return std::nullopt;
+  const std::string scopes =
+      first_property(properties, {"auth.google.scopes", "gcp.auth.scopes"}, kGooglePlatformScope);
+  return GoogleLogin{
+      join(split_list(scopes, ", "), " "),
+      first_property(properties, {"auth.google.credentials_path", "gcp.auth.credentials-path"}),
+      "check auth.google.credentials_path under warehouse.catalog, or "
+      "GOOGLE_APPLICATION_CREDENTIALS"};
 }
 
 Properties signing_properties(Properties properties) {
@@ -97,7 +111,16 @@ std::string RestClient::credential() const {
 
 BearerToken::Fetched RestClient::fetch_own_token() {
   const std::string given = credential();
-  if (given.empty()) return {property(properties_, "token")};
+  const auto google = google_login(properties_);
+  if (given.empty() && !google) return {property(properties_, "token")};
+  BearerToken::Fetched token =
+      google ? fetch_google_token(http_, environment_, *google) : exchange(given);
+  const std::scoped_lock lock(mutex_);
+  secrets_.push_back(token.value);
+  return token;
+}
+
+BearerToken::Fetched RestClient::exchange(const std::string& given) {
   const size_t colon = given.find(':');
   Properties form{
       {"grant_type", "client_credentials"},
@@ -112,10 +135,7 @@ BearerToken::Fetched RestClient::fetch_own_token() {
                                    root() + "oauth/tokens"),
                     properties_under(properties_, "oauth2-header."), properties_.at("uri"),
                     properties_under(properties_, "header."));
-  BearerToken::Fetched token = fetch_token(http_, request, form, kAuthHint);
-  const std::scoped_lock lock(mutex_);
-  secrets_.push_back(token.value);
-  return token;
+  return fetch_token(http_, request, form, kAuthHint);
 }
 
 HttpResponse RestClient::send_to(const std::string& url, const RestRequest& request) {
@@ -123,7 +143,11 @@ HttpResponse RestClient::send_to(const std::string& url, const RestRequest& requ
   HttpRequest sent{request.method, url, {{"accept", "application/json"}},
                    body,           {},  request.repeatable};
   const bool asks_for_credentials = may_vend_;
-  if (asks_for_credentials) sent.headers["x-iceberg-access-delegation"] = "vended-credentials";
+  if (asks_for_credentials) {
+    sent.headers["x-iceberg-access-delegation"] =
+        flag_property(properties_, "s3.remote-signing-enabled") ? "remote-signing"
+                                                                : "vended-credentials";
+  }
   if (request.method == "POST" || request.method == "PUT")
     sent.headers["content-type"] = "application/json";
   if (!request.etag.empty()) sent.headers["if-none-match"] = request.etag;
@@ -152,7 +176,8 @@ HttpResponse RestClient::send_to(const std::string& url, const RestRequest& requ
     }
     const bool can_renew =
         signs ? response.status == 403 || is_token_refused(response)
-              : is_token_refused(response) && !(credential() + request.token).empty();
+              : is_token_refused(response) &&
+                    (!(credential() + request.token).empty() || google_login(properties_));
     if (!can_renew || tries == 3) return response;
     token_.was_refused(token);
     aws_.was_refused(sent.signing.keys);
@@ -180,6 +205,9 @@ Error RestClient::explain(const std::string& what, const HttpResponse& response)
   if (response.status == 0 || response.redirects())
     return {Exit::Usage, text,
             "check the catalog's uri (warehouse.catalog.uri), and that its server is working"};
+  if (const auto google = google_login(properties_);
+      google && (is_token_refused(response) || response.status == 403))
+    return {Exit::Usage, text, google->hint + ", and that account's roles"};
   if (response.status == 403 && !flag_property(properties_, "rest.sigv4-enabled"))
     return {Exit::Usage, text,
             "check the rights of the credential or token under warehouse.catalog, and its scope"};

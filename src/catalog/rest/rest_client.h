@@ -32,6 +32,7 @@ class RestClient {
 
   // Renews the token if it is refused.
   HttpResponse send(const RestRequest& request) { return send_to(base_ + request.path, request); }
+  HttpResponse send_to(const std::string& url, const RestRequest& request);
   // Why a request to do `what` failed.
   [[nodiscard]] Error explain(const std::string& what, const HttpResponse& response);
   // The body of a success, and otherwise throws that.
@@ -43,11 +44,11 @@ class RestClient {
   [[nodiscard]] Paging paging(const std::string& what) const { return Paging(failure_to(what)); }
 
  private:
-  HttpResponse send_to(const std::string& url, const RestRequest& request);
   [[nodiscard]] std::string failure_to(const std::string& what) const;
   [[nodiscard]] std::string root() const;
   [[nodiscard]] std::string credential() const;
   BearerToken::Fetched fetch_own_token();
+  BearerToken::Fetched exchange(const std::string& given);
 
   Properties properties_;
   Environment environment_;

@@ -17,6 +17,9 @@ Properties vended_for(const std::string& location, const Json& answer, Propertie
   Properties vended =
       longest == nullptr ? Properties() : string_members(member(*longest, "config"));
   vended.merge(string_members(member(answer, "config")));
+  // A table's own token is what its signer expects.
+  if (vended.contains("token") && asks_for_signer(vended))
+    vended["signer.token"] = vended.at("token");
   std::erase_if(before, [](const auto& entry) { return entry.first.contains("token"); });
   vended.merge(before);
   return storage_properties(vended);

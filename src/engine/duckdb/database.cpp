@@ -80,6 +80,8 @@ Database::Database(const EngineOptions& options) : connection_setup_{"SET errors
   std::filesystem::create_directories(spill, ignored);
   // Processes that shared one folder would overwrite each other's spill files.
   apply_setting("temp_directory", spill / random_hex(12));
+  // Without its spatial extension DuckDB knows hardly any, and an Iceberg type names its own.
+  apply_setting("ignore_unknown_crs", "true");
   apply_setting("TimeZone", "UTC");
   apply_setting("Calendar", "gregorian");
   // A copy of what the operating system already caches would crowd out joins and sorts.
@@ -93,7 +95,9 @@ Database::Database(const EngineOptions& options) : connection_setup_{"SET errors
     if (!name.starts_with("s3_") && (!name.starts_with("http_") || name.starts_with("http_proxy")))
       apply_setting(key, value);
   }
-  functions_.install(Connection(*this).handle_.get());
+  const Connection installer(*this);
+  functions_.install(installer.handle_.get());
+  row_files_.install(installer.handle_.get());
   interrupter_ = std::jthread([this](const std::stop_token& stop) { relay_interrupts(stop); });
 }
 
@@ -171,6 +175,11 @@ std::string Connection::call_sql(std::shared_ptr<RowFunction> function,
                                  FunctionTable::Result result, const std::string& arguments) {
   return database_.functions_.call_sql(functions_.emplace_back(std::move(function)), result,
                                        arguments);
+}
+
+std::string Connection::call_sql(formats::RowFiles files) {
+  return database_.row_files_.call_sql(
+      file_groups_.emplace_back(std::make_shared<const formats::RowFiles>(std::move(files))));
 }
 
 Prepared Connection::prepare(const std::string& sql) {

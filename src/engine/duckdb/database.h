@@ -12,6 +12,7 @@
 #include "engine/duckdb/known_footers.h"
 #include "engine/duckdb/store_file_system.h"
 #include "engine/engine.h"
+#include "engine/formats/row_files.h"
 #include "storage/storage.h"
 
 namespace reble::duck {
@@ -53,6 +54,7 @@ class Database {
   void relay_interrupts(const std::stop_token& stop);
 
   FunctionTable functions_;
+  formats::RowFileTable row_files_;
   Footers footers_;
   ReachedStores stores_{};
   Owned<duckdb_database, duckdb_close> handle_;
@@ -83,6 +85,10 @@ class Connection {
   // SQL that applies the function to the arguments, for as long as this connection lasts.
   std::string call_sql(std::shared_ptr<RowFunction> function, FunctionTable::Result result,
                        const std::string& arguments);
+  // Likewise, a table function that reads the files.
+  std::string call_sql(formats::RowFiles files);
+  // The ORC and Avro files that this connection has come across, by their engine paths.
+  auto& row_files() { return row_files_; }
 
  private:
   friend class Database;
@@ -90,6 +96,8 @@ class Connection {
 
   Database& database_;
   std::vector<std::shared_ptr<RowFunction>> functions_;
+  std::map<std::string, std::shared_ptr<const formats::StoredRows>> row_files_;
+  std::vector<std::shared_ptr<const formats::RowFiles>> file_groups_;
   Owned<duckdb_connection, duckdb_disconnect> handle_;
 };
 

@@ -39,7 +39,7 @@ FileField to_field(const Element& element);
 // The field that the element would be if it were not repeated.
 FileField to_single_field(const Element& element) {
   FileField field{.name = element.name, .id = element.id};
-  if (element.children.empty()) {
+  if (element.children.empty() || element.leaf_type == "VARIANT") {
     field.kind = Kind::Other;
     field.leaf_type = element.leaf_type;
     return field;
@@ -68,6 +68,39 @@ FileField to_field(const Element& element) {
           .id = element.id,
           .kind = Kind::List,
           .fields = {to_single_field(element)}};
+}
+
+FileField presented(const Field& column) {
+  const Type& type = column.type;
+  FileField field{column.name, column.id, type.nested() ? type.kind : Kind::Other};
+  if (!type.nested()) field.leaf_type = type.kind == Kind::Other ? type.text() : sql::type(type);
+  for (const Field& part : type.fields) field.fields.push_back(presented(part));
+  return field;
+}
+
+std::vector<FileGroup> groups_of_row_files(Connection& connection, const Strings& paths) {
+  std::vector<FileGroup> groups;
+  std::vector<formats::RowFiles> files;
+  for (const auto& [position, path] : std::views::enumerate(paths)) {
+    const auto found = connection.row_files().find(path);
+    if (found == connection.row_files().end()) continue;
+    const Fields& columns = found->second->columns;
+    const auto group = std::ranges::find_if(files,
+                                            [&](const formats::RowFiles& others) {
+                                              return others.front()->columns == columns;
+                                            }) -
+                       files.begin();
+    if (group == std::ssize(groups)) {
+      files.emplace_back();
+      groups.emplace_back(columns | std::views::transform(presented) |
+                          std::ranges::to<std::vector>());
+    }
+    files[group].push_back(found->second);
+    groups[group].files.push_back(position);
+  }
+  for (auto [group, its_files] : std::views::zip(groups, files))
+    group.reader = connection.call_sql(std::move(its_files));
+  return groups;
 }
 
 using Layouts = std::map<std::string, std::shared_ptr<const Json>, std::less<>>;
@@ -129,6 +162,7 @@ void naming_damaged_file(Connection& connection, const Strings& paths,
         std::ranges::any_of(paths, [&](const std::string& path) { return message.contains(path); }))
       throw;
     for (const std::string& path : paths) {
+      if (connection.row_files().contains(path)) continue;
       try {
         connection.rows(std::format(
             "SELECT max(hash(COLUMNS(*))) FROM read_parquet({}, hive_partitioning = false)",
@@ -147,6 +181,7 @@ std::vector<FileGroup> group_by_layout(Connection& connection, const Strings& pa
   Layouts layouts;
   Strings unknown;
   for (const std::string& path : paths) {
+    if (connection.row_files().contains(path)) continue;
     const auto [entry, is_new] =
         layouts.try_emplace(path, connection.footers().layouts.find(path).value_or(nullptr));
     if (is_new && !entry->second) unknown.push_back(sql::path(path));
@@ -157,6 +192,7 @@ std::vector<FileGroup> group_by_layout(Connection& connection, const Strings& pa
   std::vector<FileGroup> groups;
   std::vector<const Json*> group_layouts;
   for (const auto& [position, path] : std::views::enumerate(paths)) {
+    if (!layouts.contains(path)) continue;
     const Json* layout = layouts.at(path).get();
     if (layout == nullptr) throw Error(std::format("the data file {} is missing", path));
     const auto group = std::ranges::find_if(group_layouts,
@@ -172,6 +208,8 @@ std::vector<FileGroup> group_by_layout(Connection& connection, const Strings& pa
     }
     groups[group].files.push_back(position);
   }
+  groups.append_range(groups_of_row_files(connection, paths));
+  std::ranges::sort(groups, {}, &FileGroup::files);
   return groups;
 }
 
@@ -191,6 +229,7 @@ void apply_name_mapping(std::vector<FileField>& fields, const Json& mapping) {
 }
 
 std::string read_group_sql(const FileGroup& group, const Strings& paths) {
+  if (!group.reader.empty()) return group.reader + " AS f";
   Strings quoted;
   for (const size_t file : group.files) quoted.push_back(sql::path(paths[file]));
   // Without can_have_nan DuckDB skips row groups whose bounds leave their NaNs out.

@@ -7,7 +7,7 @@
 
 namespace reble::duck {
 
-// A column of a Parquet file as DuckDB presents it.
+// A column of a data file as DuckDB presents it.
 struct FileField {
   std::string name;
   int id = -1;               // -1: the file gives none.
@@ -16,10 +16,11 @@ struct FileField {
   std::vector<FileField> fields;
 };
 
-// Files with the same columns, which one read_parquet call can read together.
+// Files with the same columns, which one call can read together.
 struct FileGroup {
   std::vector<FileField> columns;
   std::vector<size_t> files;  // Positions among the paths, ascending.
+  std::string reader;         // That call, unless they are Parquet.
 };
 
 // Runs `work`. DuckDB seldom says which file it could not decode, so after such an error the files

@@ -67,7 +67,8 @@ class StatsReader {
       if (reported.value("has_nan", "") != "false") return;
       column.nans = 0;
     }
-    if (lowest && highest && mode.bound_length > 0 && !field.type.is_wide_decimal()) {
+    if (lowest && highest && mode.bound_length > 0 && !field.type.is_wide_decimal() &&
+        field.type.kind < Kind::Unknown) {
       set_bounds(column, field.type, from_text(field.type, *lowest),
                  from_text(field.type, *highest), mode.bound_length);
     }

@@ -3,6 +3,7 @@
 #include <format>
 #include <ranges>
 
+#include "engine/duckdb/spatial.h"
 #include "engine/duckdb/sql_text.h"
 
 namespace reble::duck {
@@ -37,6 +38,15 @@ std::optional<std::string> convert_leaf(const std::string& value, const std::str
     case Kind::TimestampNs:
       if (temporal) return std::format("make_timestamp_ns(epoch_ns({}))", value);
       break;
+    case Kind::TimestampTzNs:
+      if (!temporal) break;
+      return sql::cast(
+          std::format("CAST(make_timestamp_ns(epoch_ns({})) AS VARCHAR) || '+00'", value), wanted);
+    case Kind::Geometry:
+    case Kind::Geography:
+      if (stored == "BLOB") return std::format("st_geomfromwkb({})", value);
+      castable |= stored.starts_with("GEOMETRY");
+      break;
     case Kind::String:
       if (stored == "BLOB") return std::format("decode({})", value);
       castable |= stored == "JSON";
@@ -52,6 +62,13 @@ std::optional<std::string> convert_leaf(const std::string& value, const std::str
     default: break;
   }
   return castable ? std::optional(sql::cast(value, wanted)) : std::nullopt;
+}
+
+// As in ORC and Avro, and in Parquet from before it had that type.
+bool is_unshredded_variant(const FileField& stored) {
+  return stored.kind == Kind::Struct && stored.fields.size() == 2 &&
+         std::ranges::contains(stored.fields, "metadata", &FileField::name) &&
+         std::ranges::contains(stored.fields, "value", &FileField::name);
 }
 
 class Projector {
@@ -73,6 +90,8 @@ class Projector {
     if (type.kind == Kind::Unknown) return sql::cast("NULL", type);
     if (stored.kind == Kind::Other && !type.nested()) {
       if (auto converted = convert_leaf(value, stored.leaf_type, type)) return *converted;
+    } else if (type.kind == Kind::Variant && is_unshredded_variant(stored)) {
+      return std::format("variant_bytes_to_variant({0}.metadata || {0}.value)", "(" + value + ")");
     } else if (stored.kind == type.kind) {
       return type.kind == Kind::Struct ? convert_struct(value, stored, type)
                                        : convert_items(value, stored, type);
@@ -161,8 +180,10 @@ std::string value_sql(const Type& type, const Json& value, DefaultKind kind) {
 
 const Type* find_unreadable(const Type& type) {
   const bool empty_struct = type.kind == Kind::Struct && type.fields.empty();
-  if (type.kind == Kind::Other || type.kind == Kind::TimestampTzNs || empty_struct) return &type;
+  if (type.kind == Kind::Other || empty_struct) return &type;
   for (const Field& field : type.fields) {
+    // Only a column's own type keeps its reference system.
+    if (field.type.spatial() && !is_plain_geometry(field.type)) return &field.type;
     if (const Type* found = find_unreadable(field.type)) return found;
   }
   return nullptr;
@@ -184,8 +205,15 @@ std::string project_column(const Field& column, const std::vector<FileField>& fi
         table_name, column.name, unreadable->text());
     return std::format("CAST(error({}) AS VARCHAR)", sql::text(message));
   }
-  return Projector(missing).field(column, file_columns,
-                                  [](size_t i) { return std::format("c{}", i); });
+  std::string value;
+  try {
+    value = Projector(missing).field(column, file_columns,
+                                     [](size_t i) { return std::format("c{}", i); });
+  } catch (const Error& error) {
+    value = sql::cast(std::format("error({})", sql::text(error.at("table " + table_name).what())),
+                      column.type);
+  }
+  return column.type.spatial() ? with_system_sql(value, column.type) : value;
 }
 
 }  // namespace reble::duck

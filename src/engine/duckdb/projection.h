@@ -12,7 +12,7 @@ namespace reble::duck {
 using MissingValue = std::function<std::string(const Field&)>;
 
 // The SQL that reads a table's column from files whose columns are aliased c0, c1, …
-// Fields are matched by id at every depth. A type that DuckDB lacks fails when it is read.
+// Fields are matched by id at every depth. What cannot be read fails only when it is read.
 std::string project_column(const Field& column, const std::vector<FileField>& file_columns,
                            const MissingValue& missing, const std::string& table_name);
 

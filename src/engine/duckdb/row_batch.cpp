@@ -21,6 +21,7 @@ size_t fixed_width(duckdb_logical_type type) {
     case DUCKDB_TYPE_TIME:
     case DUCKDB_TYPE_TIMESTAMP:
     case DUCKDB_TYPE_TIMESTAMP_TZ:
+    case DUCKDB_TYPE_TIMESTAMP_TZ_NS:
     case DUCKDB_TYPE_TIMESTAMP_NS: return 8;
     case DUCKDB_TYPE_HUGEINT:
     case DUCKDB_TYPE_UUID: return 16;
@@ -44,6 +45,7 @@ ColumnView::ColumnView(duckdb_vector vector)
   const LogicalType type(duckdb_vector_get_column_type(vector));
   switch (duckdb_get_type_id(type.get())) {
     case DUCKDB_TYPE_VARCHAR:
+    case DUCKDB_TYPE_GEOMETRY:
     case DUCKDB_TYPE_BLOB: layout_ = Layout::Text; break;
     case DUCKDB_TYPE_LIST:
     case DUCKDB_TYPE_MAP:

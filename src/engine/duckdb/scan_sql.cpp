@@ -5,6 +5,7 @@
 
 #include "engine/duckdb/deletes.h"
 #include "engine/duckdb/projection.h"
+#include "engine/duckdb/spatial.h"
 #include "engine/duckdb/sql_text.h"
 
 namespace reble::duck {
@@ -85,7 +86,9 @@ std::string empty_sql(const Fields& columns) {
   for (const Field& column : columns) {
     const Type type =
         find_unreadable(column.type) == nullptr ? column.type : Type{.kind = Kind::String};
-    nulls.push_back(std::format("{} AS {}", sql::cast("NULL", type), sql::name(column.name)));
+    const std::string null = sql::cast("NULL", type);
+    nulls.push_back(std::format("{} AS {}", type.spatial() ? with_system_sql(null, type) : null,
+                                sql::name(column.name)));
   }
   return std::format("SELECT {} WHERE false", join(nulls));
 }

@@ -30,6 +30,10 @@ std::string type(const Type& iceberg_type) {
     case Kind::Timestamp: return "TIMESTAMP";
     case Kind::TimestampTz: return "TIMESTAMP WITH TIME ZONE";
     case Kind::TimestampNs: return "TIMESTAMP_NS";
+    case Kind::TimestampTzNs: return "TIMESTAMPTZ_NS";
+    case Kind::Variant: return "VARIANT";
+    case Kind::Geometry:
+    case Kind::Geography: return "GEOMETRY";
     case Kind::Uuid: return "UUID";
     case Kind::Fixed:
     case Kind::Binary: return "BLOB";

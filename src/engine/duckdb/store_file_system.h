@@ -9,7 +9,7 @@ namespace reble {
 class EngineFiles;
 }
 
-// The only user of DuckDB's C++ interface, since its C interface cannot add a file system.
+// This needs DuckDB's C++ interface, since its C interface cannot add a file system.
 namespace reble::duck {
 
 // The first storage and the second, each null until a query may reach it.

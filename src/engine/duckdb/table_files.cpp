@@ -7,6 +7,30 @@
 #include "storage/store_kind.h"
 
 namespace reble::duck {
+namespace {
+
+bool is_parquet(const DataFile& file) { return same_name(file.format, "parquet"); }
+
+// Their rows are counted as they are read.
+void open_row_files(Connection& connection, Storage& storage,
+                    std::span<const DataFile* const> files, const Strings& paths) {
+  std::vector<size_t> unknown;
+  for (size_t i = 0; i < files.size(); ++i) {
+    if (!is_parquet(*files[i]) && !connection.row_files().contains(paths[i])) unknown.push_back(i);
+  }
+  if (unknown.empty()) return;
+  formats::RowFiles opened(unknown.size());
+  parallel_for(
+      unknown.size(),
+      [&](size_t i) {
+        opened[i] = std::make_shared<formats::StoredRows>(storage, *files[unknown[i]]);
+      },
+      storage.parallel_reads(files.front()->path));
+  for (const auto& [i, file] : std::views::zip(unknown, opened))
+    connection.row_files()[paths[i]] = file;
+}
+
+}  // namespace
 
 std::string engine_path(Connection& connection, Storage& storage, const std::string& location) {
   std::string path = storage.engine_path(location);
@@ -24,6 +48,10 @@ Strings checked_paths(Connection& connection, Storage& storage,
   std::map<std::string, int64_t> rows;
   for (const DataFile* file : files) {
     const std::string& path = paths.emplace_back(engine_path(connection, storage, file->path));
+    if (!is_parquet(*file)) {
+      rows[path] = file->record_count;
+      continue;
+    }
     if (const auto known = connection.footers().row_counts.find(path)) {
       rows[path] = *known;
     } else {
@@ -31,6 +59,7 @@ Strings checked_paths(Connection& connection, Storage& storage,
     }
     sized.push_back({file->path, file->size_bytes});
   }
+  open_row_files(connection, storage, files, paths);
   storage.expect_engine_reads(sized);
   naming_damaged_file(connection, paths, [&] {
     if (quoted.empty()) return;

@@ -5,7 +5,7 @@
 #include "engine/duckdb/file_layout.h"
 #include "iceberg/manifest.h"
 
-// Reading a table's Parquet files, whether they hold rows or deletes.
+// Reading a table's files, whether they hold rows or deletes.
 namespace reble::duck {
 
 // A URL that the connection can now reach, or an absolute path, which DuckDB's file search path

@@ -7,7 +7,9 @@
 
 #include "base/error.h"
 #include "base/text.h"
+#include "engine/duckdb/boxed_values.h"
 #include "engine/duckdb/handles.h"
+#include "engine/duckdb/spatial.h"
 #include "iceberg/value.h"
 
 namespace reble::duck {
@@ -148,6 +150,8 @@ Reader value_reader(duckdb_vector vector) {
       return [=](size_t row) {
         return Json(to_text(type, ordered_bytes(integer_at(vector, id, row))));
       };
+    case DUCKDB_TYPE_VARIANT: return [=](size_t row) { return variant_at(vector, row); };
+    case DUCKDB_TYPE_GEOMETRY: return [=](size_t row) { return Json(geometry_at(vector, row)); };
     case DUCKDB_TYPE_ENUM: return enum_reader(vector, logical.get());
     default: break;
   }
@@ -213,8 +217,8 @@ Type to_iceberg_type(duckdb_logical_type type) {
     case DUCKDB_TYPE_TIME_TZ: return other("TIME WITH TIME ZONE");
     case DUCKDB_TYPE_TIME_NS: return other("TIME_NS");
     case DUCKDB_TYPE_TIMESTAMP_TZ_NS: return {.kind = Kind::TimestampTzNs};
-    case DUCKDB_TYPE_VARIANT: return other("VARIANT");
-    case DUCKDB_TYPE_GEOMETRY: return other("GEOMETRY");
+    case DUCKDB_TYPE_VARIANT: return {.kind = Kind::Variant};
+    case DUCKDB_TYPE_GEOMETRY: return spatial_type(take_text(duckdb_geometry_type_get_crs(type)));
     default: return other("STRUCT without field names");
   }
 }

@@ -12,7 +12,8 @@ namespace reble::duck {
 // The Iceberg type that holds every value exactly, or Kind::Other with DuckDB's name for it.
 Type to_iceberg_type(duckdb_logical_type type);
 
-// Decimals and non-finite floats become strings, dates and times ISO 8601, binaries hex.
+// Decimals and non-finite floats become strings, dates and times ISO 8601, binaries hex, and
+// geometries well-known text.
 // The vector's type must have no Kind::Other in it.
 std::vector<Json> to_json_values(duckdb_vector vector, size_t count);
 

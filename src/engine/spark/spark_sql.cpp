@@ -76,7 +76,7 @@ void check_types(const Fields& columns) {
     for_each_field({column}, [&](const Field& part) {
       const Kind kind = part.type.kind;
       if (kind != Kind::Time && kind != Kind::TimestampNs && kind != Kind::TimestampTzNs &&
-          kind != Kind::Other)
+          kind != Kind::Variant && !part.type.spatial() && kind != Kind::Other)
         return;
       throw Error(std::format("column {} holds the type {}, which is not supported on Spark",
                               column.name, part.type.text()),

@@ -5,6 +5,7 @@
 #include "base/printable.h"
 #include "engine/duckdb/sql_text.h"
 #include "engine/duckdb/tokens.h"
+#include "engine/variant_nulls.h"
 
 namespace reble {
 namespace {
@@ -115,6 +116,7 @@ void CopySource::bind(DuckDbSession& session, const std::string& name,
         std::format(" AND {} BETWEEN {} AND {}", sql::name(scan.state.schema().fields.back().name),
                     batch->positions->first, batch->positions->second);
   }
+  refuse_variant_nulls(session, ends_.source.storage, scan);
   session.bind_from(ends_.source.storage, {"source"}, scan);
   session.create_view({"selected"}, "FROM source WHERE " + where);
   session.create_view({name},

@@ -103,8 +103,7 @@ class TypeParser {
     const std::string word =
         cursor_.peek().kind == Token::Kind::Word ? lower(cursor_.peek().text) : "";
     Type parsed = parse_primitive(aliases.contains(word) ? aliases.at(word) : word);
-    if (parsed.kind == Kind::Other && word != "variant" && word != "geometry" &&
-        word != "geography") {
+    if (parsed.kind == Kind::Other) {
       throw cursor_.expected("a type",
                              "for example string, int, bigint, double, decimal(9,2), date, "
                              "timestamp, array<int> or struct<a: int>");

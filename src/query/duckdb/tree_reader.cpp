@@ -112,7 +112,9 @@ class TreeReader {
     return text_.is_the_users && !offset.is_null() ? Place{offset.get<uint32_t>()} : Place();
   }
 
-  WrittenAt written(Members& members) const { return {text_.tokens, members.take("query_location")}; }
+  WrittenAt written(Members& members) const {
+    return {text_.tokens, members.take("query_location")};
+  }
 
   // Expressions
 
@@ -200,7 +202,8 @@ class TreeReader {
   }
 
   void call_name(Members& members, Call& node) {
-    node.function = {members.text("catalog"), members.text("schema"), members.text("function_name")};
+    node.function = {members.text("catalog"), members.text("schema"),
+                     members.text("function_name")};
     node.is_distinct = members.flag("distinct");
     check_name(members);
     members.take("is_legacy_function_call");
@@ -389,7 +392,8 @@ class TreeReader {
 
   Pivot::Entry pivot_entry(Members members) {
     Pivot::Entry entry{.alias = members.text("alias")};
-    for (const Json& name : members.take("values")) entry.values.push_back(read_value(name).value());
+    for (const Json& name : members.take("values"))
+      entry.values.push_back(read_value(name).value());
     const Ref<Expr> listed = expression(members.take("star_expr"));
     members.finish();
     if (!listed) return entry;
@@ -436,11 +440,10 @@ class TreeReader {
       return;
     }
     check_name(members);
-    into.node = Listing{
-        members.choice<Listing::Subject>(
-            "table_name", {"", R"("tables")", "__show_tables_expanded", R"("databases")",
-                           R"("schemas")", R"("variables")"}),
-        members.text("catalog_name"), members.text("schema_name")};
+    into.node = Listing{members.choice<Listing::Subject>(
+                            "table_name", {"", R"("tables")", "__show_tables_expanded",
+                                           R"("databases")", R"("schemas")", R"("variables")"}),
+                        members.text("catalog_name"), members.text("schema_name")};
   }
 
   // Queries
@@ -461,7 +464,8 @@ class TreeReader {
       cte.query = Ref<Query>(query(members.take("query_node"), cte.id));
       cte.key = expressions(members.take("key_targets"));
       const int hint = members.choice<int>(
-          "materialized", {"CTE_MATERIALIZE_DEFAULT", "CTE_MATERIALIZE_ALWAYS", "CTE_MATERIALIZE_NEVER"});
+          "materialized",
+          {"CTE_MATERIALIZE_DEFAULT", "CTE_MATERIALIZE_ALWAYS", "CTE_MATERIALIZE_NEVER"});
       if (hint != 0) cte.is_materialised = hint == 1;
       members.finish();
       scope_.enter(cte.name, cte.id);
@@ -528,7 +532,7 @@ class TreeReader {
       into.order = sort_keys(members.take("orders"));
     } else if (kind == "LIMIT_MODIFIER") {
       into.limit = {expression(members.take("limit")), expression(members.take("offset")),
-members.choice<bool>("limit_type", {"ROW_COUNT", "PERCENTAGE"})};
+                    members.choice<bool>("limit_type", {"ROW_COUNT", "PERCENTAGE"})};
     } else {
       refuse_unknown(kind);
     }

@@ -45,10 +45,12 @@ std::string WrittenAt::word(int ahead) const {
 
 bool is_call_of_syntax(const Call& call, const WrittenAt& written) {
   static const std::multimap<std::string_view, std::string_view> openings{
-      {"list_value", "["},        {"list_apply", "["},      {"struct_pack", "{"},
-      {"row", "("},               {"row", "row"},           {"date_part", "extract"},
-      {"trim", "trim"},           {"ltrim", "trim"},        {"rtrim", "trim"},
-      {"substring", "substring"}, {"position", "position"}, {"overlay", "overlay"}};
+      {"list_value", "["},      {"list_apply", "["},
+      {"struct_pack", "{"},     {"row", "("},
+      {"row", "row"},           {"date_part", "extract"},
+      {"trim", "trim"},         {"ltrim", "trim"},
+      {"rtrim", "trim"},        {"substring", "substring"},
+      {"position", "position"}, {"overlay", "overlay"}};
   const std::string& name = call.function.name;
   const std::string word = written.word();
   if (!call.function.schema.empty() || written.word(-1) == ".") return false;
@@ -95,7 +97,8 @@ void settle_negation(Expr& node) {
   if (operation.kind != Operation::Kind::Not) return;
   const Ref<Expr> negated = operation.operands.at(0);
   if (const auto* comparison = as<Comparison>(*negated)) {
-    node.node = Comparison{opposite_of(comparison->comparator), comparison->left, comparison->right};
+    node.node =
+        Comparison{opposite_of(comparison->comparator), comparison->left, comparison->right};
   } else if (const auto* test = as<Operation>(*negated);
              test && test->kind == Operation::Kind::In) {
     node.node = Operation{Operation::Kind::NotIn, test->operands};

@@ -106,16 +106,18 @@ bool settle_built_in(DataType& type) {
   const std::string name = type.name.schema.empty() ? usual_name(type.name.name) : "";
   const std::vector<Literal>& arguments = type.arguments;
   if (name.empty()) return false;
-  type.name.name = name;
+  type.written = {std::exchange(type.name.name, name)};
   if (name == "DECIMAL" && arguments.size() <= 2) {
     type.form = DataType::Form::Decimal;
     type.defaults = 2 - static_cast<int>(arguments.size());
     type.size = arguments.empty() ? kDefaultWidth : count_in(arguments[0]);
-    type.scale = arguments.empty() ? kDefaultScale : type.defaults == 0 ? count_in(arguments[1]) : 0;
+    type.scale = arguments.empty()    ? kDefaultScale
+                 : type.defaults == 0 ? count_in(arguments[1])
+                                      : 0;
   } else if (name == "VARCHAR" && arguments.size() == 1) {
     type.size = count_in(arguments[0]);
   } else if (name == "FLOAT" && arguments.size() == 1) {
-    if (count_in(arguments[0]) > kBitsOfFloat) type.name.name = "DOUBLE";
+    if (count_in(arguments[0]) > kBitsOfFloat) type.written.text = type.name.name = "DOUBLE";
   } else if (!arguments.empty() && name != "BIT") {
     return false;
   }
@@ -143,7 +145,8 @@ Literal read_written_literal(const Json& node) {
 
 Ref<DataType> read_written_type(const Json& node) {
   Members members(node);
-  DataType type{.name = {members.text("catalog"), members.text("schema"), members.text("type_name")}};
+  DataType type{
+      .name = {members.text("catalog"), members.text("schema"), members.text("type_name")}};
   for (const Json& child : members.take("children")) {
     if (child.contains("literal") && !child.contains("alias")) {
       type.arguments.push_back(read_written_literal(child.at("literal")));
