@@ -13,6 +13,7 @@
 #include "engine/duckdb/spatial.h"
 #include "engine/duckdb/sql_text.h"
 #include "engine/duckdb/table_files.h"
+#include "engine/parquet_annotation.h"
 #include "iceberg/name_rules.h"
 
 namespace reble {
@@ -94,6 +95,7 @@ class Writer {
         file.partition.resize(target_.spec.fields.size());
         if (!order_by_.empty()) file.sort_order_id = target_.order.id;
         storage_.make_durable(file.path);
+        annotate(file);
       }
       if (files.empty()) storage_.remove_folder(folder_);
       return files;
@@ -104,6 +106,18 @@ class Writer {
   }
 
  private:
+  void annotate(DataFile& file) {
+    std::string bytes;
+    for (const Field& column : target_.schema.fields) {
+      if (!column.type.spatial() || duck::can_mark_in_parquet(column.type)) continue;
+      if (bytes.empty()) bytes = storage_.read(file.path);
+      annotate_as_spatial(bytes, column);
+    }
+    if (bytes.empty()) return;
+    storage_.write(file.path, bytes);
+    file.size_bytes = std::ssize(bytes);
+  }
+
   // The files come with the partition's number, for a partitioned write, in place of its values.
   std::vector<DataFile> copy(const std::string& select, const std::string& destination,
                              const std::string& options) {

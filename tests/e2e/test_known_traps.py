@@ -159,5 +159,5 @@ def test_compaction_is_refused_beside_a_delete_file_that_cannot_be_read(project,
 
     error = project.reble("maintain", "compact", "t", code=1).error
 
-    assert kind.name in error.upper() and "default.t" in error
+    assert "-deletes.parquet" in error and "default.t" in error
     assert project.fingerprint() == before

@@ -173,8 +173,8 @@ def test_an_initial_default_fills_the_rows_that_came_before_it(project):
     assert project.query("select id from raw where tier is null") == []
 
 
-@pytest.mark.parametrize("kind", ["timestamptz_ns", "variant", "geometry"])
-def test_a_type_that_duckdb_lacks_is_refused_only_when_it_is_read(project, kind):
+def test_a_type_that_is_not_known_is_refused_only_when_it_is_read(project):
+    kind = "interval"
     project.append("raw", id=[1])
     add_v3_column(project, "raw", name="exotic", type=kind)
 

@@ -118,12 +118,17 @@ def expected_counts(before: list[dict], after: list[dict]) -> dict[str, int]:
 
 
 @pytest.mark.parametrize(
-    ("version", "partitioned", "seed"),
-    [(2, False, 1), (2, True, 2), (3, False, 3), (3, True, 4)],
-    ids=["v2", "v2 partitioned", "v3", "v3 partitioned"],
+    ("version", "partitioned", "seed", "kinds"),
+    [
+        (2, False, 1, ["parquet"]),
+        (2, True, 2, ["parquet", "orc", "avro"]),
+        (3, False, 3, ["orc", "avro", "parquet"]),
+        (3, True, 4, ["parquet"]),
+    ],
+    ids=["v2", "v2 partitioned in three formats", "v3 in three formats", "v3 partitioned"],
 )
 def test_a_random_merge_on_read_history_gives_the_rows_of_spark(
-    project, spark, version, partitioned, seed
+    project, spark, version, partitioned, seed, kinds
 ):
     project.configure("diff:\n  keys:\n    events: [id]\n")
     layout = "partitioned by (region, month(ts))" if partitioned else ""
@@ -143,6 +148,8 @@ def test_a_random_merge_on_read_history_gives_the_rows_of_spark(
         for change in [*schema_changes.pop(), *schema_changes.pop(), *spec_changes[:1]]:
             spark.sql(f"alter table events {change}")
         spec_changes = spec_changes[1:]
+        kind = kinds[len(writes) // 2 % len(kinds)]
+        spark.sql(f"alter table events set tblproperties ('write.format.default' = '{kind}')")
         writes.pop()()
         spark.sql("alter table events create or replace tag previous")
         before = spark.rows("select * from events")
@@ -154,7 +161,7 @@ def test_a_random_merge_on_read_history_gives_the_rows_of_spark(
         assert diff_counts(project, "previous") == expected_counts(before, rows)
 
     formats = spark.values("select distinct file_format from default.events.delete_files")
-    assert formats == ["PUFFIN" if version == 3 else "PARQUET"]
+    assert formats == (["PUFFIN"] if version == 3 else sorted(map(str.upper, kinds)))
     whole, expected = diff_counts(project, "start"), expected_counts(first, rows)
     assert (whole["added"], whole["removed"]) == (expected["added"], expected["removed"])
     for condition in FILTERS:
@@ -213,28 +220,3 @@ def test_manifests_are_read_in_each_avro_codec(project, spark, setting, codec):
     header = Path(manifest.removeprefix("file:")).read_bytes()
     assert b"avro.codec" + bytes([2 * len(codec)]) + codec.encode() in header
     assert project.query("select id from raw order by id") == [(1,), (2,)]
-
-
-@pytest.mark.parametrize("file_format", ["orc", "avro"])
-def test_data_files_that_are_not_parquet_are_refused_by_name(project, spark, file_format):
-    spark.create("raw", "(id bigint)", {"write.format.default": "parquet"})
-    spark.sql("insert into raw values (1)")
-    spark.sql(f"alter table raw set tblproperties ('write.format.default' = '{file_format}')")
-    spark.sql("insert into raw values (2)")
-    (file,) = project.warehouse.glob(f"default/raw/data/[!.]*.{file_format}")
-
-    error = project.reble("query", "select id from raw", code=1).error
-
-    assert file.name in error
-    assert file_format in error.replace(file.name, "").lower()
-
-
-def test_a_variant_column_is_refused_only_when_it_is_read(project, spark):
-    spark.create("raw", "(id bigint, payload variant)", {"format-version": 3})
-    spark.sql("""insert into raw select 1, parse_json('{"a": 1}')""")
-
-    assert project.query("select id from raw") == [(1,)]
-    for query in ("select payload from raw", "select * from raw"):
-        error = project.reble("query", query, code=1).error
-        assert "payload" in error
-        assert "variant" in error

@@ -38,7 +38,9 @@ bool suggests_damage(const std::string& kind, const std::string& message, const 
 [[noreturn]] void fail(const char* reported) {
   throw_if_interrupted();
   const std::string text = reported == nullptr ? "DuckDB gave no reason" : reported;
-  const Json details = Json::parse(text, nullptr, false);
+  // A statement that cannot be prepared has the kind of its error in front.
+  const Json details =
+      Json::parse(text.substr(std::min(text.find('{'), text.size())), nullptr, false);
   if (!details.is_object()) throw SqlError(text, "", std::nullopt, true);
   std::string message = details.value("exception_message", text);
   if (const auto code = parse_number<int>(details.value(kExitMember, "")))

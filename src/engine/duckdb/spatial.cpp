@@ -43,9 +43,11 @@ Type spatial_type(const std::string& system) {
 }
 
 // DuckDB would mark a geography as a geometry, and give it bounds that hold only on a plane.
+bool can_mark_in_parquet(const Type& type) { return !simple_system(type).empty(); }
+
 std::string stored_spatial_sql(const std::string& geometry, const Type& type) {
-  return simple_system(type).empty() ? std::format("CAST({} AS BLOB)", geometry)
-                                     : with_system_sql(sql::cast(geometry, type), type);
+  return !can_mark_in_parquet(type) ? std::format("CAST({} AS BLOB)", geometry)
+                                    : with_system_sql(sql::cast(geometry, type), type);
 }
 
 }  // namespace reble::duck

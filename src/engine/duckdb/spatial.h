@@ -12,6 +12,7 @@ bool is_plain_geometry(const Type& type);
 // SQL that gives a GEOMETRY the name for its type.
 std::string with_system_sql(const std::string& geometry, const Type& type);
 Type spatial_type(const std::string& system);
+bool can_mark_in_parquet(const Type& type);
 // SQL for what a Parquet file holds of a column of that type.
 std::string stored_spatial_sql(const std::string& geometry, const Type& type);
 
