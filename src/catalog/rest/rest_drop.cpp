@@ -11,6 +11,7 @@ namespace reble {
 namespace {
 
 constexpr const char* kFenceDropsKey = "rest.fence-drops";
+constexpr const char* kFinalDropsKey = "rest.final-drops";
 
 // It is fixed, so that a run which finishes this one finds the table.
 TableName name_for_drop(const Table& table) {
@@ -31,6 +32,35 @@ bool may_hold_rows(const TableMetadata& table) {
     const Snapshot* head = table.snapshot(entry.second.snapshot_id);
     return head == nullptr || head->parent_id || property(head->summary, "total-records") != "0";
   });
+}
+
+bool shows_rows(const TableMetadata& table) {
+  return std::ranges::any_of(table.refs, [&](const auto& entry) {
+    const Snapshot* head = table.snapshot(entry.second.snapshot_id);
+    return head == nullptr || property(head->summary, "total-records") != "0";
+  });
+}
+
+// A rollback brings a dropped table back by registering its metadata file.
+void check_can_come_back(const RestClient& client, const Table& table) {
+  const Properties& properties = client.properties();
+  if (is_s3_tables(properties)) {
+    if (may_hold_rows(table.metadata) && !flag_property(properties, "s3tables.purge-on-drop"))
+      throw Error(
+          std::format(
+              "S3 Tables can drop {} only with its files, so no rollback could bring it back",
+              table.name.text()),
+          "to accept that, set the catalog property s3tables.purge-on-drop to true and run again");
+  } else if (!client.offers("POST /v1/{prefix}/namespaces/{namespace}/register") &&
+             shows_rows(table.metadata) && !flag_property(properties, kFinalDropsKey)) {
+    throw Error(
+        std::format("the catalog's server does not register tables, so no rollback could bring {} "
+                    "back after its drop",
+                    table.name.text()),
+        std::format("rename the table instead; or to accept that, set the catalog property {} to "
+                    "true and run again",
+                    kFinalDropsKey));
+  }
 }
 
 }  // namespace
@@ -79,12 +109,7 @@ void RestCatalog::put_back(const TableName& aside, const Table& table) {
 bool RestCatalog::drop_table(const Table& table) {
   const TablePtr now = load(table.name);
   if (now && !is_at_commit(*now, table)) return false;
-  if (now && is_s3_tables(properties()) && may_hold_rows(now->metadata) &&
-      !flag_property(properties(), "s3tables.purge-on-drop"))
-    throw Error(
-        std::format("S3 Tables can drop {} only with its files, so no rollback could bring it back",
-                    table.name.text()),
-        "to accept that, set the catalog property s3tables.purge-on-drop to true and run again");
+  if (now) check_can_come_back(client_, *now);
   if (same_name(property(properties(), kFenceDropsKey), "false")) {
     if (now) delete_entry(table.name, table);
     return now != nullptr;

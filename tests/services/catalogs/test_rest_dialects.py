@@ -1,11 +1,18 @@
-"""Where S3 Tables, Polaris and Lakekeeper differ from Apache's server. All three are mocks."""
+"""Where hosted catalogs, Polaris and Lakekeeper differ from Apache's server. All are mocks."""
 
 import pytest
-from dialects import LikeLakekeeper, like_polaris_without_sts, like_s3_tables
+from dialects import (
+    LikeBigLake,
+    LikeLakekeeper,
+    like_horizon,
+    like_open_catalog,
+    like_polaris_without_sts,
+    like_s3_tables,
+)
 from harness import sorted_rows
 from migrating import python_revision, sql_revision
 from mocks import commits_to, rest_error
-from proxy import Fault
+from proxy import Fault, json_response
 
 TABLE_BUCKET = "arn:aws:s3tables:eu-west-1:000000000000:bucket/lake"
 REGIONS = "id,region\n1,eu\n2,us\n"
@@ -102,3 +109,106 @@ def test_a_catalog_that_cannot_vend_credentials_is_asked_without(project, catalo
         True,
         False,
     }
+
+
+@pytest.mark.parametrize("table", ["Orders", "sales.eu.orders"])
+def test_a_name_that_s3_tables_refuses_is_shown_with_its_reason(s3_tables, table):
+    refused = s3_tables.reble("load", table, s3_tables.write("a.csv", REGIONS), code=None)
+
+    assert table.removesuffix(".orders") in refused.error and "HTTP 400" in refused.error
+
+
+def test_lakekeeper_keeps_the_files_of_a_table_that_a_rollback_needs(project, catalog_proxy):
+    project.append("scrap", id=[7])
+    catalog_proxy.layers = [LikeLakekeeper()]
+    sql_revision(project, "0001_drop", "drop table scrap;")
+
+    project.reble("schema", "migrate")
+    project.reble("schema", "rollback", "--target", 0)
+
+    assert project.values("scrap") == [7]
+
+
+def test_a_property_that_lakekeeper_refuses_is_named(project, catalog_proxy):
+    project.append("t", id=[1])
+    catalog_proxy.layers = [LikeLakekeeper()]
+    sql_revision(project, "0001_move", "alter table t set tblproperties ('write.data.path' = 'x');")
+
+    assert "write.data.path is not supported" in project.reble("schema", "migrate", code=1).error
+    assert "write.data.path" not in project.table("t").properties
+    assert (
+        sum(b"write.data.path" in r.body for r in catalog_proxy.requests if commits_to("t")(r)) == 1
+    )
+
+
+@pytest.fixture
+def biglake(project, catalog_proxy):
+    catalog_proxy.layers = [LikeBigLake()]
+    billing = {"header.x-goog-user-project": LikeBigLake.PROJECT}
+    project.set({"warehouse": LikeBigLake.WAREHOUSE, **billing})
+    return project
+
+
+def test_biglake_needs_a_project_to_bill(biglake):
+    biglake.walk_the_loop()
+
+    biglake.set({"header.x-goog-user-project": None})
+    assert "x-goog-user-project" in biglake.reble("status", code=2).error
+
+
+def test_biglake_renames_nothing_and_drops_only_without_a_fence(biglake):
+    biglake.append("raw_orders", id=[1, 2, 3])
+    biglake.model("draft", "select id from raw_orders")
+    biglake.reble("run")
+
+    refused = biglake.cli("gc", "--before", 0, code=None)
+    assert "rest.fence-drops" in refused.stderr and biglake.has_table("draft")
+    biglake.set({"rest.fence-drops": "false"})
+    biglake.reble("gc", "--before", 0)
+    assert not biglake.has_table("draft")
+
+    (biglake.root / "models/draft.sql").unlink()
+    sql_revision(biglake, "0001_rename", "alter table raw_orders rename to raw;")
+    assert "rename" in biglake.reble("schema", "migrate", code=1).error
+    assert biglake.values("raw_orders") == [1, 2, 3]
+
+
+def test_snowflakes_open_catalog_takes_the_loop(project, catalog_proxy):
+    catalog_proxy.layers = like_open_catalog("sales")
+    login = {"credential": "reble:hush-a+b&c", "scope": "PRINCIPAL_ROLE:ALL"}
+    project.set({"warehouse": "sales", **login})
+
+    project.walk_the_loop()
+
+
+def test_snowflakes_horizon_is_read_and_gets_no_branch(project, catalog_proxy):
+    project.append("PUBLIC.ORDERS", ID=[1, 2])
+    catalog_proxy.layers = like_horizon("SALES", "ANALYST", "hush-pat")
+    project.namespace = "PUBLIC"
+    project.set({"warehouse": "SALES", "credential": "hush-pat", "scope": "session:role:ANALYST"})
+    project.model("kept", "select id from orders")
+    before = project.fingerprint()["ORDERS"]
+
+    assert project.query("select sum(id)::int from orders") == [(3,)]
+    assert "branch" in project.reble("run", code=2).error
+
+    assert project.fingerprint()["ORDERS"] == before and not project.has_table("PUBLIC.kept")
+
+
+def test_a_drop_needs_consent_where_no_table_can_be_registered(project, catalog_proxy):
+    def without_register(request, forward):
+        response = forward(request)
+        if request.path != "/v1/config":
+            return response
+        routes = [route for route in response.json["endpoints"] if "/register" not in route]
+        return json_response(response.json | {"endpoints": routes})
+
+    project.append("scrap", id=[7])
+    catalog_proxy.layers = [without_register]
+    sql_revision(project, "0001_drop", "drop table scrap;")
+
+    assert "rest.final-drops" in project.reble("schema", "migrate", code=1).error
+    assert project.values("scrap") == [7]
+    project.set({"rest.final-drops": "true"})
+    project.reble("schema", "migrate")
+    assert not project.has_table("scrap")
