@@ -1,5 +1,5 @@
 # Each target installs the pinned tools that it needs into the user's cache folder, once.
-.PHONY: build wheel demo test test-dbt test-services test-airflow test-sanitize test-threads fuzz lint format docs bench clean
+.PHONY: build wheel demo test test-dbt test-services test-thorough test-airflow test-sanitize test-threads fuzz lint format docs bench clean
 
 JOBS ?= $(shell nproc)
 PYTHON = python3
@@ -48,6 +48,31 @@ test-dbt: build
 test-services: wheel
 	printf '%s\n' tests/services/catalogs 'tests/services --ignore tests/services/catalogs' | \
 	  xargs -L 1 -P $(JOBS) $(call python_env,tests/services/requirements.txt)/bin/pytest -q --tb=short
+
+# The servers that CI leaves out, one at a time. A part that fails does not stop the next.
+PARTS = hive-2.3.10 hive-3.1.3 hive-4.0.1 nessie unity trino \
+  $(if $(REBLE_POLARIS),polaris) $(if $(REBLE_GRAVITINO),gravitino)
+# $(1): the variable that turns a server's tests on, $(2): the word in their names
+thorough = $(1) $(call python_env,tests/services/requirements.txt)/bin/pytest -q --tb=short \
+  tests/services/catalogs -k $(2)
+
+test-thorough: build
+	@$(if $(REBLE_POLARIS),,echo "Polaris is left out, since REBLE_POLARIS is not set.")
+	@$(if $(REBLE_GRAVITINO),,echo "Gravitino is left out, since REBLE_GRAVITINO is not set.")
+	@$(MAKE) --no-print-directory --keep-going -j1 $(addprefix thorough-,$(PARTS))
+
+thorough-hive-%:
+	$(call thorough,REBLE_HIVE=$*,hive)
+thorough-nessie:
+	$(call thorough,REBLE_NESSIE=1,nessie)
+thorough-unity:
+	$(call thorough,REBLE_UNITY=1,unity)
+thorough-trino:
+	$(call thorough,REBLE_TRINO=1,trino)
+thorough-polaris:
+	$(call thorough,REBLE_POLARIS="$(REBLE_POLARIS)",polaris)
+thorough-gravitino:
+	$(call thorough,REBLE_GRAVITINO="$(REBLE_GRAVITINO)",gravitino)
 
 test-airflow: build
 	AIRFLOW_BIN=$(call python_env,tests/airflow/requirements.txt)/bin/airflow $(dev)/pytest -q tests/airflow

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import re
 import tempfile
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -12,6 +11,7 @@ from servers import (
     ACCESS_KEY,
     BUCKET,
     HOST,
+    QUICK_JAVA,
     REGION,
     SECRET_KEY,
     Process,
@@ -19,8 +19,8 @@ from servers import (
     free_ports,
     url,
 )
-from services import java_variables, maven
-from toolchain import ensure, install_conda
+from services import java_variables, maven, recent_jdk
+from toolchain import ensure
 
 SERVER = "org.projectnessie.nessie:nessie-quarkus:0.108.8:jar:runner"
 JAVA_VERSION = 21
@@ -34,18 +34,8 @@ def nessie_jar() -> Path:
     return next(ensure("nessie", SERVER, fetch).glob("*.jar"))
 
 
-def recent_java() -> Path:
-    """The server needs a later Java than the other tests do: the system's, else conda-forge's."""
-    for release in sorted(Path("/usr/lib/jvm").glob("*/release")):
-        version = re.search(r'^JAVA_VERSION="(\d+)', release.read_text(), re.MULTILINE)
-        if version and int(version[1]) >= JAVA_VERSION:
-            return release.parent / "bin/java"
-    package = f"openjdk={JAVA_VERSION}"
-    return ensure("nessie-java", package, lambda to: install_conda(to, [package])) / "bin/java"
-
-
 def install_nessie() -> tuple[Path, Path]:
-    return recent_java(), nessie_jar()
+    return recent_jdk(JAVA_VERSION) / "bin/java", nessie_jar()
 
 
 def settings(port: int, management_port: int, s3_port: int) -> dict[str, object]:
@@ -80,9 +70,7 @@ def running_nessie(s3_port: int) -> Iterator[str]:
     java, jar = install_nessie()
     port, management_port = free_ports(2)
     with tempfile.TemporaryDirectory(prefix="reble-nessie-") as folder:
-        command = [str(java), "-XX:TieredStopAtLevel=1", "-XX:+UseSerialGC"]
-        command += ["-XX:-UsePerfData", "-Xmx1g"]
-        command += ["-Djava.net.preferIPv4Stack=true", f"-Djava.io.tmpdir={folder}"]
+        command = [str(java), *QUICK_JAVA, "-Xmx1g", f"-Djava.io.tmpdir={folder}"]
         command += [f"-D{k}={v}" for k, v in settings(port, management_port, s3_port).items()]
         command += ["-jar", str(jar)]
         server = Process("nessie", Path(folder), command, lambda: accepts(port))

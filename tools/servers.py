@@ -35,6 +35,13 @@ POSTGRES_PASSWORD = "postgres-password"
 _OWN_PORTS = range(21000, 32000)
 _claims: list[socket.socket] = []
 START_SECONDS = 120
+# The requests are few and small, so start-up is most of a Java server's cost.
+QUICK_JAVA = [
+    "-XX:TieredStopAtLevel=1",
+    "-XX:+UseSerialGC",
+    "-XX:-UsePerfData",
+    "-Djava.net.preferIPv4Stack=true",
+]
 
 # No server may look for a metadata service or reach a real endpoint.
 OFFLINE = {
@@ -118,6 +125,11 @@ def free_ports(count: int) -> list[int]:
 def accepts(port: int) -> bool:
     with socket.socket() as client:
         return client.connect_ex((HOST, port)) == 0
+
+
+def write_properties(file: Path, properties: dict[str, str]) -> None:
+    file.parent.mkdir(parents=True, exist_ok=True)
+    file.write_text("".join(f"{key}={value}\n" for key, value in properties.items()))
 
 
 class Process:
@@ -220,9 +232,7 @@ def start_rest(ports: Servers, folder: Path, more: dict[str, str] | None = None)
         **ports.storage(),
         **(more or {}),
     }
-    # The requests are few and small, so start-up is most of the cost.
-    command = ["java", "-XX:TieredStopAtLevel=1", "-XX:+UseSerialGC", "-XX:-UsePerfData"]
-    command += ["-Dsun.net.httpserver.nodelay=true", "-Djava.net.preferIPv4Stack=true"]
+    command = ["java", *QUICK_JAVA, "-Dsun.net.httpserver.nodelay=true"]
     command += [f"-Djava.io.tmpdir={folder}", "-cp", rest_server_classpath()]
     command += ["org.apache.iceberg.rest.RestServer", str(ports.rest)]
     command += [str(ports.rest_without_transactions), *map("=".join, properties.items())]

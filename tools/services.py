@@ -9,6 +9,7 @@ from __future__ import annotations
 
 import json
 import os
+import re
 import shutil
 from pathlib import Path
 
@@ -34,6 +35,16 @@ def java_variables() -> dict[str, str]:
         "JAVA_HOME": str(prefix / "lib/jvm"),
         "PATH": os.pathsep.join([str(prefix / "bin"), os.environ.get("PATH", os.defpath)]),
     }
+
+
+def recent_jdk(version: int) -> Path:
+    """The home of a JDK of at least that version: the system's, else conda-forge's."""
+    for release in sorted(Path("/usr/lib/jvm").glob("*/release")):
+        found = re.search(r'^JAVA_VERSION="(\d+)', release.read_text(), re.MULTILINE)
+        if found and int(found[1]) >= version and (release.parent / "bin/javac").exists():
+            return release.parent
+    package = f"openjdk={version}"
+    return ensure(f"java{version}", package, lambda to: install_conda(to, [package])) / "lib/jvm"
 
 
 def maven(goal: str, *options: str, variables: dict[str, str]) -> None:
@@ -67,7 +78,7 @@ def trino_classpath() -> str:
     return java_classpath("trino-runner", PROJECT / "tools/trino_runner/TrinoRunner.java")
 
 
-def java_classpath(name: str, source: Path) -> str:
+def java_classpath(name: str, source: Path, javac: str | Path = "javac") -> str:
     """Compiles a program against the libraries of the pom.xml beside it."""
     pom = source.with_name("pom.xml")
 
@@ -76,7 +87,7 @@ def java_classpath(name: str, source: Path) -> str:
         options = [f"--file={pom}", f"-DoutputDirectory={folder}"]
         maven("copy-dependencies", *options, variables=variables)
         flags = ["-proc:none", "-nowarn", "-cp", f"{folder}/*"]
-        run("javac", *flags, "-d", folder / "classes", source, env=os.environ | variables)
+        run(javac, *flags, "-d", folder / "classes", source, env=os.environ | variables)
 
     folder = ensure(name, pom.read_text() + source.read_text(), build)
     return os.pathsep.join([f"{folder}/classes", f"{folder}/*"])

@@ -8,14 +8,19 @@ import pytest
 sys.path.append(str(Path(__file__).resolve().parents[3] / "tools"))
 pytest.register_assert_rewrite("remote", "proxy")
 
+from gravitino_server import running_gravitino  # noqa: E402
 from harness import REBLE  # noqa: E402
 from hive import VERSION, empty_metastore  # noqa: E402
 from metastore import running_metastore  # noqa: E402
 from nessie import Nessie, NessieProject  # noqa: E402
 from nessie_server import running_nessie  # noqa: E402
+from polaris import Polaris  # noqa: E402
+from polaris_server import running_polaris  # noqa: E402
 from proxy import Proxy  # noqa: E402
-from remote import RemoteProject, empty_catalog, properties_of  # noqa: E402
+from remote import RemoteProject, empty_catalog, empty_rest_catalog, properties_of  # noqa: E402
 from servers import CLOSED, running  # noqa: E402
+from unity import new_unity_catalog  # noqa: E402
+from unity_catalog import running_unity  # noqa: E402
 
 os.environ["GCE_METADATA_HOST"] = CLOSED
 sys.path.append(str(REBLE.parents[1] / "python"))
@@ -40,6 +45,24 @@ def nessie(servers):
         yield Nessie(url)
 
 
+@pytest.fixture(scope="session")
+def polaris(servers):
+    with running_polaris(Path(os.environ["REBLE_POLARIS"])) as url:
+        yield Polaris(url, servers)
+
+
+@pytest.fixture(scope="session")
+def gravitino():
+    with running_gravitino(Path(os.environ["REBLE_GRAVITINO"])) as uri:
+        yield {"type": "rest", "uri": uri}
+
+
+@pytest.fixture(scope="session")
+def unity(tmp_path_factory):
+    with running_unity(tmp_path_factory.getbasetemp()) as url:
+        yield url
+
+
 @pytest.fixture
 def cleanup():
     with ExitStack() as stack:
@@ -61,6 +84,12 @@ def project(backend, request, tmp_path):
     elif backend == "nessie":
         server("nessie").empty()
         project = NessieProject(tmp_path, server("nessie"), server("servers").storage())
+    elif backend == "polaris":
+        project = RemoteProject(tmp_path, server("polaris").new_catalog())
+    elif backend == "gravitino":
+        project = RemoteProject(tmp_path, empty_rest_catalog(server("gravitino")))
+    elif backend == "unity":
+        project = RemoteProject(tmp_path, new_unity_catalog(server("unity"), tmp_path))
     else:
         empty_catalog(backend, server("servers"))
         project = RemoteProject(tmp_path, properties_of(backend, server("servers"), tmp_path))

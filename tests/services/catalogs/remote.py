@@ -18,7 +18,12 @@ from servers import BUCKET, CLOSED, POSTGRES_PASSWORD, Servers, url
 BACKENDS = ["sqlite", "sqlite-s3", "postgres", "rest", "rest-no-transactions", "glue"]
 BACKENDS += ["hive"] if "REBLE_HIVE" in os.environ else []  # Else test_hive.py runs a few.
 BACKENDS += ["nessie"] if "REBLE_NESSIE" in os.environ else []
-JOURNALLED = ["rest-no-transactions", "glue", "hive"]
+# These also run the suites of races and of a change to a source.
+SLOW_REST = [
+    name for name in ("polaris", "gravitino", "unity") if f"REBLE_{name.upper()}" in os.environ
+]
+BACKENDS += SLOW_REST
+JOURNALLED = ["rest-no-transactions", "glue", "hive", "gravitino", "unity"]
 
 # The servers' secrets, and those of the mocks, which all start with "hush".
 SECRET = re.compile(rf"-secret-key|{POSTGRES_PASSWORD}|hush-|PRIVATE KEY")
@@ -39,6 +44,17 @@ def namespaces(catalog: Catalog, parent: tuple[str, ...] = ()) -> list[tuple[str
     return [space for child in children for space in (*namespaces(catalog, child), child)]
 
 
+def empty_rest_catalog(properties: dict[str, str]) -> dict[str, str]:
+    with load_catalog("reble", **properties) as catalog:
+        # A parent that was never created goes with its last child.
+        for space in filter(catalog.namespace_exists, namespaces(catalog)):
+            for table in catalog.list_tables(space):
+                catalog.drop_table(table)
+            with suppress(NoSuchNamespaceError):
+                catalog.drop_namespace(space)
+    return properties
+
+
 def empty_catalog(backend: str, servers: Servers) -> None:
     if backend == "postgres":
         uri = servers.catalogs()[backend]["uri"].replace("+psycopg2", "")
@@ -48,13 +64,7 @@ def empty_catalog(backend: str, servers: Servers) -> None:
         reset = f"{url(servers.glue)}/moto-api/reset"
         requests.post(reset, timeout=TIMEOUT_SECONDS).raise_for_status()
     elif backend.startswith("rest"):
-        with load_catalog("reble", **servers.catalogs()[backend]) as catalog:
-            # A parent that was never created goes with its last child.
-            for space in filter(catalog.namespace_exists, namespaces(catalog)):
-                for table in catalog.list_tables(space):
-                    catalog.drop_table(table)
-                with suppress(NoSuchNamespaceError):
-                    catalog.drop_namespace(space)
+        empty_rest_catalog(servers.catalogs()[backend])
 
 
 class RemoteProject(Project):

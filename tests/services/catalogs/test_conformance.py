@@ -140,13 +140,14 @@ def test_a_table_that_pyiceberg_evolved_in_another_namespace_is_read(project):
     assert project.rows("visits_by_day") == project.rows("sales.visits")
 
 
-def test_migrations_apply_and_roll_back(project):
+def test_migrations_apply_and_roll_back(project, backend):
     project.append("kilns", id=[1], heat=[900])
     project.append("scrap", id=[7])
     revisions = [
         "create table glazes (id bigint, name string);\nalter table kilns drop column heat;",
         "alter table kilns rename to ovens;",
-        "drop table scrap;",
+        # Unity Catalog cannot take a dropped table back.
+        "alter table scrap rename to old_scrap;" if backend == "unity" else "drop table scrap;",
     ]
     for number, statements in enumerate(revisions, 1):
         project.write(f"migrations/000{number}_step.sql", f"-- upgrade\n{statements}\n")

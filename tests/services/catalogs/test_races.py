@@ -6,6 +6,7 @@ import pytest
 from harness import TIMEOUT_SECONDS
 from mocks import GlueVersions
 from pyiceberg.exceptions import CommitFailedException
+from remote import SLOW_REST
 
 PROCESSES = 8
 
@@ -24,7 +25,9 @@ def append_until_it_lands(project, table: str, number: int) -> None:
             continue
 
 
-@pytest.mark.parametrize("backend", ["sqlite", "postgres", "rest", "rest-no-transactions"])
+@pytest.mark.parametrize(
+    "backend", ["sqlite", "postgres", "rest", "rest-no-transactions", *SLOW_REST]
+)
 def test_eight_promotes_beside_an_ingest_lose_nothing(project):
     project.append("raw", id=[0])
     names = [f"model_{number}" for number in range(PROCESSES)]
@@ -60,7 +63,9 @@ def test_eight_promotes_beside_an_ingest_lose_nothing(project):
     assert [project.values(name) for name in names] == [ingested] * PROCESSES
 
 
-@pytest.mark.parametrize("backend", ["sqlite", "postgres", "rest", "rest-no-transactions", "glue"])
+@pytest.mark.parametrize(
+    "backend", ["sqlite", "postgres", "rest", "rest-no-transactions", "glue", *SLOW_REST]
+)
 def test_a_change_set_triggered_twice_is_built_once_and_published_once(shop, backend, request):
     if backend == "glue":
         request.getfixturevalue("catalog_proxy").layers = [GlueVersions()]

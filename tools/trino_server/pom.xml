@@ -1,0 +1,30 @@
+<!-- The jars that TrinoServer.java runs on. Nothing is built from this file. -->
+<project>
+  <modelVersion>4.0.0</modelVersion>
+  <groupId>reble</groupId>
+  <artifactId>trino-server</artifactId>
+  <version>0</version>
+  <packaging>pom</packaging>
+  <!-- A server gives each connector a class loader. Here they share one, and so one set of versions. -->
+  <dependencyManagement>
+    <dependencies>
+      <dependency>
+        <groupId>io.trino</groupId>
+        <artifactId>trino-root</artifactId>
+        <version>483</version>
+        <type>pom</type>
+        <scope>import</scope>
+      </dependency>
+    </dependencies>
+  </dependencyManagement>
+  <dependencies>
+    <dependency>
+      <groupId>io.trino</groupId>
+      <artifactId>trino-main</artifactId>
+    </dependency>
+    <dependency>
+      <groupId>io.trino</groupId>
+      <artifactId>trino-iceberg</artifactId>
+    </dependency>
+  </dependencies>
+</project>
