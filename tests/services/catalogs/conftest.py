@@ -54,7 +54,9 @@ def polaris(servers):
 @pytest.fixture(scope="session")
 def gravitino():
     with running_gravitino(Path(os.environ["REBLE_GRAVITINO"])) as uri:
-        yield {"type": "rest", "uri": uri}
+        # With no login PyIceberg sends "Bearer None", which Gravitino refuses.
+        login = {"type": "basic", "basic": {"username": "ana", "password": "hush-unused"}}
+        yield {"type": "rest", "uri": uri, "auth": login}
 
 
 @pytest.fixture(scope="session")

@@ -6,7 +6,7 @@ import json
 import re
 from dataclasses import replace
 
-from mocks import OAuth2, rest_changes, rest_error, with_prefix, without_refs
+from mocks import OAuth2, rest_changes, rest_error, with_prefix
 from proxy import Forward, Request, Response, json_response
 
 
@@ -153,7 +153,7 @@ def like_open_catalog(catalog: str) -> list:
 
 
 def like_horizon(database: str, role: str, secret: str) -> list:
-    """Snowflake's own tables: a secret with no client's id, a role as the scope, and no refs."""
+    """Snowflake's own tables: a secret with no client's id, and a role as the scope."""
     login = OAuth2("/v1/oauth/tokens", f"session:role:{role}")
     login.client = (None, secret)
-    return [login, with_prefix(database, database), without_refs]
+    return [login, with_prefix(database, database)]

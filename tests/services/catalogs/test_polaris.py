@@ -138,6 +138,23 @@ def test_iceberg_ops_runs_the_policies_of_a_nested_namespace(project, polaris):
     assert len(project.table("sales.eu.orders").snapshots()) == 1
 
 
+def test_the_python_client_finds_and_carries_out_a_policy(project, polaris):
+    from iceberg_ops.polaris import PolarisClient, dispatch_policies, fetch_table_policies
+
+    for n in range(3):
+        project.append("events", id=[n])
+    catalog, credential = project.properties["warehouse"], project.properties["credential"]
+    polaris.attach(catalog, "default", "snapshot-expiry", EXPIRE_ALL)
+    client = PolarisClient(polaris.url, catalog, oauth2_credentials=tuple(credential.split(":")))
+
+    policies = fetch_table_policies(client, "default", "events")
+    (result,) = dispatch_policies(project.table("events"), policies)
+
+    assert result.success, result.error
+    assert len(project.table("events").snapshots()) == 1
+    assert [policy["name"] for policy in client.list_policies("default")] == [policies[0].name]
+
+
 def test_a_reader_cannot_carry_out_a_policy(project, polaris):
     for n in range(3):
         project.append("events", id=[n])

@@ -11,7 +11,7 @@ from dialects import (
 )
 from harness import sorted_rows
 from migrating import python_revision, sql_revision
-from mocks import commits_to, rest_error
+from mocks import commits_to, rest_error, without_refs
 from proxy import Fault, json_response
 
 TABLE_BUCKET = "arn:aws:s3tables:eu-west-1:000000000000:bucket/lake"
@@ -181,9 +181,9 @@ def test_snowflakes_open_catalog_takes_the_loop(project, catalog_proxy):
     project.walk_the_loop()
 
 
-def test_snowflakes_horizon_is_read_and_gets_no_branch(project, catalog_proxy):
+def test_snowflakes_horizon_is_read_even_if_it_takes_no_branch(project, catalog_proxy):
     project.append("PUBLIC.ORDERS", ID=[1, 2])
-    catalog_proxy.layers = like_horizon("SALES", "ANALYST", "hush-pat")
+    catalog_proxy.layers = [*like_horizon("SALES", "ANALYST", "hush-pat"), without_refs]
     project.namespace = "PUBLIC"
     project.set({"warehouse": "SALES", "credential": "hush-pat", "scope": "session:role:ANALYST"})
     project.model("kept", "select id from orders")
