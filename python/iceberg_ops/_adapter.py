@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import copy
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from contextlib import contextmanager, suppress
 
 from pyiceberg.catalog import Catalog, MetastoreCatalog
@@ -62,7 +62,11 @@ class CatalogAdapter:
         found = self._find(table)
         if found is None:
             return None
-        return {"metadata-location": found.metadata_location, "metadata": self._metadata(found)}
+        return {
+            "metadata-location": found.metadata_location,
+            "metadata": self._metadata(found),
+            "vended": self._vended(found),
+        }
 
     def commit(
         self,
@@ -92,23 +96,26 @@ class CatalogAdapter:
     def ensure_namespace(self, namespace: str) -> None:
         self._ensure_levels(tuple(namespace.split(".")))
 
-    def location_for(self, table: TableName) -> str:
+    def place_table(self, table: TableName) -> Message:
         if not isinstance(self._catalog, MetastoreCatalog):
-            return self._staged_location(table)
+            return self._staged_place(table)
         try:
-            return self._catalog._resolve_table_location(None, table[0], table[1])
+            return {"location": self._catalog._resolve_table_location(None, table[0], table[1])}
         except NoSuchNamespaceError:
             # Catalogs differ in their layout, so ask this one as if the namespace were new.
             probe = copy.copy(self._catalog)
             vars(probe)["load_namespace_properties"] = lambda namespace: {}
-            return probe._resolve_table_location(None, table[0], table[1])
+            return {"location": probe._resolve_table_location(None, table[0], table[1])}
 
     def storage_properties(self) -> dict[str, str]:
-        return {
-            name: str(value).lower() if isinstance(value, bool) else str(value)
-            for name, value in self._catalog.properties.items()
-            if isinstance(value, str | int | float)
-        }
+        return _as_text(self._catalog.properties)
+
+    def _vended(self, table: Table) -> dict[str, str]:
+        """What a server has added to the catalog's properties, for this table's files."""
+        if isinstance(self._catalog, MetastoreCatalog):
+            return {}
+        known = self.storage_properties().items() | table.properties.items()
+        return dict(_as_text(table.io.properties).items() - known)
 
     def _find(self, table: TableName) -> Table | None:
         try:
@@ -148,15 +155,23 @@ class CatalogAdapter:
             return False
         return True
 
-    def _staged_location(self, table: TableName) -> str:
+    def _staged_place(self, table: TableName) -> Message:
         try:
             staged = self._catalog.create_table_transaction(_identifier(table), Schema())
         except NoSuchNamespaceError:
             warehouse = self._catalog.properties.get("warehouse", "")
             if "://" not in warehouse:
                 raise
-            return "/".join([warehouse.rstrip("/"), *table])
-        return staged.table_metadata.location
+            return {"location": "/".join([warehouse.rstrip("/"), *table])}
+        return {"location": staged.table_metadata.location, "vended": self._vended(staged._table)}
+
+
+def _as_text(properties: Mapping[str, object]) -> dict[str, str]:
+    return {
+        name: str(value).lower() if isinstance(value, bool) else str(value)
+        for name, value in properties.items()
+        if isinstance(value, str | int | float)
+    }
 
 
 def _identifier(table: TableName) -> Identifier:

@@ -90,9 +90,20 @@ def _secret_parts(name: str, value: str) -> list[str]:
     return [part for part in parts if part]
 
 
-def _open(name: str, properties: dict[str, str]) -> Catalog:
+def _with_nested_auth(flat: dict[str, str]) -> dict[str, Any]:
+    """The core flattens `auth`, and PyIceberg reads it only as a mapping."""
+    kind = flat.get("auth.type")
+    if kind is None:
+        return flat
+    prefix = f"auth.{kind}."
+    own = {key.removeprefix(prefix): value for key, value in flat.items() if key.startswith(prefix)}
+    return flat | {"auth": {"type": kind, "impl": flat.get("auth.impl"), kind: own}}
+
+
+def _open(name: str, flat: dict[str, str]) -> Catalog:
     from pyiceberg.catalog import load_catalog
 
+    properties = _with_nested_auth(flat)
     uri = properties.get("uri", "")
     issuer = properties.get("oauth2-server-uri", uri)
     if uri.startswith("http") and urlsplit(issuer)[:2] != urlsplit(uri)[:2]:

@@ -22,7 +22,7 @@ _CATALOG_OPERATIONS = {
     "rename_table": ("table", "to"),
     "register_table": ("table", "location"),
     "ensure_namespace": ("namespace",),
-    "location_for": ("table",),
+    "place_table": ("table",),
     "storage_properties": (),
 }
 

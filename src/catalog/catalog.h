@@ -106,6 +106,11 @@ class Catalog {
     return {random_uuid(), definition.location.empty() ? location_for(name) : definition.location,
             definition.properties};
   }
+  // Asks for credentials for the files of a dropped table. False if there are none to be had.
+  virtual bool vend_for_dropped(const TableName& /*name*/,
+                                const std::string& /*metadata_location*/) {
+    return false;
+  }
 
   // Some servers check a transaction's tables together and then commit them one by one, and on the
   // way to any a request can be sent twice. Only a transaction of our own is beyond doubt.

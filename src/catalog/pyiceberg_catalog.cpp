@@ -9,6 +9,10 @@ namespace {
 
 Json identifier(const TableName& name) { return Json::array({name.space, name.name}); }
 
+Properties vended_in(const Json& answer) {
+  return storage_properties(string_members(member(answer, "vended")));
+}
+
 // A namespace that may not be listed is given in place of its tables.
 TableName listed_table(const Json& entry) {
   if (entry.size() > 1) return {entry.at(0), entry.at(1)};
@@ -21,10 +25,19 @@ TableName listed_table(const Json& entry) {
 
 }  // namespace
 
-PyIcebergCatalog::PyIcebergCatalog(std::shared_ptr<PythonHost> host, Json address)
-    : host_(std::move(host)), address_(std::move(address)) {
-  ask("storage_properties").get_to(storage_properties_);
-  set_table_rules(storage_properties_);
+PyIcebergCatalog::PyIcebergCatalog(std::shared_ptr<PythonHost> host, Json address,
+                                   ObjectStore& store)
+    : host_(std::move(host)), address_(std::move(address)), store_(store) {
+  const Properties properties = ask("storage_properties");
+  set_table_rules(properties);
+  store_.configure(properties);
+}
+
+void PyIcebergCatalog::grant(const TableName& name, const std::string& folder, const Json& answer) {
+  store_.grant(folder, vended_in(answer), [this, name, first = vended_in(answer)] {
+    const Json loaded = ask("load_table", {{"table", identifier(name)}});
+    return loaded.is_null() ? first : vended_in(loaded);
+  });
 }
 
 Json PyIcebergCatalog::ask(const char* op, Json fields) {
@@ -60,6 +73,7 @@ std::vector<TablePtr> PyIcebergCatalog::load_tables(std::span<const TableName> n
               ? nullptr
               : std::make_shared<Table>(name, loaded.at("metadata-location").get<std::string>(),
                                         parse_metadata(loaded.at("metadata").get<std::string>())));
+      if (tables.back()) grant(name, tables.back()->metadata.location, loaded);
     } catch (const Error& error) {
       throw error.at("table " + name.text());
     }
@@ -112,7 +126,9 @@ void PyIcebergCatalog::ensure_namespace(const std::string& space) {
 }
 
 std::string PyIcebergCatalog::location_for(const TableName& name) {
-  return ask("location_for", {{"table", identifier(name)}});
+  const Json place = ask("place_table", {{"table", identifier(name)}});
+  grant(name, place.at("location"), place);
+  return place.at("location");
 }
 
 }  // namespace reble

@@ -4,16 +4,16 @@
 
 #include "bridge/python_host.h"
 #include "catalog/catalog.h"
+#include "storage/object_store.h"
 
 namespace reble {
 
 // Any catalog that PyIceberg can open, or one that a Python caller already has.
 class PyIcebergCatalog : public Catalog {
  public:
-  // `address` has its "name" and "properties"; null means the host's own.
-  PyIcebergCatalog(std::shared_ptr<PythonHost> host, Json address);
-
-  [[nodiscard]] const Properties& storage_properties() const { return storage_properties_; }
+  // `address` has its "name" and "properties"; null means the host's own. Gives `store` the
+  // catalog's storage settings, and each table's credentials as it is loaded.
+  PyIcebergCatalog(std::shared_ptr<PythonHost> host, Json address, ObjectStore& store);
 
   std::vector<TableName> list_tables() override;
   Listing list_around(const std::string& space) override;
@@ -28,10 +28,11 @@ class PyIcebergCatalog : public Catalog {
 
  private:
   Json ask(const char* op, Json fields = Json::object());
+  void grant(const TableName& name, const std::string& folder, const Json& answer);
 
   std::shared_ptr<PythonHost> host_;
   Json address_;
-  Properties storage_properties_;
+  ObjectStore& store_;
 };
 
 }  // namespace reble

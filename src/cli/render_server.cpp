@@ -41,6 +41,13 @@ std::string render_server(const Json& ready, const Style& style) {
       "\n{}\n  ATTACH {} AS branch (TYPE iceberg, ENDPOINT {}, TOKEN {}, ACCESS_DELEGATION_MODE "
       "'none', READ_ONLY);\n",
       style.bold("DuckDB"), sql::text(warehouse), sql::text(uri), sql::text(token));
+  text += std::format(
+      "\n{}\n  CREATE CATALOG branch USING iceberg WITH (\"iceberg.catalog.type\" = 'rest',\n"
+      "    \"iceberg.rest-catalog.uri\" = {}, \"iceberg.rest-catalog.warehouse\" = {},\n"
+      "    \"iceberg.rest-catalog.security\" = 'OAUTH2', "
+      "\"iceberg.rest-catalog.oauth2.token\" = {});\n",
+      style.bold("Trino, with your store's fs.* and s3.* properties added"), sql::text(uri),
+      sql::text(warehouse), sql::text(token));
   if (!ready.at("storage").empty())
     text +=
         "\nEach engine reads the object store with its own credentials. This server gives out "

@@ -72,9 +72,8 @@ std::unique_ptr<Catalog> open_catalog(const Config& config, const Environment& e
             "set them under catalog.{} in .pyiceberg.yaml, or in PYICEBERG_CATALOG__<NAME>__URI",
             config.catalog_name));
   }
-  auto adapter = std::make_unique<PyIcebergCatalog>(python(), catalog_address(config));
-  storage.object_store().configure(adapter->storage_properties());
-  return adapter;
+  return std::make_unique<PyIcebergCatalog>(python(), catalog_address(config),
+                                            storage.object_store());
 }
 
 }  // namespace reble

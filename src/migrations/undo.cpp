@@ -275,6 +275,15 @@ DraftTable* table_of(Draft& draft, const Json& record) {
   throw refusal("it was replaced by another table since the revision");
 }
 
+TablePtr read_dropped(const Warehouse& warehouse, const TableName& name, const std::string& file) {
+  try {
+    return read_table(warehouse.storage, name, file);
+  } catch (const Error&) {
+    if (!warehouse.catalog.vend_for_dropped(name, file)) throw;
+    return read_table(warehouse.storage, name, file);
+  }
+}
+
 }  // namespace
 
 void apply_undo(Draft& draft, const Json& records, bool accept_lost_values) {
@@ -297,8 +306,8 @@ void apply_undo(Draft& draft, const Json& records, bool accept_lost_values) {
   for (const auto& [table, name] : renamed) draft.rename(*table, name);
   for (const Json& record : records) {
     if (record.at("to").is_null())
-      draft.bring_back(read_table(draft.warehouse().storage, name_from(record.at("from")),
-                                  record.at("location")));
+      draft.bring_back(
+          read_dropped(draft.warehouse(), name_from(record.at("from")), record.at("location")));
   }
 }
 

@@ -42,7 +42,10 @@ class Core:
         updates = [
             {"action": "assign-uuid", "uuid": str(uuid.uuid4())},
             {"action": "upgrade-format-version", "format-version": 2},
-            {"action": "set-location", "location": self.ask("location_for", table=table)},
+            {
+                "action": "set-location",
+                "location": self.ask("place_table", table=table)["location"],
+            },
             {"action": "add-schema", "schema": SCHEMA},
             {"action": "set-current-schema", "schema-id": -1},
             {"action": "add-spec", "spec": {"spec-id": 0, "fields": []}},
@@ -223,12 +226,12 @@ def test_losing_the_race_for_a_namespace_is_no_error(catalog, monkeypatch):
 
 def test_location_follows_the_namespace_and_creates_nothing(core, catalog, tmp_path):
     catalog.create_namespace("cold", {"location": f"file://{tmp_path}/cold"})
-    assert core.ask("location_for", table=["cold", "t"]) == f"file://{tmp_path}/cold/t"
+    assert core.ask("place_table", table=["cold", "t"])["location"] == f"file://{tmp_path}/cold/t"
     assert core.ask("list_tables") == []
 
 
 def test_location_in_a_namespace_yet_to_be_made(catalog, tmp_path):
-    location = Core(catalog).ask("location_for", table=["new", "t"])
+    location = Core(catalog).ask("place_table", table=["new", "t"])["location"]
     assert location == f"file://{tmp_path}/warehouse/new/t"
     assert catalog.list_namespaces() == [("sales",)]
 

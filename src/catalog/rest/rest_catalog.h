@@ -31,6 +31,7 @@ class RestCatalog : public Catalog {
   void ensure_namespace(const std::string& space) override;
   std::string location_for(const TableName& name) override;
   TablePlace place_table(const TableName& name, const TableDefinition& definition) override;
+  bool vend_for_dropped(const TableName& name, const std::string& metadata_location) override;
   // The table as the server starts it.
   TablePtr staged_as(const TableName& name, const TableDefinition& definition);
   // Once the table is created, so that a later one of its name gets a place of its own.
@@ -61,6 +62,7 @@ class RestCatalog : public Catalog {
   void put_back(const TableName& aside, const Table& table);
   Properties properties_of_trial(const TableName& name, const Properties& wanted);
   HttpResponse post_new_table(const TableName& name, Json definition, bool staged);
+  HttpResponse post_staged(const TableName& name, const Json& definition);
   TablePtr stage(const TableName& name, const Json& definition);
   TablePtr make_placeholder(const TableName& name, const Json& definition);
   [[nodiscard]] Error creation_failure(const TableName& name, const HttpResponse& response);

@@ -13,6 +13,10 @@ namespace {
 
 std::string digest_of(const Json& definition) { return sha256_hex(dump_json(definition)); }
 
+Schema unused_schema() {
+  return {.fields = {Field{.id = 1, .name = "unused", .type = {.kind = Kind::String}}}};
+}
+
 // A creation, as a change to the placeholder that was made for it.
 Change onto_placeholder(const Change& creation, const TableMetadata& placeholder) {
   Change change{{AssertUuid{placeholder.uuid}, AssertCurrentSchema{placeholder.current_schema_id},
@@ -32,6 +36,13 @@ HttpResponse RestCatalog::post_new_table(const TableName& name, Json definition,
   if (!staged) definition["properties"][kPlaceholderKey] = digest_of(definition);
   definition.update({{"name", names_.theirs(name.name)}, {"stage-create", staged}});
   return client_.send({"POST", namespace_path(name.space) + "/tables", definition, staged});
+}
+
+HttpResponse RestCatalog::post_staged(const TableName& name, const Json& definition) {
+  HttpResponse response = post_new_table(name, definition, true);
+  if (response.status != 409) return response;
+  // The name is still another table's, which a revision is about to rename or drop.
+  return post_new_table({name.space, name.name + "_" + random_hex(8)}, definition, true);
 }
 
 Error RestCatalog::creation_failure(const TableName& name, const HttpResponse& response) {
@@ -56,10 +67,7 @@ TablePtr RestCatalog::make_placeholder(const TableName& name, const Json& defini
 TablePtr RestCatalog::stage(const TableName& name, const Json& definition) {
   if (is_placeholder(known(name).table)) return make_placeholder(name, definition);
   ensure_namespace(name.space);
-  HttpResponse response = post_new_table(name, definition, true);
-  // The name is still another table's, which a revision is about to rename or drop.
-  if (response.status == 409)
-    response = post_new_table({name.space, name.name + "_" + random_hex(8)}, definition, true);
+  const HttpResponse response = post_staged(name, definition);
   if (is_unsupported(response)) return make_placeholder(name, definition);
   if (!response.ok() || !response.json().is_object()) throw creation_failure(name, response);
   return adopt(name, response.json());
@@ -135,8 +143,17 @@ void RestCatalog::forget_place(const TableName& name) {
 }
 
 std::string RestCatalog::location_for(const TableName& name) {
-  const Field column{.id = 1, .name = "unused", .type = {.kind = Kind::String}};
-  return staged_as(name, {.schema = {.fields = {column}}})->metadata.location;
+  return staged_as(name, {.schema = unused_schema()})->metadata.location;
+}
+
+// Credentials come only with a table, so one is staged in that folder and never committed.
+bool RestCatalog::vend_for_dropped(const TableName& name, const std::string& metadata_location) {
+  constexpr std::string_view usual = "/metadata";
+  std::string folder = metadata_location.substr(0, metadata_location.rfind('/'));
+  if (folder.ends_with(usual)) folder.resize(folder.size() - usual.size());
+  const HttpResponse response =
+      post_staged(name, {{"schema", to_json(unused_schema())}, {"location", folder}});
+  return response.ok() && adopt(name, response.json()) != nullptr;
 }
 
 Json RestCatalog::creation_body(const TableName& name, const Change& creation) {

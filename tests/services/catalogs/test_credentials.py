@@ -1,10 +1,12 @@
 """Which host gets which secret, and how vended credentials are renewed. The vending is a mock's."""
 
+import sys
+
 import pyarrow as pa
 import pyarrow.parquet as pq
 import pytest
 from dialects import starts_table
-from migrating import python_revision
+from migrating import python_revision, sql_revision
 from mocks import OAuth2, Vending, rest_error
 from proxy import Before, Proxy, json_response
 from servers import ACCESS_KEY, BUCKET, REGION
@@ -128,3 +130,30 @@ def test_the_other_clients_keep_them_from_that_host_too(project, catalog_proxy, 
     asked = [request.headers for request in issuer.requests if request.path == "/token"]
     assert len(asked) > 1
     assert {("x-api-key" in headers, headers["x-realm"]) for headers in asked} == {(False, "north")}
+
+
+def test_a_dropped_table_is_brought_back_with_vended_credentials_alone(
+    project, catalog_proxy, storage_proxy
+):
+    project.append("scrap", id=[7])
+    vending = Vending(storage_proxy.url)
+    catalog_proxy.layers, storage_proxy.layers = [vending.catalog], [vending.storage]
+    project.set(NO_STORAGE_SETTINGS)
+    sql_revision(project, "0001_drop", "drop table scrap;")
+    project.reble("schema", "migrate")
+
+    project.reble("schema", "rollback", "--target", 0)
+
+    assert project.values("scrap") == [7]
+
+
+def test_a_catalog_that_pyiceberg_opens_passes_on_vended_credentials(
+    project, catalog_proxy, storage_proxy
+):
+    vending = Vending(storage_proxy.url, "config")
+    catalog_proxy.layers, storage_proxy.layers = [vending.catalog], [vending.storage]
+    adapter = {"type": None, "py-catalog-impl": "pyiceberg.catalog.rest.RestCatalog"}
+    project.set(NO_STORAGE_SETTINGS | adapter)
+    project.env["REBLE_PYTHON"] = sys.executable
+
+    project.walk_the_loop()
