@@ -12,15 +12,15 @@ namespace {
 constexpr std::string_view kAggregates =
     "any_value approx_count_distinct approx_quantile approx_top_k arbitrary arg_max arg_max_null "
     "arg_max_nulls_last arg_min arg_min_null arg_min_nulls_last argmax argmin array_agg avg "
-    "bit_and bit_or bit_xor bitstring_agg bool_and bool_or corr count count_if count_star countif "
-    "covar_pop covar_samp cume_dist dense_rank entropy favg fill first first_value fsum geomean "
+    "bit_and bit_or bit_xor bitstring_agg bool_and bool_or combine_aggr corr count count_if count_star countif "
+    "covar_pop covar_samp cume_dist decimal_average dense_rank entropy favg fill first first_value fsum geomean "
     "geometric_mean group_concat histogram histogram_exact json_group_array json_group_object "
-    "json_group_structure kahan_sum kurtosis kurtosis_pop lag last last_value lead list listagg "
+    "json_group_structure kahan_sum kurtosis kurtosis_pop lag last last_value lead list listagg lttb "
     "mad max max_by mean median min min_by mode nth_value ntile percent_rank percentile_cont "
     "percentile_disc product quantile quantile_cont quantile_disc rank rank_dense regr_avgx "
     "regr_avgy regr_count regr_intercept regr_r2 regr_slope regr_sxx regr_sxy regr_syy "
     "reservoir_quantile row_number sem skewness stddev stddev_pop stddev_samp string_agg sum "
-    "sum_no_overflow sumkahan var_pop var_samp variance wavg weighted_avg";
+    "sum_no_overflow sumkahan var_pop var_samp variance variant_group_array variant_group_object wavg weighted_avg";
 
 struct LowerColumns : Rewrite {
   void expression(Expr& node) override {
@@ -72,7 +72,7 @@ bool minds_order(const Expr& node) {
   }
   return calls(node,
                {"any_value", "arbitrary", "array_agg", "first", "group_concat", "json_group_array",
-                "json_group_object", "last", "list", "listagg", "string_agg"}) &&
+                "json_group_object", "last", "list", "listagg", "string_agg", "variant_group_array", "variant_group_object"}) &&
          as<Call>(node)->order.empty();
 }
 

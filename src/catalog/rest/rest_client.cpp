@@ -38,7 +38,7 @@ std::optional<GoogleLogin> google_login(const Properties& properties) {
   const std::string scopes =
       first_property(properties, {"auth.google.scopes", "gcp.auth.scopes"}, kGooglePlatformScope);
   return GoogleLogin{
-      join(split_list(scopes, ", "), " "),
+      join(split_list(scopes, ", []\""), " "),
       first_property(properties, {"auth.google.credentials_path", "gcp.auth.credentials-path"}),
       "check auth.google.credentials_path under warehouse.catalog, or "
       "GOOGLE_APPLICATION_CREDENTIALS"};

@@ -5,6 +5,7 @@
 
 #include "base/ids.h"
 #include "base/threads.h"
+#include "engine/duckdb/optimiser_faults.h"
 #include "engine/duckdb/sql_text.h"
 #include "engine/duckdb/values.h"
 #include "storage/engine_files.h"
@@ -97,7 +98,8 @@ Database::Database(const EngineOptions& options) : connection_setup_{"SET errors
     if (!name.starts_with("s3_") && (!name.starts_with("http_") || name.starts_with("http_proxy")))
       apply_setting(key, value);
   }
-  const Connection installer(*this);
+  Connection installer(*this);
+  avoid_optimiser_faults(installer);
   functions_.install(installer.handle_.get());
   row_files_.install(installer.handle_.get());
   interrupter_ = std::jthread([this](const std::stop_token& stop) { relay_interrupts(stop); });

@@ -27,6 +27,11 @@ void turn_off(Connection& connection, std::string_view optimiser) {
 
 }  // namespace
 
+void avoid_optimiser_faults(Connection& connection) {
+  // In some plans avg would become sum / count, and so its last digit would depend on the plan.
+  turn_off(connection, "aggregate_function_rewriter");
+}
+
 void avoid_optimiser_faults(Connection& connection, std::string_view query) {
   const std::string sql = lower(query);
   // Of a file that the query itself reads, min() and max() would be cut short; see scan_sql.
