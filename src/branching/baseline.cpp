@@ -7,6 +7,7 @@
 #include "build/engine_choice.h"
 #include "build/late_model.h"
 #include "build/situation.h"
+#include "project/view_inputs.h"
 #include "publish/refs.h"
 
 namespace reble {
@@ -133,6 +134,8 @@ std::optional<Project> Baseline::published_project(const TableName& table,
   if (!model || !model->version.same_as(published.version)) return std::nullopt;
   model->name = short_name(workspace_, table);
   model->table = table;
+  ViewInputs(workspace_.engine, workspace_.warehouse.catalog, workspace_.project().names())
+      .write_out(*model);
   model->bare_names = bare_names_in(published, table, model->facts);
   model->query.origin = "the published SQL of " + model->name;
   return Project({std::move(*model)}, workspace_.project().names());

@@ -6,6 +6,7 @@
 #include "branching/lost_models.h"
 #include "branching/unseen_work.h"
 #include "project/placement.h"
+#include "project/view_inputs.h"
 #include "publish/provenance.h"
 
 namespace reble {
@@ -81,6 +82,8 @@ class Breakage {
     auto model = workspace_.git().read_earlier(sql, table.name);
     if (!model) return std::nullopt;
     model->name = short_name(workspace_, table);
+    ViewInputs(workspace_.engine, workspace_.warehouse.catalog, workspace_.project().names())
+        .write_out(*model);
     model->bare_names = bare_names_in(built, table, model->facts);
     model->table = table;
     model->query.origin = kPublishedSql;

@@ -13,6 +13,7 @@
 #include "build/engine_choice.h"
 #include "engine/dialect.h"
 #include "project/project_query.h"
+#include "project/view_inputs.h"
 #include "publish/provenance.h"
 
 namespace reble {
@@ -27,11 +28,14 @@ class CheckQuery {
   CheckQuery(const Workspace& workspace, const std::string& sql, const std::string& origin)
       : CheckQuery(workspace, read_duckdb_query(workspace.engine, workspace.sources.definitions(),
                                                 {sql, origin})) {}
-  CheckQuery(const Workspace& workspace, ReadQuery read)
-      : workspace_(workspace),
-        facts_(std::move(read.facts)),
-        query_(std::move(read.query)),
-        inputs_(resolve_inputs(facts_, workspace.project().names())) {}
+  CheckQuery(const Workspace& workspace, ReadQuery read) : workspace_(workspace) {
+    const TableNames& names = workspace.project().names();
+    read = ViewInputs(workspace.engine, workspace.warehouse.catalog, names)
+               .written_out(std::move(read));
+    facts_ = std::move(read.facts);
+    query_ = std::move(read.query);
+    inputs_ = resolve_inputs(facts_, names);
+  }
 
   [[nodiscard]] const std::vector<Input>& inputs() const { return inputs_; }
 

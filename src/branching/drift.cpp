@@ -1,6 +1,7 @@
 #include "branching/drift.h"
 
 #include "build/late_model.h"
+#include "project/view_versions.h"
 #include "publish/refs.h"
 #include "publish/restate.h"
 
@@ -95,7 +96,7 @@ std::vector<Drift> check_drift(const BuildSite& site, const BranchView& view) {
     Strings moved = changed_files(versions_of_files(site, known ? *known : *model), *built);
     if (known) moved.append_range(moved_without_pin(view, *model, *known, *built));
     for (const std::string& file : moved)
-      all.push_back({.table = model->table, .moved = true, .file = file});
+      all.push_back({.table = model->table, .moved = true, .file = file_in_words(file)});
   }
   return all;
 }

@@ -4,6 +4,7 @@
 
 #include "diff/remainder.h"
 #include "iceberg/table_delta.h"
+#include "project/view_versions.h"
 #include "publish/provenance.h"
 
 namespace reble {
@@ -20,8 +21,11 @@ class SourceSearch {
     if (!build.day.empty() && build.day != date_on(site_.engine, engine, site_.warehouse.clock()))
       return "the date";
     for (const auto& [file, version] : build.files) {
-      if (site_.sources.files().of(file, site_.engine, site_.warehouse.storage) != version)
-        return file;
+      const std::string now =
+          is_view_mark(file)
+              ? current_view_version(site_.warehouse.catalog, file)
+              : site_.sources.files().of(file, site_.engine, site_.warehouse.storage);
+      if (now != version) return file_in_words(file);
     }
     for (const auto& [input, read] : build.inputs) {
       if (!seen_.emplace(input, read.rows).second) continue;

@@ -5,6 +5,7 @@
 #include "build/output_table.h"
 #include "project/project_query.h"
 #include "project/recorded_model.h"
+#include "project/view_inputs.h"
 #include "publish/provenance.h"
 #include "publish/refs.h"
 
@@ -39,7 +40,7 @@ TableState InlineRows::on_branch() {
                              ? ReadQuery{model_.query, model_.facts}
                              : read_query(workspace_.engine, workspace_.sources.definitions(),
                                           model_.text(), model_.query.origin);
-  return write(read.query, read.facts, [&](const TableName& table) { return view_.read(table); });
+  return write(read, [&](const TableName& table) { return view_.read(table); });
 }
 
 TableState InlineRows::among(const Tables& tables) {
@@ -52,7 +53,7 @@ TableState InlineRows::among(const Tables& tables) {
     if (model_.is_from_dbt()) {
       const auto earlier = workspace_.git().read_earlier(own->text, model_.name);
       if (!earlier) continue;
-      return write(earlier->query, earlier->facts, tables);
+      return write({earlier->query, earlier->facts}, tables);
     }
     // A by_time reader records no values for start and end.
     for (const DefinitionPtr& value : today.all(Definition::Kind::Variable)) {
@@ -60,18 +61,21 @@ TableState InlineRows::among(const Tables& tables) {
     }
     const ReadQuery read =
         read_query(workspace_.engine, then, own->text, "the published SQL of " + model_.name);
-    return write(read.query, read.facts, tables);
+    return write(read, tables);
   }
   if (view_.catalog().table(model_.table)) {
     if (TableState stored = tables(model_.table); provenance_of(stored)) return stored;
   }
   const auto before = workspace_.git().model_before(model_);
-  return before ? write(before->query, before->facts, tables) : TableState();
+  return before ? write({before->query, before->facts}, tables) : TableState();
 }
 
 // Both sides are one table's, so that a column of one name has one id.
-TableState InlineRows::write(const UserQuery& query, const QueryFacts& facts,
-                             const Tables& tables) {
+TableState InlineRows::write(ReadQuery read, const Tables& tables) {
+  read = ViewInputs(workspace_.engine, workspace_.warehouse.catalog, workspace_.project().names())
+             .written_out(std::move(read));
+  const QueryFacts& facts = read.facts;
+  const UserQuery& query = read.query;
   const Warehouse scratch{scratch_, workspace_.warehouse.storage, workspace_.warehouse.clock};
   const auto session = open_session(workspace_.engine, EngineKind::DuckDb, scratch.storage);
   for (const auto& [spelling, table] : resolve_inputs(facts, workspace_.project().names())) {

@@ -2,6 +2,7 @@
 
 #include "branching/scratch_catalog.h"
 #include "branching/workspace.h"
+#include "project/project_query.h"
 
 // What branch workflows need to know of models that are never stored.
 namespace reble {
@@ -24,7 +25,7 @@ class InlineRows {
   TableState among(const Tables& tables);
 
  private:
-  TableState write(const UserQuery& query, const QueryFacts& facts, const Tables& tables);
+  TableState write(ReadQuery read, const Tables& tables);
 
   const Workspace& workspace_;
   const BranchView& view_;

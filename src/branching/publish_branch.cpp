@@ -6,6 +6,7 @@
 #include "branching/rehearse.h"
 #include "branching/renaming.h"
 #include "build/citation.h"
+#include "project/view_versions.h"
 #include "publish/departures.h"
 #include "publish/promote_log.h"
 #include "publish/refs.h"
@@ -13,10 +14,22 @@
 namespace reble {
 namespace {
 
+// The views were read when the command began, which may be long ago.
+void refuse_replaced_views(const Workspace& workspace, const ModelList& models) {
+  Properties read;
+  for (const Model* model : models) read.merge(view_versions(model->facts));
+  for (const auto& [name, version] : read) {
+    if (current_view_version(workspace.warehouse.catalog, name) != version)
+      throw nothing_published(
+          std::format("drift: {} was replaced during the promote", file_in_words(name)));
+  }
+}
+
 // Checks that the branch is still what was reviewed, and gives an entry for each table to publish.
 std::vector<JournalEntry> entries_to_publish(const Workspace& workspace, const BranchView& view,
                                              const BranchView& reviewed, const PromotePlan& plan) {
   const BranchRecord& record = view.record();
+  refuse_replaced_views(workspace, plan.models);
   std::vector<JournalEntry> entries;
   for (const Model* model : plan.models) {
     const TableName& name = model->table;

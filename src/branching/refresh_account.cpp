@@ -7,6 +7,7 @@
 #include "branching/blame.h"
 #include "branching/health.h"
 #include "build/binding.h"
+#include "project/view_versions.h"
 #include "publish/refresh_failure.h"
 
 namespace reble {
@@ -37,7 +38,7 @@ std::string kind_of_failure(const std::string& message) {
 std::string why_build_failed(const Workspace& workspace, const Fault& fault,
                              const BranchView& base) {
   const Model& model = *fault.model;
-  if (model.facts.files.empty() && model.facts.unversioned.empty()) {
+  if (std::ranges::all_of(model.facts.files, is_view_mark) && model.facts.unversioned.empty()) {
     Report unheard;
     const BuildSite quiet{workspace.warehouse, workspace.engine, workspace.sources, unheard};
     // With its parents, whose new columns may be the cause.

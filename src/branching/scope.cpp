@@ -184,6 +184,7 @@ class Planner {
     ModelList refused = scope_.models;
     std::erase_if(refused, [](const Model* model) { return !model->refusal; });
     if (refused.empty()) return;
+    if (!refused.front()->is_from_dbt()) throw Error(*refused.front()->refusal);
     Strings lines;
     for (const Model* model : refused) lines.emplace_back(model->refusal->what());
     throw Error(
@@ -203,6 +204,8 @@ class Planner {
   }
 
   void check_inputs_exist(const Model& model, const std::set<TableName>& built) const {
+    // Its view is no table, and the refusal says what is wrong.
+    if (model.refusal && !model.is_from_dbt()) return;
     for (const auto& [spelling, table] : model.inputs) {
       if (built.contains(table)) continue;
       const TableState input = view_.read(table);

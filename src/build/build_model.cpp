@@ -8,6 +8,7 @@
 #include "build/late_model.h"
 #include "build/situation.h"
 #include "build/verify.h"
+#include "project/view_versions.h"
 #include "publish/promote_log.h"
 
 namespace reble {
@@ -49,7 +50,7 @@ Provenance provenance_for(const BuildSite& site, const BranchView& view, const M
 void warn_of_chance(const Model& model, Report& report) {
   const QueryFacts& facts = model.facts;
   if (facts.untracked.empty() || model.refresh_always || facts.clock != ClockUse::None ||
-      !facts.files.empty() || !facts.unversioned.empty())
+      !std::ranges::all_of(facts.files, is_view_mark) || !facts.unversioned.empty())
     return;
   report.warn(std::format(
       "{} uses {}, so each build gives other rows; {}", model.name, join(facts.untracked),

@@ -1,11 +1,20 @@
 #include "build/decide.h"
 
+#include "project/view_versions.h"
+
 namespace reble {
 namespace {
 
 using Finding = std::optional<Reason>;
 
+Finding changed_view(const Situation& situation, const Provenance& build) {
+  const Strings views = changed_views(situation.files, build.files);
+  return views.empty() ? Finding() : Reason{Cause::FileChanged, file_in_words(views.front())};
+}
+
 Finding changed_input(const Model& model, const Situation& situation, const Provenance& build) {
+  // First, since it may be why the inputs are others.
+  if (Finding view = changed_view(situation, build)) return view;
   for (const Input& input : model.inputs) {
     const InputVersion& now = situation.inputs.at(input.table);
     const InputVersion* recorded = build.read_of(input.table, now.uuid);
@@ -100,18 +109,19 @@ Finding why_no_shortcut(const Model& model, const Situation& situation) {
   return std::nullopt;
 }
 
-Finding why_no_start(const Model& model, const TableFacts& table) {
+Finding why_no_start(const Model& model, const Situation& situation, const TableFacts& table) {
   if (!table.build) return Reason{Cause::OtherWriter};
   if (!table.build->version.same_as(model.version)) return Reason{Cause::SqlEdited};
   if (!table.has_shape_of_build) return Reason{Cause::ShapeChanged};
-  return std::nullopt;
+  // Its rows are those of another query.
+  return changed_view(situation, *table.build);
 }
 
 std::vector<Start> starts_to_restamp(const Model& model, const Situation& situation) {
   std::vector<Start> starts;
-  if (!why_no_start(model, situation.base) && situation.order.empty())
+  if (!why_no_start(model, situation, situation.base) && situation.order.empty())
     starts.push_back(Start::Base);
-  if (situation.draft && !why_no_start(model, *situation.draft) &&
+  if (situation.draft && !why_no_start(model, situation, *situation.draft) &&
       situation.draft->build->base == situation.base_token &&
       situation.draft->build->order == situation.order && !is_unfinished(*situation.draft->build) &&
       !situation.draft_has_lost_footing)
@@ -126,7 +136,7 @@ Finding why_no_patch(const Model& model, const Situation& situation, const Deman
   if (!plan.reason.is_stale() && plan.reason.cause != Cause::NewDay) return plan.reason;
   const IncrementUse use = situation.increments.use_for(model);
   if (use == IncrementUse::Never) return Reason{Cause::TurnedOff};
-  if (Finding why = why_no_start(model, situation.base)) return why;
+  if (Finding why = why_no_start(model, situation, situation.base)) return why;
   if (use == IncrementUse::Auto && !plan.is_large) return Reason{Cause::TooSmall};
   if (Finding why = why_never_patched(model, plan.engine, situation.has_default_collation))
     return why;
@@ -180,7 +190,7 @@ BuildPlan with_step(BuildPlan plan, const Model& model, const Situation& situati
   std::erase_if(plan.starts, is_outdated);
   plan.way = plan.starts.empty() ? Way::Step : Way::Restamp;
   if (plan.way == Way::Step && !situation.order.afresh && !why_no_shortcut(model, situation) &&
-      !why_no_start(model, situation.base))
+      !why_no_start(model, situation, situation.base))
     plan.starts = {Start::Base};
   return plan;
 }
@@ -243,9 +253,9 @@ std::optional<Reason> why_never_patched(const Model& model, EngineKind engine,
 
 // One that is missing has not changed: this machine may just lack it.
 Strings changed_files(const Properties& now, const Provenance& build) {
-  Strings changed;
+  Strings changed = changed_views(now, build.files);
   for (const auto& [name, version] : now) {
-    if (!version.empty() && version != property(build.files, name, version))
+    if (!is_view_mark(name) && !version.empty() && version != property(build.files, name, version))
       changed.push_back(name);
   }
   return changed;

@@ -7,6 +7,7 @@
 #include "build/engine_choice.h"
 #include "engine/duckdb/database.h"
 #include "increments/increment.h"
+#include "project/view_versions.h"
 
 namespace reble {
 namespace {
@@ -31,8 +32,9 @@ QueryFinding finding_for(const Model& model, const Reason& reason) {
   const size_t at = lower(model.query.sql).find(trim(call.substr(call.rfind(' ') + 1), ")"));
   if (at != std::string::npos) finding.offset = at;
   finding.advice = model.facts.clock == ClockUse::Instant ? "use current_date, or a column's time"
-                   : model.facts.files.empty()            ? "derive the value from the row instead"
-                                                          : "load the file into a table";
+                   : std::ranges::all_of(model.facts.files, is_view_mark)
+                       ? "derive the value from the row instead"
+                       : "load the file into a table";
   return finding;
 }
 

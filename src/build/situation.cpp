@@ -3,6 +3,7 @@
 #include "build/engine_choice.h"
 #include "build/late_model.h"
 #include "iceberg/scan.h"
+#include "project/view_versions.h"
 #include "publish/restate.h"
 
 namespace reble {
@@ -55,9 +56,11 @@ bool has_shape_of_build(const Model& model, const TableState& state, const Prove
 }
 
 Properties versions_of_files(const BuildSite& site, const Model& model) {
-  Properties versions;
-  for (const std::string& name : model.facts.files)
-    versions[name] = site.sources.files().of(name, site.engine, site.warehouse.storage);
+  Properties versions = view_versions(model.facts);
+  for (const std::string& name : model.facts.files) {
+    if (!is_view_mark(name))
+      versions[name] = site.sources.files().of(name, site.engine, site.warehouse.storage);
+  }
   return versions;
 }
 

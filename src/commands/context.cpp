@@ -9,6 +9,7 @@
 #include "commands/variables.h"
 #include "dbt/dbt_baseline.h"
 #include "project/sql_files/baseline.h"
+#include "project/view_inputs.h"
 #include "storage/any_storage.h"
 
 namespace reble {
@@ -42,20 +43,25 @@ struct Context::Parts {
                     .today = [this]() -> const Definitions& { return sources.definitions(); }});
   }
 
+  [[nodiscard]] Project with_views(Project project) const {
+    return with_views_written_out(std::move(project), workspace.engine,
+                                  workspace.warehouse.catalog);
+  }
+
   Loader sql_loader(Context& context, const Config& config) {
     return {.project =
                 [&] {
                   Project project = load_sql_project(
                       *reader, config.folders, context.catalog_names(), sources.definitions());
                   if (context.command_name() == "run") refuse_idle_variables(context, project);
-                  return project;
+                  return with_views(std::move(project));
                 },
             .checks = [&] { return load_check_files(config.folders); },
             .definitions = [&] { return definitions_for(context); },
             .layers =
                 [&] {
-                  return load_sql_layers(*reader, config.folders, context.catalog_names(),
-                                         sources.definitions());
+                  return with_views(load_sql_layers(
+                      *reader, config.folders, context.catalog_names(), sources.definitions()));
                 },
             .settle = [this](Project& project) { follow_renames(workspace, project); }};
   }

@@ -5,6 +5,8 @@
 #include "base/unicode.h"
 #include "commands/query_comparison.h"
 #include "engine/query_result.h"
+#include "project/view_inputs.h"
+#include "project/view_versions.h"
 #include "publish/refs.h"
 
 namespace reble {
@@ -14,8 +16,15 @@ TypedQuery::TypedQuery(Context& context, const std::string& text)
       lists_tables_(parse_query(context.engine(), decode_text(text), "query").lists_tables()),
       read_(read_duckdb_query(context.engine(), context.workspace().sources.definitions(),
                               {decode_text(text), "query"})),
-      names_(context.table_names()),
-      inputs_(resolve_inputs(read_.facts, names_)) {}
+      names_(context.table_names()) {
+  read_ = ViewInputs(context.engine(), context.warehouse().catalog, names_)
+              .written_out(std::move(read_));
+  inputs_ = resolve_inputs(read_.facts, names_);
+  if (context.arguments().text("as_of").empty()) return;
+  for (const auto& [view, version] : view_versions(read_.facts))
+    context.report().warn(std::format(
+        "--as-of reads the tables of that time through today's SQL of {}", file_in_words(view)));
+}
 
 std::vector<TableName> TypedQuery::tables() const {
   return {std::from_range, inputs_ | std::views::transform(&Input::table)};

@@ -14,6 +14,7 @@
 #include "query/parse.h"
 #include "query/print.h"
 #include "query/table_scope.h"
+#include "query/views.h"
 #include "query/walk.h"
 
 namespace reble::syntax {
@@ -121,7 +122,8 @@ class Expander : Rewrite {
   }
 
   ExpansionSources sources;
-  std::vector<Cte> models;  // Each after those that it reads.
+  const ViewBodies* views = nullptr;  // If set, they are the inline models.
+  std::vector<Cte> models;            // Each after those that it reads.
   std::map<std::string, DefinitionPtr> uses;
   bool lacks_values = false;
   // Where the query's own text has to change, which a CTE in front of it cannot bring about.
@@ -345,11 +347,19 @@ class Expander : Rewrite {
     return std::format("set it under variables: in reble.yml, or pass --var {}=VALUE", name);
   }
 
+  [[nodiscard]] DefinitionPtr inline_model(const Strings& parts) const {
+    if (views == nullptr) return definitions_.find_inline(parts);
+    const auto found = views->find(lower(join(parts, ".")));
+    return found == views->end() ? nullptr : found->second;
+  }
+
   // As a CTE at the top it is there once for all its readers, and sees none of their names.
   void expand_model(Source& node, const DefinitionPtr& model) {
     const NamedSource table = *named(node);
     if (table.at)
-      refuse(node.place, std::format("{} is an inline model, so it has no versions", model->name),
+      refuse(node.place,
+             std::format("{} is {}, so it has no versions", model->name,
+                         views ? "a view" : "an inline model"),
              "remove AT");
     if (table.name.schema.empty() && !model->namesakes.empty())
       refuse(node.place, std::format("{} could mean the model {}", model->name, model->namesakes),
@@ -372,7 +382,7 @@ class Expander : Rewrite {
   void drop_namespace(ColumnRef& column) const {
     Strings& parts = column.parts;
     if (parts.size() > 2 && !std::ranges::contains(scope_.site.sources, lower(parts[0])) &&
-        definitions_.find_inline({parts[0], parts[1]}))
+        inline_model({parts[0], parts[1]}))
       parts.erase(parts.begin());
   }
 
@@ -414,7 +424,7 @@ class Expander : Rewrite {
     if (function && is<Call>(*function->call)) {
       expand_table_function(node);
     } else if (const DefinitionPtr model =
-                   scan && !is_trial_ ? definitions_.find_inline(scan->name.parts()) : nullptr) {
+                   scan && !is_trial_ ? inline_model(scan->name.parts()) : nullptr) {
       expand_model(node, model);
     } else {
       const auto* pivot = as<Pivot>(node);
@@ -519,6 +529,12 @@ void put_in_front(const std::vector<Cte>& models, Query& root) {
 
 // The tree of such a PIVOT cannot be printed, so its text stays, behind the models that it reads.
 std::string around_pivot(const Expander& expander, const QueryText& query, PrintedSpans& spans) {
+  if (expander.first_own_change && expander.views != nullptr)
+    throw Error(Exit::BadModel,
+                query.origin +
+                    ":1: a query whose PIVOT takes its columns from the rows can read "
+                    "a view only by its bare name",
+                "list the values, as in: ON month IN (1, 2, 3)");
   if (expander.first_own_change)
     throw Error(
         Exit::BadModel,
@@ -551,6 +567,23 @@ std::string write_out(Engine& engine, Expander& expander, const QueryText& query
   put_in_front(expander.models, root);
   rename_hiding_ctes(root);
   return to_sql(root, &spans);
+}
+
+// Inner spans come first.
+std::optional<Place> place_printed_at(const PrintedSpans& spans, size_t offset) {
+  const auto span = std::ranges::find_if(
+      spans, [&](const PrintedSpan& one) { return one.from <= offset && offset < one.until; });
+  return span == spans.end() ? std::nullopt : std::optional(span->place);
+}
+
+// What is left of the reader's variables stays as it is.
+const Definitions& no_definitions() {
+  static const Definitions none = [] {
+    Definitions empty;
+    empty.may_lack_values = true;
+    return empty;
+  }();
+  return none;
 }
 
 struct SecretTexts : Walk {
@@ -601,12 +634,33 @@ UserQuery::Explainer explainer_for(Engine& engine, DefinitionList uses, QueryTex
     syntax::Expander expander(engine, definitions, query);
     syntax::PrintedSpans spans;
     syntax::write_out(engine, expander, query, spans);
-    // Inner spans come first.
-    const auto span = std::ranges::find_if(spans, [&](const syntax::PrintedSpan& one) {
-      return one.from <= *offset && *offset < one.until;
-    });
-    return span == spans.end() ? query.origin + ": " + message
-                               : expander.sources.locate(span->place, message);
+    const auto place = syntax::place_printed_at(spans, *offset);
+    return place ? expander.sources.locate(*place, message) : query.origin + ": " + message;
+  };
+}
+
+std::string expand_views(Engine& engine, const ViewBodies& views, const QueryText& query) {
+  syntax::Expander expander(engine, syntax::no_definitions(), query);
+  expander.views = &views;
+  syntax::PrintedSpans unused;
+  return syntax::write_out(engine, expander, query, unused);
+}
+
+UserQuery::Explainer explainer_for_views(Engine& engine, ViewBodies views, QueryText query,
+                                         UserQuery::Explainer reader) {
+  return [&engine, views = std::move(views), query = std::move(query), reader = std::move(reader)](
+             std::optional<size_t> offset, std::string_view problem) {
+    if (!offset) return reader(std::nullopt, problem);
+    syntax::Expander expander(engine, syntax::no_definitions(), query);
+    expander.views = &views;
+    syntax::PrintedSpans spans;
+    syntax::write_out(engine, expander, query, spans);
+    const auto place = syntax::place_printed_at(spans, *offset);
+    if (!place || !place->offset) return reader(std::nullopt, problem);
+    if (*place->offset <= query.text.size()) return reader(*place->offset, problem);
+    // The view's text here is ours, so only its name is worth showing.
+    return reader(expander.sources.outermost(*place).offset,
+                  std::format("in {}: {}", expander.sources.file_at(*place), problem));
   };
 }
 

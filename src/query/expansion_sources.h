@@ -18,6 +18,7 @@ class ExpansionSources {
   [[nodiscard]] bool are_from_one_text(Place place, CteId cte) const;
   // As the function of that name, for the text that the place lies in.
   [[nodiscard]] std::string locate(Place place, std::string_view message) const;
+  [[nodiscard]] const std::string& file_at(Place place) const { return *use_at(place).file; }
   // The place in the first text that led to this one.
   [[nodiscard]] Place outermost(Place place) const;
 

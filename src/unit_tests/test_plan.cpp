@@ -5,6 +5,7 @@
 
 #include "base/printable.h"
 #include "base/threads.h"
+#include "project/view_inputs.h"
 
 namespace reble {
 namespace {
@@ -107,6 +108,8 @@ const TestedQuery& TestPlanner::query_for(const Model& model, const Definitions&
       differences.empty() && model.kind != ModelKind::Inline
           ? ReadQuery{model.query, model.facts}
           : read_query(site_.engine, definitions, model.text(), model.query.origin, has_interval);
+  read = ViewInputs(site_.engine, site_.warehouse.catalog, site_.project().names())
+             .written_out(std::move(read));
   if (!read.query.obstacle.empty())
     throw Error(std::format("{}: {}", model.query.origin, read.query.obstacle),
                 "unit tests run on DuckDB, whatever the model's engine");

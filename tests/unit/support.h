@@ -52,6 +52,12 @@ class ForwardingCatalog : public Catalog {
 
   std::vector<TableName> list_tables() override;
   std::vector<TablePtr> load_tables(std::span<const TableName> names) override;
+  std::vector<TableName> list_views(const std::string& space) override {
+    return inner_.list_views(space);
+  }
+  std::shared_ptr<const View> load_view(const TableName& name) override {
+    return inner_.load_view(name);
+  }
   CommitResult commit(const Changes& changes) override;
   bool drop_table(const Table& table) override;
   bool has_transactions() override { return transactions; }

@@ -15,6 +15,12 @@ class UnreliableWarehouse::FaultyCatalog : public Catalog {
   std::vector<TablePtr> load_tables(std::span<const TableName> names) override {
     return reading().load_tables(names);
   }
+  std::vector<TableName> list_views(const std::string& space) override {
+    return inner_.list_views(space);
+  }
+  std::shared_ptr<const View> load_view(const TableName& name) override {
+    return inner_.load_view(name);
+  }
   std::string location_for(const TableName& name) override { return reading().location_for(name); }
   bool has_transactions() override { return kind_ != CatalogKind::OneAtATime; }
   bool applies_changes_itself() override { return kind_ == CatalogKind::SloppyServer; }

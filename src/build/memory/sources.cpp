@@ -1,6 +1,7 @@
 #include "build/memory/sources.h"
 
 #include "iceberg/scan.h"
+#include "project/view_versions.h"
 
 namespace reble {
 namespace {
@@ -19,7 +20,10 @@ struct Sources {
     has_what_passes |= reads_what_passes(model);
     if (!build.day.empty() && !model.ignores_clock)
       versions["day"] = std::max(versions["day"], build.day);
-    for (const auto& [file, version] : build.files) versions["file " + file] = version;
+    for (const auto& [file, version] : build.files) {
+      // A replaced view is like edited SQL, and brings no new data.
+      if (!is_view_mark(file)) versions["file " + file] = version;
+    }
     for (const Input& input : model.inputs) {
       const TableState now = job.view.read(input.table);
       const InputVersion* read =

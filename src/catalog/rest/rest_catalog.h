@@ -20,6 +20,8 @@ class RestCatalog : public Catalog {
   std::vector<TableName> list_tables() override;
   Listing list_around(const std::string& space) override;
   std::vector<TablePtr> load_tables(std::span<const TableName> names) override;
+  std::vector<TableName> list_views(const std::string& space) override;
+  std::shared_ptr<const View> load_view(const TableName& name) override;
   bool has_transactions() override { return has_transactions_; }
   bool applies_changes_itself() override { return true; }
   bool expires_snapshots_itself() override { return is_s3_tables(client_.properties()); }
@@ -47,6 +49,9 @@ class RestCatalog : public Catalog {
 
   [[nodiscard]] std::string namespace_path(const std::string& space) const;
   [[nodiscard]] std::string table_path(const TableName& name) const;
+  [[nodiscard]] bool offers_views() const;
+  // For when the server has said that a name is taken.
+  void refuse_name_of_view(const TableName& name);
   Known known(const TableName& name);
   Strings namespaces_under(const std::string& parent);
   // Empty if there is no such namespace.

@@ -29,6 +29,7 @@ class RestClient {
   [[nodiscard]] bool offers(const std::string& endpoint) const {
     return endpoints_.empty() || std::ranges::contains(endpoints_, endpoint);
   }
+  [[nodiscard]] bool lists_endpoints() const { return !endpoints_.empty(); }
 
   // Renews the token if it is refused.
   HttpResponse send(const RestRequest& request) { return send_to(base_ + request.path, request); }

@@ -47,6 +47,8 @@ CommitResult RestCatalog::refusal(const Changes& changes, const HttpResponse& re
   const auto names = changes | std::views::keys | std::ranges::to<std::vector>();
   const Error error = client_.explain("commit to " + tables_written(changes), response);
   if (response.leaves_doubt()) return {Outcome::Unknown, error.what()};
+  if (response.status == 409 && names.size() == 1 && !known(names[0]).table)
+    refuse_name_of_view(names[0]);
   if (response.status == 409) return {Outcome::Conflict, error.what()};
   if (!is_unsupported(response)) throw Error(error);
   // Some servers call a stale sequence number a bad request, and a dropped table is "not found".

@@ -57,6 +57,7 @@ TablePtr RestCatalog::stage(const TableName& name, const Json& definition) {
   if (is_placeholder(known(name).table)) return make_placeholder(name, definition);
   ensure_namespace(name.space);
   HttpResponse response = post_new_table(name, definition, true);
+  if (response.status == 409) refuse_name_of_view(name);
   // The name is still another table's, which a revision is about to rename or drop.
   if (response.status == 409)
     response = post_new_table({name.space, name.name + "_" + random_hex(8)}, definition, true);

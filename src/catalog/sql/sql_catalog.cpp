@@ -7,6 +7,7 @@
 #include "base/error.h"
 #include "base/threads.h"
 #include "catalog/metadata_files.h"
+#include "catalog/view.h"
 
 namespace reble {
 namespace {
@@ -89,6 +90,7 @@ Pointers SqlCatalog::pointers(std::span<const TableName> only, std::string_view 
   for (const Strings& row : result.rows) {
     if (!typed || row[at[3]].empty() || row[at[3]] == "TABLE")
       found[{row.at(at[0]), row.at(at[1])}] = row.at(at[2]);
+    if (typed && row[at[3]] == "VIEW") views_met_.insert({row.at(at[0]), row.at(at[1])});
   }
   return found;
 }
@@ -115,6 +117,36 @@ std::vector<TablePtr> SqlCatalog::load_tables(std::span<const TableName> names) 
   return cache_.tables(names, *found);
 }
 
+Pointers SqlCatalog::view_pointers() {
+  if (!has_type_column_) pointers({});
+  if (has_type_column_ != true) return {};
+  const SqlResult result = query(
+      "SELECT table_namespace, table_name, metadata_location FROM iceberg_tables "
+      "WHERE catalog_name = $1 AND iceberg_type = 'VIEW'",
+      {options_.name});
+  Pointers found;
+  for (const Strings& row : result.rows) found[{row.at(0), row.at(1)}] = row.at(2);
+  return found;
+}
+
+std::vector<TableName> SqlCatalog::list_views(const std::string& space) {
+  const std::scoped_lock lock(mutex_);
+  auto names = view_pointers() | std::views::keys | std::ranges::to<std::vector>();
+  std::erase_if(names, [&](const TableName& name) { return !same_name(name.space, space); });
+  return names;
+}
+
+ViewPtr SqlCatalog::load_view(const TableName& name) {
+  std::unique_lock lock(mutex_);
+  const Pointers views = view_pointers();
+  lock.unlock();
+  return views.contains(name) ? read_view(storage_, name, views.at(name)) : nullptr;
+}
+
+void SqlCatalog::refuse_name_of_view(const TableName& name) {
+  if (views_met_.contains(name) && view_pointers().contains(name)) throw name_taken_by_view(name);
+}
+
 void SqlCatalog::move_pointer(const TablePtr& from, const Table& to) {
   const auto& [space, name] = to.name;
   if (from) {
@@ -124,6 +156,7 @@ void SqlCatalog::move_pointer(const TablePtr& from, const Table& to) {
         {to.metadata_location, from->metadata_location, options_.name, space, name});
     return;
   }
+  refuse_name_of_view(to.name);
   const bool typed = has_type_column_.value_or(false);
   query(std::format("INSERT INTO iceberg_tables (catalog_name, table_namespace, table_name, "
                     "metadata_location{}) VALUES ($1, $2, $3, $4{})",
@@ -196,6 +229,7 @@ bool SqlCatalog::drop_table(const Table& table) {
 
 void SqlCatalog::rename_table(const TableName& from, const TableName& to) {
   const std::scoped_lock lock(mutex_);
+  refuse_name_of_view(to);
   query(
       "UPDATE iceberg_tables SET table_namespace = $1, table_name = $2 WHERE catalog_name = $3 AND "
       "table_namespace = $4 AND table_name = $5",
@@ -225,6 +259,7 @@ void SqlCatalog::ensure_namespace(const std::string& space) {
 
 std::string SqlCatalog::location_for(const TableName& name) {
   const std::scoped_lock lock(mutex_);
+  refuse_name_of_view(name);
   const auto own = query(
                        "SELECT property_value FROM iceberg_namespace_properties "
                        "WHERE catalog_name = $1 AND namespace = $2 AND property_key = 'location'",

@@ -1,5 +1,7 @@
 #pragma once
 
+#include <set>
+
 #include "catalog/catalog.h"
 #include "catalog/pointer_cache.h"
 #include "catalog/sql/sql_database.h"
@@ -22,6 +24,8 @@ class SqlCatalog : public Catalog {
   std::vector<TableName> list_tables() override;
   Listing list_around(const std::string& space) override;
   std::vector<TablePtr> load_tables(std::span<const TableName> names) override;
+  std::vector<TableName> list_views(const std::string& space) override;
+  std::shared_ptr<const View> load_view(const TableName& name) override;
   bool has_transactions() override { return true; }
   CommitResult commit(const Changes& changes) override;
   bool drop_table(const Table& table) override;
@@ -34,6 +38,8 @@ class SqlCatalog : public Catalog {
   // These expect the mutex to be held.
   SqlResult query(const std::string& sql, const Strings& parameters);
   Pointers pointers(std::span<const TableName> only, std::string_view locking_clause = {});
+  Pointers view_pointers();
+  void refuse_name_of_view(const TableName& name);
   void move_pointer(const TablePtr& from, const Table& to);
 
   Options options_;
@@ -42,6 +48,7 @@ class SqlCatalog : public Catalog {
   std::mutex mutex_;
   std::unique_ptr<SqlDatabase> database_;
   std::optional<bool> has_type_column_;  // Java's layout keeps views in the same table.
+  std::set<TableName> views_met_;        // While looking for tables.
   PointerCache cache_;
 };
 

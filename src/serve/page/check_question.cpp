@@ -6,6 +6,7 @@
 #include "engine/dialect.h"
 #include "engine/duckdb_session.h"
 #include "project/project_query.h"
+#include "project/view_inputs.h"
 #include "serve/page/questions.h"
 #include "serve/page/subject.h"
 
@@ -22,9 +23,11 @@ CheckResult run_confined(const Workspace& workspace, const BranchView& view, con
     if (check.kind == Check::Kind::Expression &&
         workspace.engine.options().dialect != kDuckDbDialect)
       check.sql = translate_condition(workspace.engine, check.sql);
-    const ReadQuery read = read_duckdb_query(
-        workspace.engine, workspace.sources.definitions(),
-        {bad_rows_sql(model, view.read(model.table).schema().fields, check), check.place});
+    const ReadQuery read =
+        ViewInputs(workspace.engine, workspace.warehouse.catalog, workspace.project().names())
+            .written_out(read_duckdb_query(
+                workspace.engine, workspace.sources.definitions(),
+                {bad_rows_sql(model, view.read(model.table).schema().fields, check), check.place}));
     Engine engine(workspace.engine.options());
     DuckDbSession session(engine, workspace.warehouse.storage);
     for (const auto& [spelling, table] : resolve_inputs(read.facts, workspace.project().names())) {

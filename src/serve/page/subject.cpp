@@ -2,6 +2,7 @@
 
 #include <format>
 
+#include "project/view_inputs.h"
 #include "publish/promote_log.h"
 
 namespace reble::serve {
@@ -91,6 +92,8 @@ std::vector<Model> Subject::models_as_built(const Project* checkout) {
     model->name = short_name(checkout_, step.table);
     model->table = step.table;
     model->version = build->version;
+    const TableNames names = checkout != nullptr ? checkout->names() : context_.catalog_names();
+    ViewInputs(checkout_.engine, checkout_.warehouse.catalog, names).write_out(*model);
     model->bare_names = bare_names_in(*build, step.table, model->facts);
     model->query.origin = own != nullptr ? own->query.origin : "the recorded SQL of " + model->name;
     models.push_back(std::move(*model));
