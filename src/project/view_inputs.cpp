@@ -106,9 +106,9 @@ class ViewInputs::Gathering {
 
   [[nodiscard]] TableName meaning_of(const View& view, const Strings& parts) const {
     if (starts_with_our_catalog(parts)) return {parts[1], parts[2]};
-    const TableName name{parts.size() == 1 ? view.default_space
-                                           : join(std::span(parts).first(parts.size() - 1), "."),
-                         parts.back()};
+    TableName name{parts.size() == 1 ? view.default_space
+                                     : join(std::span(parts).first(parts.size() - 1), "."),
+                   parts.back()};
     if (name.space.empty())
       throw Error(Exit::BadModel,
                   std::format("the view {} reads {}, and has no default namespace",
@@ -175,6 +175,13 @@ bool ViewInputs::write_out(UserQuery& query, QueryFacts& facts) {
   if (views.bodies.empty()) return false;
   if (!query.obstacle.empty())
     throw Error(Exit::BadModel, query.obstacle, "a query that reads a view must run on DuckDB");
+  // Its text cannot be rewritten, so no view may need another name than that text has for it.
+  const auto is_qualified = [](const auto& entry) { return entry.first.contains('.'); };
+  if (facts.columns_vary && std::ranges::any_of(views.bodies, is_qualified))
+    throw Error(Exit::BadModel,
+                "a query whose PIVOT takes its columns from the rows can read a view only by its "
+                "bare name, and only one that reads no other view",
+                "list the values, as in: ON month IN (1, 2, 3)");
   const QueryText text{query.sql, query.origin, true};
   std::string sql = expand_views(engine_, views.bodies, text);
   QueryFacts whole = analyse(parse_query(engine_, sql, "with its views written out"));

@@ -379,11 +379,15 @@ class Expander : Rewrite {
   }
 
   // "marts.orders.id" has no namespace to go by once orders is a CTE.
-  void drop_namespace(ColumnRef& column) const {
+  void drop_namespace(ColumnRef& column, Place place) const {
     Strings& parts = column.parts;
-    if (parts.size() > 2 && !std::ranges::contains(scope_.site.sources, lower(parts[0])) &&
-        inline_model({parts[0], parts[1]}))
-      parts.erase(parts.begin());
+    if (parts.size() <= 2 || std::ranges::contains(scope_.site.sources, lower(parts[0])) ||
+        !inline_model({parts[0], parts[1]}))
+      return;
+    if (views != nullptr && std::ranges::count(scope_.site.sources, lower(parts[1])) > 1)
+      refuse(place, std::format("the view {0}.{1} is read beside another {1}", parts[0], parts[1]),
+             "give the view an alias");
+    parts.erase(parts.begin());
   }
 
   // The walk
@@ -398,7 +402,7 @@ class Expander : Rewrite {
     const std::string* text = text_of(node);
     spend(1 + (text ? text->size() / kBytesInStep : 0));
     if (call_of(node) && expand_call(node)) return;
-    if (auto* column = std::get_if<ColumnRef>(&node.node)) drop_namespace(*column);
+    if (auto* column = std::get_if<ColumnRef>(&node.node)) drop_namespace(*column, node.place);
     const bool was_correlated = scope_.may_be_correlated;
     const std::string sole_source = scope_.site.sole_source;
     scope_.may_be_correlated |= is<Subquery>(node);
@@ -529,12 +533,6 @@ void put_in_front(const std::vector<Cte>& models, Query& root) {
 
 // The tree of such a PIVOT cannot be printed, so its text stays, behind the models that it reads.
 std::string around_pivot(const Expander& expander, const QueryText& query, PrintedSpans& spans) {
-  if (expander.first_own_change && expander.views != nullptr)
-    throw Error(Exit::BadModel,
-                query.origin +
-                    ":1: a query whose PIVOT takes its columns from the rows can read "
-                    "a view only by its bare name",
-                "list the values, as in: ON month IN (1, 2, 3)");
   if (expander.first_own_change)
     throw Error(
         Exit::BadModel,

@@ -71,6 +71,17 @@ def test_nothing_of_the_reader_captures_a_name_in_the_view(lake):
     assert lake.query("select paid.id, count(*) from paid, shared.paid v group by 1") == [(77, 2)]
 
 
+def test_a_name_that_could_come_to_mean_another_table_is_refused(lake):
+    lake.append("paid", id=[77])
+    sql = "select (select count(*) from paid where paid.id = shared.paid.id) from shared.paid"
+    assert "is read beside another paid" in lake.reble("query", sql, code=6).error
+    put_view(lake, "ids", "id long", "select id from raw.orders")
+    assert lake.query("pivot ids on id using count(*)") == [(1, 1, 1)]
+    put_view(lake, "ids", "id long", "select id from shared.paid")
+    sql = "pivot (from ids union from paid) on id using count(*)"
+    assert "reads no other view" in lake.reble("query", sql, code=6).error
+
+
 def test_a_view_reads_views_and_a_cycle_shows_its_path(lake):
     put_view(lake, "shared.top", "most long", "select max(amount) from paid", space="shared")
     assert lake.query("select most, shared.paid.id from shared.top, shared.paid order by 2") == [
@@ -120,6 +131,15 @@ def test_an_increment_goes_through_a_view(lake):
     lake.publish("--refresh", "--verify")
     assert lake.values("report") == [2, 3, 4]
     assert files < {task.file.file_path for task in lake.table("report").scan().plan_files()}
+
+
+def test_a_query_of_the_past_warns_that_it_has_the_view_of_today(published):
+    promote = published.reble("log").data["promotes"][0]["id"]
+    published.append("raw.orders", id=[4], cents=[40])
+    replace_paid(published, "true")
+    reply = published.reble("query", "select count(*) from shared.paid", "--as-of", promote)
+    assert reply.data["rows"] == [[3]]
+    assert "today's SQL of the view shared.paid" in reply.warning
 
 
 def test_a_new_comment_on_a_view_changes_nothing(published):
