@@ -62,7 +62,11 @@ std::string view_in_duckdb_sql(Engine& engine, const View& view) {
     try {
       return engine.shared<ViewTranslator>().translate(*text);
     } catch (const Error& error) {
-      if (error.code() != Exit::BadModel) throw error.at(subject);
+      // In a project of DuckDB's dialect, Python is otherwise needed only for Spark.
+      if (error.code() != Exit::BadModel)
+        throw Error(error.code(), error.what(),
+                    replace_all(error.hint(), "spark extra", "dialects extra"))
+            .at(subject);
       if (problems.empty() && error.hint().contains("allow_untested"))
         hint += "; or " + error.hint();
       problems.emplace_back(error.what());

@@ -244,6 +244,10 @@ def test_other_dialects_are_translated_if_only_tested_constructs_are_used(lake):
     assert "no test shows" in error
     assert "gamma" in error
 
+    without_python = lake.cli("query", "from odd", code=1, env={"REBLE_PYTHON": "/nowhere"}).stderr
+    assert "the view default.odd" in without_python
+    assert "dialects extra" in without_python
+
 
 def test_a_project_in_another_dialect_reads_a_view(lake):
     lake.env["REBLE_PYTHON"] = sys.executable
