@@ -50,6 +50,8 @@ CommitResult RestCatalog::refusal(const Changes& changes, const HttpResponse& re
   // Lakekeeper gives a conflict's status to a property that it never takes.
   if (member(member(response.json(), "error"), "type") == "FailedToSetProperties")
     throw Error(error).as(kUnsupportedChange);
+  if (response.status == 409 && names.size() == 1 && !known(names[0]).table)
+    refuse_name_of_view(names[0]);
   if (response.status == 409) return {Outcome::Conflict, error.what()};
   if (!is_unsupported(response)) throw Error(error);
   // Some servers call a stale sequence number a bad request, and a dropped table is "not found".
