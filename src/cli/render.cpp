@@ -18,6 +18,7 @@ class Renderer {
     using Method = void (Renderer::*)();
     static const std::map<std::string_view, Method> methods{
         {"init", &Renderer::init},
+        {"doctor", &Renderer::doctor},
         {"run", &Renderer::run},
         {"diff", &Renderer::diff},
         {"status", &Renderer::status},
@@ -134,6 +135,18 @@ class Renderer {
     next(data_.at("detected").empty()
              ? "load TABLE FILE, then write a model in models/ and reble run"
              : "run");
+  }
+
+  void doctor() {
+    for (const Json& outcome : data_.at("checks")) {
+      const std::string status = outcome.at("status");
+      std::string word = std::format("{:<7}", status);
+      if (status == "passed") word = style_.green(word);
+      if (status == "warning") word = style_.yellow(word);
+      if (status == "failed") word = style_.red(word);
+      line("{} {:<16} {}", word, shown(outcome.at("name")), shown(outcome.at("message")));
+      if (outcome.contains("hint")) line("{:<24} hint: {}", "", shown(outcome.at("hint")));
+    }
   }
 
   [[nodiscard]] const char* narrowing_flag() const {

@@ -1,3 +1,4 @@
+#include "commands/doctor.h"
 #include "commands/handlers.h"
 #include "engine/engine.h"
 
@@ -367,11 +368,13 @@ const std::vector<Command>& commands() {
               {"example", "--example", Flag,
                "Also write three models, and load data for them into a local catalog."},
               {"check", "--check", Flag,
-               "Only try the catalog of the existing reble.yml, and write no project file."},
+               "Only try the catalog of the existing reble.yml, and write no project file. doctor "
+               "tries more."},
               yes("Write over existing files.")},
          .effect = Effect::Additive,
          .handler = handlers::init,
          .cli_only = true}};
+    all.push_back(doctor_command());
     for (const auto& group : {loop_commands(), review_commands(), data_commands(),
                               branch_commands(), schema_commands(), upkeep_commands()})
       all.append_range(group);

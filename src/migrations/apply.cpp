@@ -4,6 +4,7 @@
 
 #include "migrations/columns.h"
 #include "migrations/guards.h"
+#include "migrations/row_writer.h"
 #include "publish/provenance.h"
 
 namespace reble {
@@ -35,9 +36,11 @@ std::optional<int> take_format_version(Properties& properties) {
 
 void create_table(Draft& draft, const Strings& name, const CreateTable& create) {
   if (create.if_not_exists && draft.resolve(name) != nullptr) return;
-  TableDefinition definition{.schema = {.fields = create.columns},
-                             .properties = create.properties,
-                             .location = create.location};
+  TableDefinition definition{
+      .schema = {.fields =
+                     create.query.empty() ? create.columns : columns_of_query(draft, create.query)},
+      .properties = create.properties,
+      .location = create.location};
   int last_id = 0;
   number_fields(definition.schema.fields, last_id);
   for (const Field& column : definition.schema.fields) {
@@ -58,6 +61,7 @@ void create_table(Draft& draft, const Strings& name, const CreateTable& create) 
   spec_for(terms, definition.schema, {});
   DraftTable& table = draft.create(draft.qualified(name), definition);
   check_table(draft, table, {});
+  if (!create.query.empty()) insert_rows(draft, table, {.query = create.query});
 }
 
 class TableAlteration {
@@ -102,6 +106,8 @@ class TableAlteration {
   }
   void operator()(const InsertRows& insert) { insert_rows(draft_, table_, insert); }
   void operator()(const ChangeRows& change) { change_rows(draft_, table_, change); }
+  void operator()(const OverwriteRows& overwrite) { overwrite_rows(draft_, table_, overwrite); }
+  void operator()(const MergeRows& merge) { merge_rows(draft_, table_, merge); }
   void operator()(const auto& about_columns) { alter_columns(draft_, table_, about_columns); }
 
  private:

@@ -15,6 +15,8 @@ PartitionSpec with_partition_field(const TableMetadata& table, const Schema& sch
 PartitionSpec without_partition_field(const DraftTable& table, const LayoutTerm& term);
 void insert_rows(Draft& draft, DraftTable& table, const InsertRows& insert);
 void change_rows(Draft& draft, DraftTable& table, const ChangeRows& change);
+void overwrite_rows(Draft& draft, DraftTable& table, const OverwriteRows& overwrite);
+void merge_rows(Draft& draft, DraftTable& table, const MergeRows& merge);
 // Puts a snapshot on main; in a preview, a stand-in for it that has its parent's files.
 void append_snapshot(Draft& draft, DraftTable& table, SnapshotRequest request);
 

@@ -30,6 +30,7 @@ struct CreateTable {
   Properties properties;
   std::string location;
   bool if_not_exists = false;
+  std::string query;  // If there is one, it gives the columns and the first rows.
 };
 struct DropTable { bool if_exists = false; };
 struct RenameTable { Strings to; };
@@ -53,12 +54,37 @@ struct InsertRows { Strings columns; std::string query; };
 struct Assignment { ColumnPath path; std::string value; };
 // Without assignments, it deletes the rows.
 struct ChangeRows { std::string alias; std::vector<Assignment> assignments; std::string condition; };
+// Without a value, the rows say which of the field's partitions are replaced.
+struct PartitionChoice { LayoutTerm field; std::string value; };
+struct OverwriteRows { InsertRows rows; std::vector<PartitionChoice> partition; };
 // clang-format on
 
-using Action = std::variant<CreateTable, DropTable, RenameTable, AddColumn, DropColumn,
-                            RenameColumn, SetType, SetComment, SetRequired, MoveColumn,
-                            SetIdentifier, DropIdentifier, AddPartitionField, DropPartitionField,
-                            SetWriteOrder, SetProperties, RemoveProperties, InsertRows, ChangeRows>;
+struct MergeClause {
+  enum class Rows : uint8_t { Matched, OnlyInSource, OnlyInTarget };
+
+  Rows rows = Rows::Matched;
+  std::string condition;  // Empty: all of them.
+  bool deletes = false;
+  bool takes_all = false;  // SET * or INSERT *.
+  // An INSERT that names no columns has empty paths.
+  std::vector<Assignment> assignments;
+};
+
+struct MergeRows {
+  std::string alias;
+  Strings source_table;  // Empty if there is a query.
+  std::string source_query;
+  std::string source_alias;
+  Strings source_columns;  // Other names for its first columns.
+  std::string condition;
+  std::vector<MergeClause> clauses;
+};
+
+using Action =
+    std::variant<CreateTable, DropTable, RenameTable, AddColumn, DropColumn, RenameColumn, SetType,
+                 SetComment, SetRequired, MoveColumn, SetIdentifier, DropIdentifier,
+                 AddPartitionField, DropPartitionField, SetWriteOrder, SetProperties,
+                 RemoveProperties, InsertRows, ChangeRows, OverwriteRows, MergeRows>;
 
 struct Statement {
   Strings table;

@@ -99,12 +99,19 @@ class PythonRun {
   std::optional<Error> refused_;
 };
 
+// A replay leaves these out. What a query read may be gone by now, so the table that it made is
+// checked against the shape that was recorded.
+bool is_about_rows(const Action& action) {
+  if (const auto* create = std::get_if<CreateTable>(&action)) return !create->query.empty();
+  return std::holds_alternative<InsertRows>(action) || std::holds_alternative<ChangeRows>(action) ||
+         std::holds_alternative<OverwriteRows>(action) || std::holds_alternative<MergeRows>(action);
+}
+
 void apply_all(Draft& draft, const Statements& statements) {
   for (const Statement& statement : statements) {
-    const bool about_rows = std::holds_alternative<InsertRows>(statement.action) ||
-                            std::holds_alternative<ChangeRows>(statement.action);
     try {
-      if (!about_rows || !draft.options().from_nothing) apply(draft, statement);
+      if (!is_about_rows(statement.action) || !draft.options().from_nothing)
+        apply(draft, statement);
     } catch (const Error& error) {
       if (!is_about_unknown_table(draft, error)) throw;
     }

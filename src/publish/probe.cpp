@@ -1,20 +1,11 @@
 #include "publish/probe.h"
 
-#include <format>
-
-#include "base/ids.h"
+#include "publish/trials.h"
 
 namespace reble {
 namespace {
 
 constexpr const char* kRefsKey = "reble.state.refs";
-
-TablePtr load_again(const Warehouse& warehouse, const TableName& name) {
-  if (TablePtr table = warehouse.catalog.load_table(name)) return table;
-  throw Error(Exit::Usage,
-              std::format("the catalog took the table {}, and does not show it", name.text()),
-              "check that its user may load tables, and that nothing caches its answers");
-}
 
 void try_a_tag(const Warehouse& warehouse, const TableName& name) {
   commit_with_retry(warehouse, [&](Transaction& transaction) {
@@ -22,11 +13,7 @@ void try_a_tag(const Warehouse& warehouse, const TableName& name) {
   });
   // It is known to keep refs, and one that a kill left behind would stop its upkeep.
   if (warehouse.catalog.expires_snapshots_itself()) return;
-  commit_with_retry(warehouse, [&](Transaction& transaction) {
-    const TablePtr table = load_again(warehouse, name);
-    transaction.change(*table).updates.emplace_back(SetRef{
-        kProbeTag, {.snapshot_id = table->metadata.head(kMain).value_or(0), .is_tag = true}});
-  });
+  try_a_ref(warehouse, name, kProbeTag, true);
   commit_with_retry(warehouse, [&](Transaction& transaction) {
     const TablePtr table = load_again(warehouse, name);
     StateTable state(name, table);
@@ -47,17 +34,14 @@ std::string probe_storage(const Warehouse& warehouse, const TableName& name) {
   const TablePtr state = warehouse.catalog.load_table(name);
   const std::string own = state ? state->metadata.location : warehouse.catalog.location_for(name);
   std::string folder = state ? own : own.substr(0, own.rfind('/'));
-  // Credentials that a catalog hands out reach no further than the table's own folder.
-  const std::string file =
-      std::format("{}/.probe-{}", warehouse.catalog.is_versioned() ? own : folder, random_hex(12));
   try {
-    warehouse.storage.write(file, "probe");
-    warehouse.storage.read(file);
+    // Credentials that a catalog hands out reach no further than the table's own folder.
+    warehouse.storage.remove(
+        try_a_file(warehouse.storage, warehouse.catalog.is_versioned() ? own : folder));
   } catch (const Error& error) {
     if (error.code() != Exit::Failure) throw;
     throw Error(Exit::Usage, error.what(), "check warehouse.catalog.warehouse in reble.yml");
   }
-  warehouse.storage.remove(file);
   return folder;
 }
 
@@ -76,10 +60,7 @@ void require_refs(const Warehouse& warehouse, const std::string& space, const St
     try_a_tag(warehouse, {space, kStateTable});
   } catch (const Error& error) {
     if (error.type() != kUnsupportedChange) throw;
-    throw Error(Exit::Usage,
-                std::format("this catalog rejects table refs (branches and tags), which data "
-                            "branches are made of: {}",
-                            error.what()),
+    throw Error(Exit::Usage, refs_rejected(error),
                 "nothing was run; use a catalog that keeps refs. The schema commands, query and "
                 "load work without them");
   }

@@ -250,6 +250,11 @@ def upkeep(project: Project) -> None:
     assert project.values("events") == [0, 1, 2]
 
 
+def rights(project: Project) -> None:
+    project.configure()
+    assert "passed  refs" in run_lines(project, block_with("docs/reference/rights.md", "doctor"))
+
+
 def migrations(project: Project) -> None:
     page = "docs/guides/migrations.md"
     project.configure()
@@ -334,6 +339,7 @@ WALKS = {
     "docs/guides/review.md": review,
     "docs/guides/unit-tests.md": unit_tests,
     "docs/guides/upkeep.md": upkeep,
+    "docs/reference/rights.md": rights,
 }
 
 

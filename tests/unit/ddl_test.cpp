@@ -62,7 +62,7 @@ TEST(Ddl, NamesTheLineAndColumnOfAnError) {
            {"drop table a\ndrop table b", "2:1: expected ';'"},
            {"drop table a purge", "1:14: a revision never deletes files"},
            {"create table t (a int", "1:22: expected ',' or ')', and found the end"},
-           {"create table t as select 1", "1:16: expected '(' and the columns"},
+           {"create table t select 1", "1:16: expected '(' and the columns"},
            {"create table t (a decimal(39))", "1:26: a decimal has 1 to 38 digits"},
            {"create table t (a fixed(0))", "1:25: a length is at least 1"},
            {"create table t (a int default 1)", "1:23: column defaults are not supported"},

@@ -14,19 +14,17 @@ import warnings
 from contextlib import suppress
 from functools import cache
 from importlib import import_module
-from importlib.metadata import version
 from typing import TYPE_CHECKING, Any
 
 from reble._bridge import Message, result_of
-from reble._engines.failure import Failure, require
-from reble.errors import EXIT_CONFIG
+from reble._engines.failure import Failure
+from reble._needs import require_dbt
 
 if TYPE_CHECKING:
     from reble._dbt.project import CompiledProject
 
 _PARENT_DESCRIPTOR = 3
 _POLL_SECONDS = 0.5
-_TESTED_VERSIONS = ("1.10.", "1.11.")
 
 
 class _Worker:
@@ -70,14 +68,7 @@ class _Worker:
 
 @cache
 def _import_dbt() -> None:
-    require("a dbt project", "dbt", "dbt_extractor")
-    installed = version("dbt-core")
-    if not installed.startswith(_TESTED_VERSIONS):
-        raise Failure(
-            f"{sys.executable} has dbt-core {installed}, and reble works with 1.10 and 1.11",
-            "run: pip install 'reble-cpp[dbt]', or name another Python in REBLE_PYTHON",
-            code=EXIT_CONFIG,
-        )
+    require_dbt()
     # Locks between processes would start one more, only to clean up after them.
     vars(import_module("dbt.mp_context"))["_MP_CONTEXT"] = threading
 

@@ -15,8 +15,15 @@ class Failure(Exception):
         self.error: Message = {"message": message, "hint": hint, "code": code, "line": line}
 
 
+def _is_installed(module: str) -> bool:
+    try:
+        return find_spec(module) is not None
+    except ModuleNotFoundError:  # Its parent package is missing too.
+        return False
+
+
 def require(purpose: str, extra: str, *modules: str) -> None:
-    missing = [module for module in modules if find_spec(module) is None]
+    missing = [module for module in modules if not _is_installed(module)]
     if missing:
         raise Failure(
             f"{purpose} needs {', '.join(missing)}, which {executable} does not have",

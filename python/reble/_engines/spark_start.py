@@ -4,15 +4,13 @@ from __future__ import annotations
 
 import os
 import shlex
-import shutil
 import tempfile
 from pathlib import Path
 
 import pyspark
 from pyspark.sql import SparkSession
 
-from reble._engines.failure import Failure, require
-from reble.errors import EXIT_CONFIG
+from reble._needs import require_java, require_spark_connect
 
 _ICEBERG_VERSION = "1.12.0"
 _CONNECT_RETRIES = 4
@@ -28,9 +26,7 @@ def remove_settings_file() -> None:
 
 
 def connect(url: str, app_name: str, settings: dict[str, str]) -> SparkSession:
-    require(
-        "Spark Connect", "spark-connect", "grpc", "grpc_status", "pandas", "pyarrow", "zstandard"
-    )
+    require_spark_connect()
     from pyspark.sql.connect.client.retries import DefaultPolicy
     from pyspark.sql.connect.session import SparkSession as RemoteSession
 
@@ -47,14 +43,7 @@ def connect(url: str, app_name: str, settings: dict[str, str]) -> SparkSession:
 
 
 def launch(master: str, app_name: str, settings: dict[str, str], stores: list[str]) -> SparkSession:
-    home = os.environ.get("JAVA_HOME")
-    if not shutil.which(os.path.join(home, "bin", "java") if home else "java"):
-        raise Failure(
-            f"the Spark engine needs Java, and there is none in {home or 'the PATH'}",
-            "install Java 17 or 21, such as the package openjdk-17-jre-headless, or correct "
-            "JAVA_HOME",
-            code=EXIT_CONFIG,
-        )
+    require_java()
     settings = {"spark.master": master, "spark.app.name": app_name, **_defaults(master), **settings}
     packages = settings.pop("packages", None)
     if packages is not None:

@@ -18,7 +18,8 @@ from contextlib import suppress
 from typing import TYPE_CHECKING, Any
 
 from reble._bridge import Message
-from reble._engines.failure import Failure, require
+from reble._engines.failure import Failure
+from reble._needs import require_dialect, require_spark
 from reble.errors import EXIT_LINEAGE
 
 if TYPE_CHECKING:
@@ -85,12 +86,12 @@ class _Worker:
 
     def _perform(self, operation: str, fields: Message) -> Any:
         if operation in ("read_query", "read_condition"):
-            require(f"the dialect {fields['dialect']}", "dialects", "sqlglot")
+            require_dialect(fields["dialect"])
             from reble._engines import dialects
 
             return getattr(dialects, operation)(**fields)
         if self._spark is None:
-            require("the Spark engine", "spark", "pyspark", "sqlglot")
+            require_spark()
             from reble._engines.spark import Spark
 
             self._spark = Spark()

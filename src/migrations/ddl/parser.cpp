@@ -2,6 +2,7 @@
 
 #include <format>
 
+#include "migrations/ddl/merge_parser.h"
 #include "migrations/ddl/types.h"
 
 namespace reble::ddl {
@@ -22,7 +23,14 @@ class Parser {
     } else if (in_.accept("DROP TABLE")) {
       drop_table();
     } else if (in_.accept("INSERT INTO")) {
-      insert();
+      in_.accept("TABLE");
+      table();
+      add(inserted_rows());
+    } else if (in_.accept("INSERT OVERWRITE")) {
+      overwrite();
+    } else if (in_.accept("MERGE INTO")) {
+      table();
+      add(parse_merge(in_, table_.back()));
     } else if (in_.accept("UPDATE")) {
       change_rows(true);
     } else if (in_.accept("DELETE FROM")) {
@@ -33,7 +41,12 @@ class Parser {
       add(SetProperties{{{"comment", in_.string("a comment")}}});
     } else {
       throw in_.expected(
-          "CREATE TABLE, ALTER TABLE, DROP TABLE, INSERT INTO, UPDATE or DELETE FROM");
+          "CREATE TABLE, ALTER TABLE, DROP TABLE, INSERT INTO, INSERT OVERWRITE, MERGE INTO, "
+          "UPDATE or DELETE FROM",
+          in_.sees("CREATE OR") || in_.sees("REPLACE")
+              ? "to replace a table's rows, write INSERT OVERWRITE; to replace the table, DROP it "
+                "first"
+              : "");
     }
     return std::move(statements_);
   }
@@ -128,11 +141,11 @@ class Parser {
   void create_table() {
     CreateTable create{.if_not_exists = in_.accept("IF NOT EXISTS")};
     table();
-    if (!in_.sees("("))
-      throw in_.expected("'(' and the columns", "to fill a new table, follow it with INSERT INTO");
-    list([&] {
-      create.columns.push_back(parse_field(in_, in_.name("a column's name"), Dialect::Spark));
-    });
+    if (in_.sees("(")) {
+      list([&] {
+        create.columns.push_back(parse_field(in_, in_.name("a column's name"), Dialect::Spark));
+      });
+    }
     while (true) {
       if (in_.accept("USING")) {
         in_.expect("iceberg");
@@ -147,6 +160,17 @@ class Parser {
       } else {
         break;
       }
+    }
+    if (in_.sees("AS")) {
+      if (!create.columns.empty())
+        throw in_.error(
+            "a table takes its columns from a list or from a query, and not from both",
+            "leave the list out, or end the statement here and follow it with INSERT INTO");
+      in_.use_duckdb_strings(true);
+      in_.take();
+      create.query = in_.expression({});
+    } else if (create.columns.empty()) {
+      throw in_.expected("'(' and the columns, or AS and a query");
     }
     add(std::move(create));
   }
@@ -274,16 +298,29 @@ class Parser {
     return true;
   }
 
-  void insert() {
+  void overwrite() {
     in_.accept("TABLE");
     table();
+    OverwriteRows replacing;
+    if (in_.accept("PARTITION")) {
+      if (!in_.sees("(")) throw in_.expected("'(' and the partition fields");
+      list([&] {
+        PartitionChoice& choice = replacing.partition.emplace_back(term());
+        if (in_.accept("=")) choice.value = in_.expression({",", ")"});
+      });
+    }
+    replacing.rows = inserted_rows();
+    add(std::move(replacing));
+  }
+
+  InsertRows inserted_rows() {
     InsertRows rows;
     const bool is_query = in_.sees("( SELECT") || in_.sees("( WITH") || in_.sees("( VALUES") ||
                           in_.sees("( FROM") || in_.sees("( (");
     if (in_.sees("(") && !is_query)
       list([&] { rows.columns.push_back(in_.name("a column's name")); });
     rows.query = in_.expression({});
-    add(rows);
+    return rows;
   }
 
   void change_rows(bool updates) {

@@ -97,7 +97,8 @@ class ScriptParser {
     if (closed_.contains(section_))
       throw in_.error(std::format("the heading says that the {} has no statements", section_));
     seen_.insert(section_);
-    in_.use_duckdb_strings(in_.sees("INSERT") || in_.sees("UPDATE") || in_.sees("DELETE"));
+    in_.use_duckdb_strings(in_.sees("INSERT") || in_.sees("UPDATE") || in_.sees("DELETE") ||
+                           in_.sees("MERGE"));
     const Cursor start = in_;
     (section_ == "upgrade" ? script_.upgrade : script_.downgrade)
         .append_range(parse_statement(in_));
@@ -113,7 +114,15 @@ class ScriptParser {
 
   // An expression runs on to the next ';', and so past a heading if the ';' before it is missing.
   void refuse_heading_within(Cursor cursor) const {
+    const bool creates = cursor.sees("CREATE");
+    int depth = 0;
     for (cursor.take(); cursor.peek().end < in_.peek().end; cursor.take()) {
+      const Token& next = cursor.peek();
+      if (next.kind == Token::Kind::Symbol)
+        depth += (next.text == "(" ? 1 : 0) - (next.text == ")" ? 1 : 0);
+      // A new table's query has DuckDB's strings, as it had for the parser.
+      if (creates && depth == 0 && next.kind == Token::Kind::Word && same_name(next.text, "AS"))
+        cursor.use_duckdb_strings(true);
       if (has_heading(cursor)) throw cursor.error("the statement before this section has no ';'");
     }
   }

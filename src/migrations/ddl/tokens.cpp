@@ -218,7 +218,11 @@ int Cursor::number(std::string_view what) {
 std::string Cursor::expression(const Strings& stops) {
   std::string sql;
   int depth = 0;
-  const auto stops_here = [&](const std::string& stop) { return depth == 0 && next_is(stop); };
+  int open_cases = 0;
+  bool is_field = false;  // As in s.end, which is no keyword.
+  const auto stops_here = [&](const std::string& stop) {
+    return depth == 0 && open_cases == 0 && !is_field && next_is(stop);
+  };
   for (size_t last_end = next_.start;
        !at_end() && !next_is(";") && std::ranges::none_of(stops, stops_here);) {
     if (next_.kind == Token::Kind::DoubleQuoted) {
@@ -232,8 +236,12 @@ std::string Cursor::expression(const Strings& stops) {
     if (next_.kind == Token::Kind::Symbol && std::string_view(")]}").contains(next_.text) &&
         --depth < 0)
       throw error("this bracket was never opened");
+    if (depth == 0 && !is_field && next_is("CASE")) ++open_cases;
+    if (depth == 0 && !is_field && next_is("END") && open_cases > 0) --open_cases;
     if (next_.start > last_end) sql += ' ';
+    const bool is_dot = next_is(".");
     Token token = take();
+    is_field = is_dot && next_.kind == Token::Kind::Word && next_.start == token.end;
     const bool is_prefix = token.kind == Token::Kind::Word && next_.kind == Token::Kind::String &&
                            next_.start == token.end;
     if (is_prefix && same_name(token.text, "x")) {

@@ -42,7 +42,7 @@ class Cursor {
   std::string string(std::string_view what);
   int number(std::string_view what);
 
-  // The tokens up to ';', the end, or one of `stops` outside brackets, as DuckDB SQL.
+  // The tokens up to ';', the end, or one of `stops` outside brackets and CASE, as DuckDB SQL.
   std::string expression(const Strings& stops);
 
  private:

@@ -43,6 +43,10 @@ def start(step: Tour, project: Project) -> None:
     project.model("ids", "select id from orders")
     step("init --catalog sql")
     step("init --check")
+    step("doctor")
+    project.env["REBLE_WAREHOUSE__CATALOG__WAREHOUSE"] = f"file://{project.root}/reble.yml"
+    step("doctor", code=2, when="the warehouse cannot be written")
+    del project.env["REBLE_WAREHOUSE__CATALOG__WAREHOUSE"]
     project.git_init()
     project.write("orders.csv", "id,amount,note,tag\n1,10,a,x\n2,20,b,y\n3,30,c,z\n")
     step("load raw_orders orders.csv", when="a new table")
