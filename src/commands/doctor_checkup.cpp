@@ -95,6 +95,9 @@ void Checkup::refuse(const std::string& name, Need need, const Error& error) {
                     : "",
                 error.hint()};
   std::erase(hints, "");
+  if (hints.empty() && need == Need::Always)
+    hints.emplace_back(
+        "check warehouse.catalog in reble.yml, and this user's rights to the places that it names");
   add(name, need == Need::Always ? "failed" : "warning", error.what(), join(hints, "; "));
   if (need == Need::Always) failed_.push_back(name);
 }

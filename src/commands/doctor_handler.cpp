@@ -54,6 +54,7 @@ class Doctor {
     // Only the scratch table is dropped, and it must go even where renames are refused.
     if (catalog_type(own.catalog) == "rest") {
       own.catalog["rest.fence-drops"] = "false";
+      own.catalog["rest.learn-table-defaults"] = "false";  // That would make a second table.
       own.catalog["s3tables.purge-on-drop"] = "true";
     }
     const fs::path file = sqlite_file(own.catalog);
@@ -154,6 +155,13 @@ class Doctor {
     }
   }
 
+  // An object store's listing is already put on our clock, so it is asked for its own.
+  std::optional<int64_t> lead_of_store(const std::string& file) {
+    const auto path = ObjectPath::parse(file);
+    if (!path) return std::nullopt;
+    return lake_->storage.object_store().send({.method = "HEAD", .path = *path}).clock_lead_ms();
+  }
+
   bool try_files(const std::string& folder) {
     Storage& storage = lake_->storage;
     std::string file;
@@ -165,7 +173,8 @@ class Doctor {
     int64_t stamped = 0;
     // The file must not outlive an interrupt.
     const Uninterruptible until_deleted;
-    const bool lists = attempt(writes, "list files", Sometimes, "the file is listed", [&] {
+    std::optional<int64_t> lead = writes ? lead_of_store(file) : std::nullopt;
+    attempt(writes, "list files", Sometimes, "the file is listed", [&] {
       const std::vector<ListedFile> listed = storage.list(folder);
       const auto own = std::ranges::find_if(listed, [&](const ListedFile& other) {
         return other.location.ends_with(file.substr(file.rfind('/')));
@@ -183,12 +192,17 @@ class Doctor {
         throw Error("the catalog's properties turn deletes off, so upkeep frees no space",
                     "leave that to the bucket's own rules, or set s3.delete-enabled to true");
     });
-    attempt(lists, "clock", Always, "it is within 5 minutes of the store's", [&] {
-      const int64_t lead = std::clamp(stamped, before, after) - stamped;
-      if (std::abs(lead) > kLargestClockErrorMs)
+    if (!ObjectPath::parse(file) && stamped != 0)
+      lead = stamped - std::clamp(stamped, before, after);
+    if (!lead) {
+      checkup_.skip({"clock"}, "the store's time could not be had");
+      return writes;
+    }
+    attempt(true, "clock", Always, "it is within 5 minutes of the store's", [&] {
+      if (std::abs(*lead) > kLargestClockErrorMs)
         throw Error(std::format("this machine's clock is {} {} the store's",
-                                counted((std::abs(lead) + 30'000) / 60'000, "minute"),
-                                lead > 0 ? "ahead of" : "behind"),
+                                counted((std::abs(*lead) + 30'000) / 60'000, "minute"),
+                                *lead > 0 ? "behind" : "ahead of"),
                     "set it, as with NTP: leases, gc and expiry go by ages");
     });
     return writes;
@@ -203,10 +217,10 @@ class Doctor {
         checkup_.skip({"drop tables"}, "this needs a check that failed");
       }
     } catch (const Error& error) {
-      checkup_.refuse("drop tables", Always,
-                      Error(error.what(), std::format("then drop {} by hand, if it is there",
-                                                      scratch.name().text()))
-                          .as(error.type()));
+      checkup_.refuse(
+          "drop tables", Always,
+          Error(error.what(), std::format("drop {} by hand, if it is there", scratch.name().text()))
+              .as(error.type()));
       return;
     }
     if (const Strings left = scratch.remove_files(); !left.empty())

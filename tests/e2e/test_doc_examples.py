@@ -262,7 +262,7 @@ def migrations(project: Project) -> None:
 
     def fill_in() -> None:
         (file,) = project.root.glob("migrations/*.sql")
-        file.write_text(block_with(page, "-- upgrade").text)
+        file.write_text(block_with(page, "-- description: order status").text)
 
     def confirm_applied() -> None:
         assert project.rows("orders") == [(1, "open", 5)]

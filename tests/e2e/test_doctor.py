@@ -4,6 +4,7 @@ import sys
 import venv
 
 import pytest
+from faults import faulty
 from migrating import python_revision
 
 
@@ -31,7 +32,14 @@ def test_a_warehouse_that_cannot_be_written_is_named(project):
     found = checks(reply)
     assert "create tables, write files" in reply.error
     assert str(blocked) in found["write files"]["message"]
+    assert "warehouse.catalog" in found["write files"]["hint"]
     assert (found["refs"]["status"], found["python"]["status"]) == ("skipped", "passed")
+
+
+def test_a_clock_that_disagrees_with_the_disk_is_named(project):
+    reply = project.reble("doctor", code=2, env=faulty(project, fault_clock=3600))
+
+    assert "60 minutes ahead of" in checks(reply)["clock"]["message"]
 
 
 NEEDS = {

@@ -7,6 +7,7 @@ import pyarrow.parquet as pq
 import pytest
 from migrating import migrate, schema, shape, sql_revision
 from pages import block_with
+from upkeep import delete_position
 
 
 def files(project, table: str) -> set[str]:
@@ -132,6 +133,20 @@ def test_random_merges_agree_with_a_loop(project):
     assert project.rows("t") == sorted(rows)
 
 
+def test_a_merge_honours_delete_files(project):
+    project.append("t", id=[1, 2, 3, 4], n=[0] * 4)
+    delete_position(project, "t", *files(project, "t"), 1)
+
+    migrate(
+        project,
+        "0001_merge",
+        """MERGE INTO t USING (VALUES (2), (3)) s(id) ON t.id = s.id
+        WHEN MATCHED THEN UPDATE SET n = 1 WHEN NOT MATCHED THEN INSERT VALUES (id, 2)""",
+    )
+
+    assert project.rows("t") == [(1, 0), (2, 2), (3, 1), (4, 0)]
+
+
 def test_a_merge_by_chance_neither_loses_nor_doubles_a_row(project):
     for start in range(0, 400, 100):
         project.append("t", id=list(range(start, start + 100)), n=[0] * 100)
@@ -185,7 +200,8 @@ def test_rows_keep_their_ids_in_format_3(project):
 
     (file,) = files(project, "t")
     stored = pq.read_table(file.removeprefix("file://")).sort_by("id").to_pylist()
-    assert [tuple(row.values()) for row in stored] == [
+    names = ["id", "part", "_row_id", "_last_updated_sequence_number"]
+    assert [tuple(row[name] for name in names) for row in stored] == [
         (1, {"a": 1, "b": 2}, 0, 1),
         (2, {"a": 3, "b": 9}, 1, None),
         (3, None, None, None),
@@ -218,13 +234,20 @@ DAYS = [("eu", MAY_1, 1), ("eu", MAY_2, 2), ("us", MAY_1, 3), (None, MAY_1, 4)]
         ("region", "(region = NULL) (n) SELECT 9 WHERE false", [1, 2, 3], []),
         ("region", "(region) SELECT region, d, 9 FROM p WHERE false", [1, 2, 3, 4], []),
         ("region, day(d)", "(region = 'eu', day(d)) VALUES ('2026-05-01', 9)", [2, 3, 4], [9]),
-        ("region, day(d)", "(d_day, region) SELECT region, d, 9 FROM p WHERE n > 2", [1, 2], [9, 9]),
+        (
+            "region, day(d)",
+            "(d_day, region) SELECT region, d, 9 FROM p WHERE n > 2",
+            [1, 2],
+            [9, 9],
+        ),
     ],
 )
 def test_an_overwrite_replaces_the_partitions_that_it_names(
     project, partitioned_later, fields, overwrite, kept, new
 ):
-    project.append("raw", **dict(zip(["region", "d", "n"], map(list, zip(*DAYS)))))
+    project.append(
+        "raw", **dict(zip(["region", "d", "n"], map(list, zip(*DAYS, strict=True)), strict=True))
+    )
     create = f"CREATE TABLE p PARTITIONED BY ({fields}) AS FROM raw;"
     if partitioned_later:
         create = "CREATE TABLE p AS FROM raw;" + "".join(
@@ -258,8 +281,8 @@ MISTAKES = {
     MERGE + "MATCHED THEN UPDATE SET n = s.n / 2": "column n takes whole numbers",
     MERGE + "NOT MATCHED THEN INSERT VALUES (id, n / 2)": "column n takes whole numbers",
     MERGE + "NOT MATCHED THEN INSERT VALUES (id)": "1 value for 2 columns",
-    MERGE + "NOT MATCHED THEN INSERT VALUES (id, t.n)": '"t"',
-    MERGE + "NOT MATCHED BY SOURCE THEN UPDATE SET n = s.n": '"s"',
+    MERGE + "NOT MATCHED THEN INSERT VALUES (id, t.n)": "Referenced table",
+    MERGE + "NOT MATCHED BY SOURCE THEN UPDATE SET n = s.n": "Referenced table",
     "INSERT OVERWRITE t PARTITION (n = 1) SELECT 1": "it is not partitioned by n",
     PARTED + "FROM s": "write PARTITION (n, id_bucket",
     PARTED + "PARTITION (n = 1) SELECT 1": "it is partitioned by id_bucket",

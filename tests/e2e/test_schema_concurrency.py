@@ -208,6 +208,29 @@ def test_a_row_written_during_a_backfill_is_kept_and_filled(project, background)
     assert project.rows("t") == [(1, 10), (2, 20)]
 
 
+@pytest.mark.parametrize(
+    ("statement", "expected"),
+    [
+        (
+            "MERGE INTO t USING (SELECT 2 AS id) s ON t.id = s.id WHEN NOT MATCHED THEN INSERT *",
+            [1, 2],
+        ),
+        ("INSERT OVERWRITE t SELECT id * 10 FROM t", [10, 20]),
+    ],
+)
+def test_a_row_written_during_a_merge_or_overwrite_is_seen(
+    project, background, statement, expected
+):
+    python_revision(project, "0001_fill", f"ctx.sql('{statement}')" + GATE)
+    holder = background.start_held("migrate")
+
+    project.append("t", id=[2])
+    background.release()
+
+    finish(holder)
+    assert project.values("t") == expected
+
+
 def test_a_migrate_that_races_a_rollback_never_builds_on_the_undone_revision(project, background):
     python_revision(
         project,

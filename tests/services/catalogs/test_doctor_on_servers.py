@@ -1,7 +1,7 @@
 """`reble doctor` says what a server refuses, and leaves no table and no file."""
 
-import re
-from datetime import datetime, timedelta, timezone
+import time
+from email.utils import formatdate
 
 import pytest
 from mocks import OAuth2, glue_action, glue_error, requiring, rest_error, s3_error, without_refs
@@ -100,10 +100,8 @@ def test_a_missing_storage_action_is_named(project, storage_proxy, refused, chec
 @pytest.mark.parametrize("backend", ["sqlite-s3"])
 def test_a_wrong_clock(project, storage_proxy):
     def an_hour_later(request, forward):
-        later = f"{datetime.now(timezone.utc) + timedelta(hours=1):%Y-%m-%dT%H:%M:%S}"
         response = forward(request)
-        if "list-type" in request.query:
-            response.body = re.sub(rb"(?<=<LastModified>).{19}", later.encode(), response.body)
+        response.headers["date"] = formatdate(time.time() + 3600, usegmt=True)
         return response
 
     storage_proxy.layers.append(an_hour_later)
