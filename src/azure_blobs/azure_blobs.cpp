@@ -44,7 +44,8 @@ class OwnedBody : public Azure::Core::IO::BodyStream {
 
 class Transport : public http::HttpTransport {
  public:
-  Transport(azure::Send send, bool is_to_store) : send_(std::move(send)), is_to_store_(is_to_store) {}
+  Transport(azure::Send send, bool is_to_store)
+      : send_(std::move(send)), is_to_store_(is_to_store) {}
 
   std::unique_ptr<http::RawResponse> Send(http::Request& request, const Context& context) override {
     Exchange* exchange = nullptr;

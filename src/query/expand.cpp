@@ -384,9 +384,9 @@ class Expander : Rewrite {
     if (parts.size() <= 2 || std::ranges::contains(scope_.site.sources, lower(parts[0])) ||
         !inline_model({parts[0], parts[1]}))
       return;
-    if (views != nullptr && std::ranges::count(scope_.site.sources, lower(parts[1])) > 1)
-      refuse(place, std::format("the view {0}.{1} is read beside another {1}", parts[0], parts[1]),
-             "give the view an alias");
+    if (std::ranges::count(scope_.site.sources, lower(parts[1])) > 1)
+      refuse(place, std::format("{0}.{1} is read beside another {1}", parts[0], parts[1]),
+             "give each of them an alias");
     parts.erase(parts.begin());
   }
 

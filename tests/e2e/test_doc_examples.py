@@ -250,6 +250,11 @@ def upkeep(project: Project) -> None:
     assert project.values("events") == [0, 1, 2]
 
 
+def rights(project: Project) -> None:
+    project.configure()
+    assert "passed  refs" in run_lines(project, block_with("docs/reference/rights.md", "doctor"))
+
+
 def migrations(project: Project) -> None:
     page = "docs/guides/migrations.md"
     project.configure()
@@ -257,7 +262,7 @@ def migrations(project: Project) -> None:
 
     def fill_in() -> None:
         (file,) = project.root.glob("migrations/*.sql")
-        file.write_text(block_with(page, "-- upgrade").text)
+        file.write_text(block_with(page, "-- description: order status").text)
 
     def confirm_applied() -> None:
         assert project.rows("orders") == [(1, "open", 5)]
@@ -334,6 +339,7 @@ WALKS = {
     "docs/guides/review.md": review,
     "docs/guides/unit-tests.md": unit_tests,
     "docs/guides/upkeep.md": upkeep,
+    "docs/reference/rights.md": rights,
 }
 
 

@@ -41,6 +41,7 @@ HttpResponse RestCatalog::post_new_table(const TableName& name, Json definition,
 HttpResponse RestCatalog::post_staged(const TableName& name, const Json& definition) {
   HttpResponse response = post_new_table(name, definition, true);
   if (response.status != 409) return response;
+  refuse_name_of_view(name);
   // The name is still another table's, which a revision is about to rename or drop.
   return post_new_table({name.space, name.name + "_" + random_hex(8)}, definition, true);
 }

@@ -269,7 +269,7 @@ class TreeReader {
     const std::string& kind = members.text("type");
     if (kind != "ARRAY_SLICE") {
       into.node = Operation{operation_named(kind), std::move(operands)};
-      settle_negation(into);
+      settle_negation(into, written(members));
       return;
     }
     // An open end is an empty list that is not in the text.
@@ -303,7 +303,10 @@ class TreeReader {
   }
 
   void lambda(Members& members, Expr& into) {
-    into.node = Lambda{expression(members.take("lhs")), expression(members.take("expr")),
+    const bool is_within_syntax = std::exchange(is_within_syntax_, false);
+    const Ref<Expr> parameters = expression(members.take("lhs"));
+    is_within_syntax_ = is_within_syntax;
+    into.node = Lambda{parameters, expression(members.take("expr")),
                        members.choice<bool>("syntax_type", {"LAMBDA_KEYWORD", "SINGLE_ARROW"})};
   }
 

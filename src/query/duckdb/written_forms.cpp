@@ -92,7 +92,7 @@ void settle_window(Window& node, const WrittenAt& written) {
     node.call.function.name = name;
 }
 
-void settle_negation(Expr& node) {
+void settle_negation(Expr& node, const WrittenAt& written) {
   const Operation& operation = std::get<Operation>(node.node);
   if (operation.kind != Operation::Kind::Not) return;
   const Ref<Expr> negated = operation.operands.at(0);
@@ -102,6 +102,10 @@ void settle_negation(Expr& node) {
   } else if (const auto* test = as<Operation>(*negated);
              test && test->kind == Operation::Kind::In) {
     node.node = Operation{Operation::Kind::NotIn, test->operands};
+  } else if (calls(*negated, {"like_escape", "ilike_escape"}) &&
+             written.word(1).ends_with("like") && as<Call>(*negated)->function.schema == "main") {
+    node.node = Call{{.schema = "main", .name = "not_" + as<Call>(*negated)->function.name},
+                     as<Call>(*negated)->arguments};
   }
 }
 

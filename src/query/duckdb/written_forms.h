@@ -30,6 +30,6 @@ bool is_call_of_syntax(const Call& call, const WrittenAt& written);
 void settle_literal(Expr& node, const WrittenAt& written);
 void settle_call(Expr& node, const WrittenAt& written, bool is_syntax);
 void settle_window(Window& node, const WrittenAt& written);
-void settle_negation(Expr& node);
+void settle_negation(Expr& node, const WrittenAt& written);
 
 }  // namespace reble::syntax
