@@ -123,6 +123,10 @@ TEST(Macros, KeepEachNameMeaningWhatItDidWhereItWasWritten) {
       {"pivot stg on a using max(b);", R"(select 11 "1", 21 "2")"}};
   for (const auto& [sql, plain] : same)
     EXPECT_EQ(outcome_of(written_out(definitions, sql).query), plain_outcome(plain)) << sql;
+  const auto captured = [&] {
+    written_out(definitions, "select (select max(shop.stg.b) from u as stg) from shop.stg");
+  };
+  EXPECT_THAT(captured, fails(Exit::BadModel, "beside another stg"));
 }
 
 TEST(Macros, AreSeenThroughByTheFacts) {

@@ -17,6 +17,8 @@ namespace {
 
 // Each further level doubles the time that DuckDB takes to bind the query.
 constexpr int kMaxExpressionSubqueries = 20;
+constexpr int kMaxNesting = 1000;
+constexpr const char* kTooDeep = "the query is nested too deeply";
 constexpr const char* kSplitHint = "split it into several models";
 
 Json serialise(duck::Connection& connection, const std::string& query, const std::string& origin) {
@@ -56,6 +58,20 @@ struct SubqueryDepth : syntax::Walk {
   }
 };
 
+// Empty unless the brackets alone are too deep. One around a query counts twice.
+std::optional<size_t> too_deep_at(const std::vector<duck::Token>& tokens) {
+  std::vector<int> levels{0};
+  for (const auto& [first, next] : std::views::pairwise(tokens)) {
+    if (next.depth <= first.depth || first.depth < 0) continue;
+    const bool starts_query =
+        std::ranges::contains(Strings{"select", "from", "with"}, lower(next.text));
+    levels.resize(next.depth);
+    levels.push_back(levels.back() + (starts_query ? 2 : 1));
+    if (levels.back() > kMaxNesting) return first.offset;
+  }
+  return std::nullopt;
+}
+
 std::string syntax_hint(const std::string& sql) {
   if (sql.contains("{{") || sql.contains("{%"))
     return "models are plain SQL: write table names in place of templates";
@@ -79,16 +95,17 @@ bool SyntaxTree::lists_tables() const {
 
 SyntaxTree parse_query(Engine& engine, const std::string& sql, const std::string& origin) {
   check_query_size(sql, origin);
+  const auto tokens = duck::tokenise(sql);
+  if (const auto offset = too_deep_at(tokens)) refuse(origin, sql, *offset, kTooDeep, kSplitHint);
   duck::Connection connection(engine.database());
   Json parsed = serialise(connection, sql, origin);
   if (member(parsed, "error_type") == "parser") {
     const size_t offset = parse_number<size_t>(parsed.value("position", "")).value_or(0);
     const std::string message = split(parsed.value("error_message", ""), '\n').front();
-    if (message.starts_with("Max expression depth") || message.starts_with("memory exhausted"))
-      refuse(origin, sql, offset, "the query is nested too deeply", kSplitHint);
+    if (message.starts_with("Max expression depth"))
+      refuse(origin, sql, offset, kTooDeep, kSplitHint);
     refuse(origin, sql, offset, message, syntax_hint(sql));
   }
-  const auto tokens = duck::tokenise(sql);
   const auto starts = duck::statement_starts(tokens);
   if (starts.empty()) refuse(origin, sql, sql.size(), "there is no query", "write one SELECT");
   if (starts.size() > 1) {
