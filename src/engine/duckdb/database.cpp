@@ -5,6 +5,7 @@
 
 #include "base/ids.h"
 #include "base/threads.h"
+#include "engine/duckdb/grammar.h"
 #include "engine/duckdb/optimiser_faults.h"
 #include "engine/duckdb/sql_text.h"
 #include "engine/duckdb/values.h"
@@ -13,9 +14,14 @@
 namespace reble::duck {
 namespace {
 
-// Models keep the meaning that they had in DuckDB 1.5, unless the project's settings say otherwise.
-constexpr auto kKeptBehaviour = std::to_array<std::pair<const char*, const char*>>(
-    {{"lambda_syntax", "ENABLE_SINGLE_ARROW"},
+constexpr auto kOwnSettings = std::to_array<std::pair<const char*, const char*>>(
+    {{"autoinstall_known_extensions", "false"},
+     // A copy of what the operating system already caches would crowd out joins and sorts.
+     {"enable_external_file_cache", "false"},
+     // Without its spatial extension DuckDB knows hardly any, and an Iceberg type names its own.
+     {"ignore_unknown_crs", "true"},
+     // With these, models keep the meaning that they had in DuckDB 1.5.
+     {"lambda_syntax", "ENABLE_SINGLE_ARROW"},
      {"error_on_division_by_zero", "false"},
      {"regex_match_operator_semantics", "full"},
      {"table_function_identifier_conversion", "ENABLE_IMPLICIT_STRING"},
@@ -65,16 +71,19 @@ bool suggests_damage(const std::string& kind, const std::string& message, const 
 }  // namespace
 
 Database::Database(const EngineOptions& options) : connection_setup_{"SET errors_as_json = true"} {
+  const std::jthread meanwhile(compile_grammar);
   Config config;
   duckdb_create_config(std::out_ptr(config));
-  duckdb_set_config(config.get(), "autoinstall_known_extensions", "false");
+  for (const auto& [key, value] : kOwnSettings) {
+    if (duckdb_set_config(config.get(), key, value) != DuckDBSuccess)
+      throw Error(std::format("DuckDB refused the setting {}", key));
+  }
   char* problem = nullptr;
   if (duckdb_open_ext(nullptr, std::out_ptr(handle_), config.get(), &problem) != DuckDBSuccess) {
     throw Error("cannot start DuckDB: " + take_text(problem));
   }
 
   install_store_file_system(handle_.get(), stores_);
-  for (const auto& [key, value] : kKeptBehaviour) apply_setting(key, value);
 
   // A read-only project can still run whatever fits in memory.
   std::error_code ignored;
@@ -83,12 +92,8 @@ Database::Database(const EngineOptions& options) : connection_setup_{"SET errors
   std::filesystem::create_directories(spill, ignored);
   // Processes that shared one folder would overwrite each other's spill files.
   apply_setting("temp_directory", spill / random_hex(12));
-  // Without its spatial extension DuckDB knows hardly any, and an Iceberg type names its own.
-  apply_setting("ignore_unknown_crs", "true");
   apply_setting("TimeZone", "UTC");
   apply_setting("Calendar", "gregorian");
-  // A copy of what the operating system already caches would crowd out joins and sorts.
-  apply_setting("enable_external_file_cache", "false");
   if (!options.memory_limit.empty()) apply_setting("memory_limit", options.memory_limit);
   if (!options.file_search_path.empty())
     apply_setting("file_search_path", options.file_search_path);

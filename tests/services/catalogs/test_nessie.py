@@ -35,7 +35,7 @@ def test_a_drifted_promote_with_new_columns_is_one_commit_and_leaves_no_branch(s
 
 
 def test_migrations_apply_and_roll_back(project):
-    conformance.test_migrations_apply_and_roll_back(project)
+    conformance.test_migrations_apply_and_roll_back(project, "nessie")
 
 
 def test_a_renamed_table_keeps_its_pins(project):

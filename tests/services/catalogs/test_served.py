@@ -39,5 +39,5 @@ def test_the_server_gives_out_no_credential(project):
             sql = f"select s::text from {source} s where exists (from orders)"
             said.append(server.post("compare", branch="local", sql=sql).text)
 
-    assert '"c200"' in said[1] and "s3_secret_access_key" in said[4]
+    assert '"c200"' in said[1] and "http_proxy_password" in said[4]
     assert SECRET.findall("".join(said)) == []
