@@ -67,7 +67,9 @@ bool is_worth_marking(const TableMetadata& table, const Scan& scan, const ScanTa
                       int64_t lost) {
   for (const uint32_t position : task.deletes) {
     const DataFile& marks = scan.deletes[position].file;
-    if (marks.referenced_data_file != task.file.path) return false;
+    if (marks.referenced_data_file != task.file.path ||
+        !(marks.is_deletion_vector() || same_name(marks.format, "parquet")))
+      return false;
     lost += marks.record_count;
   }
   const int64_t full_size =

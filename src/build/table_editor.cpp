@@ -5,6 +5,7 @@
 #include "build/delete_marks.h"
 #include "build/output_table.h"
 #include "engine/duckdb/sql_text.h"
+#include "engine/variant_nulls.h"
 
 namespace reble {
 
@@ -41,6 +42,7 @@ void TableEditor::fold(const std::vector<ScanTask>& files) {
 }
 
 std::string TableEditor::survivors(const std::vector<size_t>& files) {
+  refuse_variant_nulls(session_, session_.storage(), part_of(scan_, files));
   session_.bind({"__reble_touched"}, part_of(scan_, files), file_column_);
   Strings numbers;
   for (const size_t file : files) numbers.push_back(std::to_string(file));

@@ -35,7 +35,7 @@ std::string missing_right(const std::string& check, const std::string& type,
   // A catalog's step may write or read a file, and be refused by the store.
   if (message.contains("cannot write ") || message.contains("cannot read ") ||
       check.ends_with(" files")) {
-    if (!message.contains("HTTP ")) return {};
+    if (!message.contains("HTTP ") || message.contains("AuthenticationFailed")) return {};
     if (check == "list files") return "allow listing the warehouse's files (on S3, s3:ListBucket)";
     return message.contains("cannot read ")
                ? "allow reading the warehouse's files (on S3, s3:GetObject)"

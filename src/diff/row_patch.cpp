@@ -165,8 +165,9 @@ void RowPatch::allow_repeats_in_taken() {
 }
 
 void RowPatch::cancel_out() {
-  // Rows go by their key, so one of two with the same key could not stay.
-  if (takes_repeats_) {
+  // Rows go by their key, so one of two with the same key could not stay. Variants that
+  // differ, such as 1 and 1.0, would cancel out.
+  if (takes_repeats_ || holds_kind(columns_, Kind::Variant)) {
     session_.create_view({"__reble_plus"}, "FROM __reble_in");
     session_.create_view({"__reble_minus"}, "FROM __reble_out");
     return;

@@ -61,7 +61,8 @@ bool may_hold(const RowGroup& group, const Filter& filter) {
 int64_t rows_to_read(DuckDbSession& session, const Scan& scan, const Filter& filter) {
   int64_t rows = 0;
   for (const ScanTask& task : scan.tasks) {
-    if (filter.parts.empty() || task.file.record_count < kLeastExaminedRows) {
+    if (filter.parts.empty() || task.file.record_count < kLeastExaminedRows ||
+        !same_name(task.file.format, "parquet")) {
       rows += task.file.record_count;
       continue;
     }

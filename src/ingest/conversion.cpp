@@ -195,6 +195,11 @@ bool needs_check(const Column& column, const Type& type) {
 std::string exact_conversion(const SourceFile& file, const Column& column, const Type& type) {
   const std::string place = std::format("{}: column {}", file.name, column.name);
   if (column.type.text() == type.text()) return column.value;
+  // Text may be JSON or a string, and JSON's values are given one type as the file is read.
+  if (holds_kind({{.type = type}}, Kind::Variant))
+    throw Error(
+        place + " is a variant in the table, which takes only a Parquet file's variants",
+        "load it into a string column, and make that a variant in a model with ::json::variant");
   refuse_unknown_fields(column.type, type, place);
   // Spaces are bytes too.
   const std::string value = type.kind == Kind::Binary ? column.value : value_to_convert(column);

@@ -72,10 +72,10 @@ HttpResponse in_s3_terms(const azure::Call& call, azure::Answer answer) {
   HttpResponse& response = answer.response;
   if (!answer.is_understood) return {.failure = kNoStoreAnswer};
   if (!response.ok()) {
-    const std::string code = property(response.headers, "x-ms-error-code");
-    if (code == "ContainerNotFound")
-      response.body =
-          "<Error><Code>NoSuchBucket</Code><Message>no such container</Message></Error>";
+    // An answer to HEAD has no body.
+    if (response.body.empty())
+      response.body = std::format("<Code>{}</Code>",
+                                  underscored(property(response.headers, "x-ms-error-code"), ""));
   } else if (call.kind == CallKind::List) {
     response.body = listing_of(answer);
   } else if (call.kind == CallKind::WriteBlock) {

@@ -12,8 +12,7 @@ constexpr std::string_view kPublicCloud = "core.windows.net";
 
 // A token must not go to whichever host a table's metadata names.
 bool is_microsofts(const std::string& host) {
-  return underscored(host, ".-") == host &&
-         std::ranges::any_of(std::array{".core.windows.net", ".core.chinacloudapi.cn",
+  return std::ranges::any_of(std::array{".core.windows.net", ".core.chinacloudapi.cn",
                                         ".core.usgovcloudapi.net", ".fabric.microsoft.com"},
                              [&](const char* suffix) { return host.ends_with(suffix); });
 }
@@ -92,7 +91,7 @@ AzureAccount::AzureAccount(const Properties& properties, const Environment& envi
   // Under this name Iceberg's Java library, and so a catalog, has an account's endpoint.
   std::string endpoint = for_account("connection-string");
   if (!endpoint.starts_with("http")) endpoint = own_endpoint(settings, account);
-  if (endpoint.empty() && !is_microsofts(host))
+  if (underscored(host, ".-") != host || (endpoint.empty() && !is_microsofts(host)))
     throw Error(Exit::Usage, std::format("{} is no host of Azure Storage", quotable(host)),
                 "correct the location, or set adls.account-host under warehouse.catalog");
   container_url =

@@ -245,7 +245,7 @@ Error ObjectStore::explain(const ObjectRequest& request, const HttpResponse& res
   const bool reads = request.method == "GET" || request.method == "HEAD";
   const std::string what = std::format("cannot {} {}{}", reads ? "read" : "write",
                                        request.path.text(), property(request.query, "prefix"));
-  if (response.status == 404 && code != "NoSuchBucket" && reads)
+  if (response.status == 404 && code != "NoSuchBucket" && code != "ContainerNotFound" && reads)
     return Error(what + ": there is no such file");
 
   Strings secrets;
@@ -262,7 +262,9 @@ Error ObjectStore::explain(const ObjectRequest& request, const HttpResponse& res
                   quotable(said, secrets));
   if (code == "NoSuchUpload") return Error(message, "the store gave up the upload; try again");
   if (response.status == 404)
-    return {Exit::Usage, message, "create the bucket, or correct warehouse.catalog.warehouse"};
+    return {Exit::Usage, message,
+            std::format("create the {}, or correct warehouse.catalog.warehouse",
+                        code == "ContainerNotFound" ? "container" : "bucket")};
   if (code.ends_with("InvalidBucketName") || code.ends_with("InvalidObjectName"))
     return {Exit::Usage, message, "correct the path in warehouse.catalog.warehouse"};
   if (response.status == 429 || response.status >= 500)

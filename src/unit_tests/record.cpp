@@ -67,7 +67,7 @@ std::string yaml_input(const InputSample& sample, const std::string& name) {
   for (const Json& values : sample.rows) {
     Json& row = rows.emplace_back(Json::object());
     for (const auto& [position, column] : std::views::enumerate(sample.columns))
-      row[column.name] = values[position];
+      row[column.name] = with_variants_as_text(column.type, values[position]);
   }
   return std::format("      - input: {}\n{}{}", yaml_word(name), yaml_types(sample.columns, rows),
                      yaml_rows(sample.columns, rows, "        "));

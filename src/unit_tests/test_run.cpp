@@ -135,8 +135,10 @@ class TestRun {
     std::vector<Json> rows;
     for (const Json& values : fetch_rows(session_, chosen, kMaxFixtureRows + 1)) {
       Json& row = rows.emplace_back(Json::object());
-      for (const auto& [position, column] : std::views::enumerate(columns))
-        row[column.name] = normal_value(column.type, values[position]).value_or(values[position]);
+      for (const auto& [position, column] : std::views::enumerate(columns)) {
+        const Json value = with_variants_as_text(column.type, values[position]);
+        row[column.name] = normal_value(column.type, value).value_or(value);
+      }
     }
     if (rows.size() > kMaxFixtureRows)
       throw Error(std::format("{}: {} gives more than {} rows", plan_.test.place, owner,

@@ -171,6 +171,12 @@ Type type_of_objects(const std::vector<WrittenValue>& values) {
 
 std::optional<Json> normal_value(const Type& type, const Json& value) {
   if (value.is_null()) return Json();
+  if (type.kind == Kind::Variant) {
+    // This kind of JSON sorts its keys.
+    const auto parsed =
+        nlohmann::json::parse(value.is_string() ? value.get<std::string>() : "", nullptr, false);
+    return parsed.is_discarded() ? std::nullopt : std::optional<Json>(parsed.dump());
+  }
   if (!type.nested()) {
     if (value.is_structured() || type.kind == Kind::Unknown) return std::nullopt;
     return normal_scalar(type, value.is_string() ? value.get<std::string>() : dump_json(value));
@@ -187,6 +193,16 @@ std::optional<Json> normal_value(const Type& type, const Json& value) {
   if (type.kind == Kind::List) return value.is_array() ? normal_list(type, value) : std::nullopt;
   if (!value.is_object()) return std::nullopt;
   return type.kind == Kind::Map ? normal_map(type, value) : normal_struct(type, value);
+}
+
+Json with_variants_as_text(const Type& type, Json value) {
+  if (type.kind == Kind::Variant && !value.is_null()) return dump_json(value);
+  if (!type.nested() || !value.is_structured()) return value;
+  size_t at = 0;
+  for (Json& part : value)
+    part = with_variants_as_text(
+        (type.kind == Kind::Struct ? type.fields.at(at++) : type.fields.back()).type, part);
+  return value;
 }
 
 std::string value_sql(const Type& type, const Json& normal) {
@@ -211,6 +227,7 @@ std::string value_sql(const Type& type, const Json& normal) {
       sql::text(normal.is_string() ? normal.get<std::string>() : dump_json(normal));
   if (type.kind == Kind::Binary || type.kind == Kind::Fixed)
     return std::format("from_hex({})", text);
+  if (type.kind == Kind::Variant) return std::format("CAST(CAST({} AS JSON) AS VARIANT)", text);
   if (type.other_name == "INTERVAL") return std::format("CAST({} AS INTERVAL)", text);
   return sql::cast(text, type);
 }

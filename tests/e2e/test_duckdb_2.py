@@ -9,7 +9,7 @@ KEPT = {
     "1 % 0": None,
     "'ab' ~ 'a'": False,
     "'ab' !~ 'a'": True,
-    "(select count(*) from query_table(raw))": 2,
+    "(select count(*) from glob(nothing_here))": 0,
     "(select avg(id * 0.028) filter (id = 2) from raw)": 0.056,
 }
 

@@ -79,7 +79,9 @@ Strings TempFolder::files() const {
 
 Engine& shared_engine() {
   static const TempFolder spill;
-  static Engine engine({.temp_directory = spill.path(), .file_search_path = spill.path()});
+  // Never destroyed: DuckDB's own static objects are made later, and so would go first.
+  static Engine& engine =
+      *new Engine({.temp_directory = spill.path(), .file_search_path = spill.path()});
   return engine;
 }
 

@@ -137,6 +137,10 @@ std::string Stepper::differs(const std::vector<size_t>& positions) const {
       return comparable(session.flavour(), std::format("{}.c{}", side, column), type, type);
     };
     conditions.push_back(std::format("({} IS DISTINCT FROM {})", form('s'), form('t')));
+    // Variants such as 1 and 1.0 are equal, and differ as JSON.
+    if (type.kind == Kind::Variant)
+      conditions.push_back(
+          std::format("(s.c{0}::JSON::VARCHAR IS DISTINCT FROM t.c{0}::JSON::VARCHAR)", column));
   }
   return std::format("({})", join(conditions, " OR "));
 }

@@ -5,6 +5,7 @@
 #include "diff/remainder.h"
 #include "engine/duckdb/partitioning.h"
 #include "engine/duckdb/sql_text.h"
+#include "engine/variant_nulls.h"
 #include "iceberg/row_lineage.h"
 #include "iceberg/transform.h"
 
@@ -93,6 +94,7 @@ class Displacer {
     Scan losing = part_of(scan_, touched);
     losing.state = with_row_lineage(losing.state);
     const Schema& kept = losing.state.schema();
+    refuse_variant_nulls(session_, session_.storage(), losing);
     session_.bind({"present"}, losing);
     result_.survivors =
         write_data_files(session_,

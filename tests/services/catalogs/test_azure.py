@@ -228,13 +228,16 @@ def test_credentials_go_to_no_host_that_a_table_names(project):
 
     assert "no host of Azure Storage" in load_seven(project, code=2).error
 
+    project.set(at(".invalid") | {"warehouse": f"abfss://lake@{CLOSED}?.dfs.core.windows.net/w"})
+    assert "no host of Azure Storage" in load_seven(project, code=2).error
+
 
 def test_a_missing_container_is_named(project):
     project.set({"warehouse": f"abfss://absent@{ACCOUNT_HOST}/warehouse"})
 
     error = load_seven(project, code=2).error
 
-    assert "absent" in error and "no such container" in error
+    assert "absent" in error and "create the container" in error
 
 
 def test_a_file_in_blocks_arrives_whole_though_answers_are_lost(project, store):
