@@ -2,6 +2,7 @@
 
 import os
 import re
+import sys
 from decimal import Decimal
 
 import pytest
@@ -194,6 +195,7 @@ def test_a_model_reads_a_view_that_trino_created(trino, project):
     project.append("raw", id=[1, 2, 3], amount=[10, 20, 30])
     trino("create view large as select id, amount * 2 as twice from raw where amount > 10")
     project.model("copied", "from large")
+    project.env["REBLE_PYTHON"] = sys.executable
 
     project.reble("run")
 
