@@ -94,22 +94,22 @@ def test_a_busy_servers_conflict_does_not_cost_a_commit_on_its_way_its_files(pro
 
 @thorough
 def test_a_nessie_branch_that_was_left_behind_is_mended_by_the_next_write(shop, nessie_proxy):
-    def write_something() -> None:
+    def write_something(row: int) -> None:
         nessie_proxy.layers = []
-        shop.reble("load", "other", shop.write("other.csv", "id\n1\n"))
+        shop.reble("load", "other", shop.write(f"other-{row}.csv", f"id\n{row}\n"))
 
     shop.nessie.fork("reble-mine")
     shop.edit("orders", "> 10", "> 0")
     nessie_proxy.layers = [Fault(changes_a_branch, DENIED, times=float("inf"))]
     assert "reble-local out of date" in shop.reble("run").warning
     assert shop.query("from totals") == [(60,)]
-    write_something()
+    write_something(1)
     assert shop.values("totals", "local") == [60]
 
     nessie_proxy.layers = [Fault(changes_a_branch, DENIED, times=float("inf"))]
     shop.reble("promote")
     assert "reble-local" in shop.nessie.heads()
-    write_something()
+    write_something(2)
     assert set(shop.nessie.heads()) == {"main", "reble-mine"}
 
 

@@ -73,7 +73,7 @@ def test_what_cannot_work_is_refused_before_any_write(project):
         ({"ref": "frozen"}, "its uri leads to the Nessie branch main"),
         ({"uri": f"{project.nessie.url}/api/v2"}, "frozen is a tag"),
         ({"ref": "missing"}, "cannot find the Nessie branch missing"),
-        ({"ref": "main", "reff": "frozen"}, "Nessie has no catalog property reff"),
+        ({"ref": "main", "reff": "frozen"}, "reff is no catalog property; did you mean ref?"),
     ]:
         project.set(change)
         assert words in project.reble("query", "from raw", code=2).error
