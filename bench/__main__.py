@@ -36,6 +36,7 @@ from bench import (
     spark_runs,
     unit_tests,
     upkeep,
+    wide_diffs,
 )
 from bench.process import BenchmarkError
 from bench.report import Row, table
@@ -47,6 +48,7 @@ BENCHMARKS: dict[str, Callable[[Settings], list[Row]]] = {
     "tpch": builds.measure_tpch,
     "load": loads.measure,
     "diff": diffs.measure,
+    "wide-diff": wide_diffs.measure,
     "large-diff": large_diffs.measure,
     "edit": rebuilds.measure_edit,
     "refresh": rebuilds.measure_refresh,

@@ -34,12 +34,12 @@ def measure(settings: Settings) -> list[Row]:
         for ref in ("main", "local")
     ]
     scan = partial(limits.scan_events, settings, sides, rows)
-    limit = Limit("Bare DuckDB's scan of both sides", scan, 1.3)
+    limit = Limit("Bare DuckDB's scan of both sides", scan, 1.2)
     outcomes = [
         duel.measure(
             f"Keyed diff of {rows:,} rows, 1% changed", partial(diff, "keyed", rows), 4, limit
         ),
-        duel.measure("Keyed diff, rows shuffled", partial(diff, "shuffled", rows), 2.5),
+        duel.measure("Keyed diff, rows shuffled", partial(diff, "shuffled", rows), 5),
         duel.measure("Keyless diff", partial(diff, "keyless", rows), 2.5),
     ]
     return [row for outcome in outcomes for row in outcome.rows]

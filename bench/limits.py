@@ -22,9 +22,11 @@ def copy_models(settings: Settings, workload: Workload) -> Cost:
     return _timed(folder, statements).cost
 
 
-def scan_events(settings: Settings, sides: Sequence[Sequence[str]], rows: int) -> Cost:
+def scan_events(
+    settings: Settings, sides: Sequence[Sequence[str]], rows: int, totals_sql: str = events.TOTALS
+) -> Cost:
     """Decodes every column of each side's files."""
-    statements = [events.TOTALS.format(read_parquet(files)) for files in sides]
+    statements = [totals_sql.format(read_parquet(files)) for files in sides]
     scan = _timed(settings.scratch("limit"), statements)
     for (totals,) in scan.data["results"]:
         expect("rows scanned", int(totals[0]), rows)

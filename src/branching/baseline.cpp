@@ -49,6 +49,29 @@ BaselineTable Baseline::of(const TableName& table) {
   return settle(table);
 }
 
+std::string Baseline::recipe_of(const TableName& table) {
+  if (view_.record().transient || !view_.record().anchors.contains(table)) return {};
+  // A table with memory may read itself.
+  const auto [entry, is_new] = recipes_.try_emplace(table, table.text());
+  if (!is_new) return entry->second;
+  const Model* model = workspace_.project().find(table);
+  const auto published = view_.has_built(table) ? published_build(table) : std::nullopt;
+  bool is_known = true;
+  Strings parts{identity_of(view_.anchored(table)), identity_of(view_.read(table)),
+                std::format("{} {}", std::to_underlying(reach_.of(table)),
+                            std::to_underlying(reach_.own(table))),
+                model == nullptr ? "" : model->version.source_hash};
+  if (published) {
+    is_known =
+        published->files.empty() && published->day.empty() && (model == nullptr || !model->render);
+    for (const std::string& input : published->inputs | std::views::keys) {
+      parts.push_back(recipe_of(table_of_input(input)));
+      is_known &= !parts.back().empty();
+    }
+  }
+  return entry->second = is_known ? sha256_hex(dump_json(parts)) : "";
+}
+
 BranchView Baseline::unedited_view() {
   return {scratch_view_ ? *scratch_view_ : view_.catalog(), unedited_};
 }

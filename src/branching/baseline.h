@@ -23,6 +23,9 @@ class Baseline {
   // The base's table for one that no edit reaches, since all its changes are what the branch is
   // for.
   BaselineTable of(const TableName& table);
+  // Text that is the same only where `of` gives the same, and that takes no build. Empty if that
+  // depends on a file, the date or a table without a pin.
+  std::string recipe_of(const TableName& table);
 
  private:
   const BaselineTable& settle(const TableName& table);
@@ -46,6 +49,7 @@ class Baseline {
   BranchRecord unedited_;
   bool has_all_pins_ = false;
   std::map<TableName, BaselineTable> settled_;
+  std::map<TableName, std::string> recipes_;
   std::optional<ScratchCatalog> scratch_;
   std::optional<CatalogView> scratch_view_;
   Report unheard_;

@@ -166,26 +166,43 @@ TableDiff diff_branch_table(const Workspace& workspace, const BranchView& view,
   };
   const TableState stored = unstored ? unstored->among(as_on_other_side)
                                      : other_side(workspace, view, table, options.against);
-  auto [before, basis, note] =
-      has_baseline && !unstored ? options.baseline->of(table) : BaselineTable{stored};
-  if (basis == Basis::StaleTable)
-    workspace.report.warn(
-        std::format("the diff of {0} includes newer input: {1}'s table is behind the pins, and its "
-                    "SQL cannot be run on them, since {2}",
-                    short_name(workspace, table), view.record().base_ref, note));
-  // A placeholder's columns are those of some first draft, which main never really had.
-  if (before.snapshot() != nullptr && before.snapshot()->summary.contains(kCreatedTableKey))
-    before = {};
+  Baseline* baseline = has_baseline && !unstored ? options.baseline : nullptr;
+  const auto old_side = [&] {
+    BaselineTable side = baseline == nullptr ? BaselineTable{stored} : baseline->of(table);
+    // A placeholder's columns are those of some first draft, which main never really had.
+    if (side.state.snapshot() != nullptr &&
+        side.state.snapshot()->summary.contains(kCreatedTableKey))
+      side.state = {};
+    return side;
+  };
   Storage& storage = workspace.warehouse.storage;
   // An export brings the rows to this machine anyway.
   if (options.export_file.empty() && options.rows_file.empty() && !unstored)
     comparison.engine = engine_to_read(workspace, view, {&table, 1});
-  TableDiff diff = diff_table(workspace.engine, storage, before, after, comparison);
-  diff.basis = basis;
-  diff.basis_note = note;
-  if (basis == Basis::Sql) diff.newer_input = newer_input(workspace, stored, before, comparison);
+  const auto compute = [&](const DiffOptions& asked) {
+    const auto [before, basis, note] = old_side();
+    TableDiff diff = diff_table(workspace.engine, storage, before, after, asked);
+    diff.basis = basis;
+    diff.basis_note = note;
+    if (basis == Basis::Sql) diff.newer_input = newer_input(workspace, stored, before, asked);
+    return diff;
+  };
+  const auto origin = [&]() -> std::string {
+    if (unstored) return {};
+    if (std::string recipe = baseline == nullptr ? "" : baseline->recipe_of(table); !recipe.empty())
+      return recipe;
+    const auto [before, basis, note] = old_side();
+    return basis == Basis::Table ? identity_of(before) + note : "";
+  };
+  TableDiff diff = diff_once(workspace.settings.diff_cache, workspace.engine.options(), origin,
+                             after, comparison, compute);
+  if (diff.basis == Basis::StaleTable)
+    workspace.report.warn(
+        std::format("the diff of {0} includes newer input: {1}'s table is behind the pins, and its "
+                    "SQL cannot be run on them, since {2}",
+                    short_name(workspace, table), view.record().base_ref, diff.basis_note));
   if (options.with_distributions && !options.schema_only && comparison.engine == EngineKind::DuckDb)
-    diff.distributions = distributions(workspace.engine, storage, before, after, diff);
+    diff.distributions = distributions(workspace.engine, storage, old_side().state, after, diff);
   return diff;
 }
 

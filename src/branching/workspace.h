@@ -6,7 +6,7 @@
 
 #include "build/site.h"
 #include "build/table_write.h"
-#include "diff/leniency.h"
+#include "diff/kept_diff.h"
 #include "migrations/migrator.h"
 #include "unit_tests/unit_test.h"
 
@@ -24,6 +24,7 @@ struct BranchSettings {
   std::map<std::string, Leniency> diff_leniency_of;  // Likewise.
   bool require_diff_key = false;
   int64_t max_rows_dumped = 1000;
+  DiffCache diff_cache;
   size_t parallel_models = 1;
   TestFolder tests;
   // Tables that a model once built, and that are meant to stay as they are.

@@ -212,6 +212,8 @@ Config load_config(const fs::path& file, const std::string& profile, const Envir
     config.revert_days = tree.number("maintenance.revert_days", 0);
   config.polaris = tree.flat("maintenance.polaris");
   config.metadata_cache = config.cache_folder() / "cache/metadata";
+  config.branching.diff_cache = {config.cache_folder() / "cache/diffs",
+                                 config.branching.max_rows_dumped};
   adopt_duckdb_s3_settings(config);
   config.settings = tree.root();
   // Accepted for the Python tool's projects: state lives in the catalog, and reads always stream.

@@ -36,6 +36,8 @@ struct Sums {
   std::string column;
   std::string before;
   std::string after;
+  // Where the old total is the new one less the differences: the column on each side.
+  std::optional<std::pair<std::string, std::string>> exact;
 };
 
 std::vector<Sums> sums_to_take(const SqlFlavour& flavour, const Fields& before, const Fields& after,
@@ -54,6 +56,10 @@ std::vector<Sums> sums_to_take(const SqlFlavour& flavour, const Fields& before, 
                           ? sum_sql(flavour, std::format("b{}", old - before.data()), old->type)
                           : "max(CAST(NULL AS INTEGER))",
                       sum_sql(flavour, std::format("a{}", position), column.type));
+    // Spark's sum of such sums has fewer digits after the point.
+    if (old != nullptr && old->type == column.type && !column.type.floating() &&
+        !column.type.is_wide_decimal() && diff.engine == EngineKind::DuckDb)
+      sums.back().exact = {std::format("b{}", old - before.data()), std::format("a{}", position)};
   }
   return sums;
 }
@@ -68,19 +74,41 @@ Json without_noise(const Json& before, const Json& after, const Json& difference
   return number(std::string(trim(float_difference(number(before), number(after)), "+")));
 }
 
+// For each column: its total before, its total after, and their difference.
+std::string totals_sql(const std::string& old_table, const std::string& new_table,
+                       std::span<const Sums> sums) {
+  std::map<std::string, Strings> aggregates;  // By table.
+  Strings results;
+  for (const auto& [at, one] : std::views::enumerate(sums)) {
+    aggregates[new_table].push_back(std::format("{} AS n{}", one.after, at));
+    std::string before = std::format("o{}", at);
+    if (one.exact) {
+      const auto& [old, now] = *one.exact;
+      aggregates[new_table].push_back(std::format("count({}) AS values{}", now, at));
+      aggregates["delta"].push_back(
+          std::format("coalesce(sum({0}), 0) - coalesce(sum({1}), 0) AS lost{2}, "
+                      "count({0}) - count({1}) AS gone{2}",
+                      old, now, at));
+      before =
+          std::format("CASE WHEN values{0} + gone{0} > 0 THEN coalesce(n{0}, 0) + lost{0} END", at);
+    } else {
+      aggregates[old_table].push_back(std::format("{} AS {}", one.before, before));
+    }
+    results.push_back(std::format("{0}, n{1}, n{1} - {0}", before, at));
+  }
+  Strings sources;
+  for (const auto& [table, values] : aggregates)
+    sources.push_back(
+        std::format("(SELECT {} FROM {}) AS s{}", join(values), table, sources.size()));
+  return std::format("SELECT {} FROM {}", join(results), join(sources));
+}
+
 Json totals_of(EngineSession& session, const std::string& old_table, const std::string& new_table,
                std::span<const Sums> sums) {
   Json totals = Json::array();
   if (sums.empty()) return totals;
-  Strings results;
-  for (size_t at = 0; at < sums.size(); ++at)
-    results.push_back(std::format("o{0}, n{0}, n{0} - o{0}", at));
   try {
-    const Json found = session.rows(std::format(
-        "SELECT {} FROM (SELECT {} FROM {}) AS o({}), (SELECT {} FROM {}) AS n({})", join(results),
-        join(sums | std::views::transform(&Sums::before)), old_table,
-        sql::numbered("o", sums.size()), join(sums | std::views::transform(&Sums::after)),
-        new_table, sql::numbered("n", sums.size())))[0];
+    const Json found = session.rows(totals_sql(old_table, new_table, sums))[0];
     for (size_t at = 0; at < found.size(); at += 3)
       totals.push_back({{"column", sums[at / 3].column},
                         {"before", found[at]},
@@ -111,7 +139,7 @@ std::vector<size_t> telling_columns(const Fields& fields, const TableDiff& diff)
 }  // namespace
 
 void summarise_change(EngineSession& session, const TableState& before, const TableState& after,
-                      const std::string& counted_rows, TableDiff& diff) {
+                      const std::string& counted_rows, TableDiff& diff, SparedColumns* spared) {
   diff.concentrations = diff.totals = Json::array();
   if (!before.table || (diff.differing_rows() == 0 && diff.schema.added.empty())) return;
   const Fields& old_columns = before.schema().fields;
@@ -124,7 +152,8 @@ void summarise_change(EngineSession& session, const TableState& before, const Ta
       std::format("whole_after AS t({})", sql::numbered("a", new_columns.size()));
   const RowsOfKind changed{"changed", "in_old AND in_new AND " + counted_rows,
                            'a',       diff.changed,
-                           new_table, diff.rows_after};
+                           new_table, diff.rows_after,
+                           spared};
   const RowsOfKind added{"added", "in_old IS NULL", 'a', diff.added, new_table, diff.rows_after};
   const RowsOfKind removed{"removed",    "in_new IS NULL", 'b',
                            diff.removed, old_table,        diff.rows_before()};

@@ -53,6 +53,7 @@ class Concentrations {
       return !has_days(fields_[column].type) && !has_labels(fields_[column].type);
     });
     columns.resize(std::min(columns.size(), kMostTriedColumns));
+    if (rows_.spared != nullptr) read_spared(columns);
     if (!columns.empty()) propose(columns);
     keep_the_narrowest_columns();
     if (!candidates_.empty()) judge();
@@ -72,6 +73,18 @@ class Concentrations {
 
   [[nodiscard]] double share_of(int64_t rows) const {
     return static_cast<double>(rows) / static_cast<double>(rows_.count);
+  }
+
+  void read_spared(std::vector<size_t>& columns) {
+    Strings labels;
+    Strings wanted;
+    for (const size_t column : columns)
+      (has_days(fields_[column].type) ? wanted : labels).push_back(value_of(column));
+    wanted.append_range(rows_.spared->without_varied(rows_.condition, labels, kMostNamedValues));
+    std::erase_if(columns,
+                  [&](size_t column) { return !std::ranges::contains(wanted, value_of(column)); });
+    if (std::ranges::any_of(wanted, std::bind_front(&SparedColumns::has, rows_.spared)))
+      delta_ = rows_.spared->fill(rows_.condition, wanted) + " WHERE true";
   }
 
   void propose(const std::vector<size_t>& columns) {
@@ -161,15 +174,30 @@ class Concentrations {
     std::erase_if(candidates_, [&](const Candidate& one) { return !kept.contains(one.column); });
   }
 
+  // Tables are often in the order of a date, so a filter on one passes over most of the rows.
+  std::vector<int64_t> count_in_table() {
+    std::vector<int64_t> counts(candidates_.size());
+    std::map<size_t, std::string> in_one_scan;
+    for (const auto& [position, candidate] : std::views::enumerate(candidates_)) {
+      if (has_days(fields_[candidate.column].type)) {
+        counts[position] = session_.rows(std::format("SELECT count(*) FROM {} WHERE {}",
+                                                     rows_.table, candidate.condition))[0][0];
+      } else {
+        in_one_scan[position] = std::format("count(CASE WHEN {} THEN 1 END)", candidate.condition);
+      }
+    }
+    if (in_one_scan.empty()) return counts;
+    const Json found = session_.rows(
+        std::format("SELECT {} FROM {}", join(in_one_scan | std::views::values), rows_.table))[0];
+    for (size_t next = 0; const size_t position : in_one_scan | std::views::keys)
+      counts[position] = found[next++];
+    return counts;
+  }
+
   void judge() {
-    Strings counts;
-    for (const Candidate& candidate : candidates_)
-      counts.push_back(std::format("count(CASE WHEN {} THEN 1 END)", candidate.condition));
-    const Json in_table =
-        session_.rows(std::format("SELECT {} FROM {}", join(counts), rows_.table))[0];
+    const std::vector<int64_t> in_table = count_in_table();
     const int64_t others = rows_.table_rows - rows_.count;
-    for (const auto& [candidate, count] : std::views::zip(candidates_, in_table)) {
-      const int64_t all = count;
+    for (const auto& [candidate, all] : std::views::zip(candidates_, in_table)) {
       const double elsewhere =
           static_cast<double>(all - candidate.rows) / static_cast<double>(others);
       const double chance =

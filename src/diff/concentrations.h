@@ -1,6 +1,6 @@
 #pragma once
 
-#include "engine/engine_session.h"
+#include "diff/spared_columns.h"
 
 // The values and days that the differing rows of one kind share, and that few other rows have.
 namespace reble {
@@ -12,6 +12,7 @@ struct RowsOfKind {
   int64_t count = 0;
   std::string table;  // All rows of that side, under the same names.
   int64_t table_rows = 0;
+  SparedColumns* spared = nullptr;
 };
 
 // The best first. `columns` are positions among `fields`. Each count in them is exact.

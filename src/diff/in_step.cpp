@@ -105,6 +105,26 @@ std::optional<size_t> first_unequal_column(RowCursor& first, RowCursor& second,
   return std::nullopt;
 }
 
+bool set_aside_unequal_rows(RowCursor& first, RowCursor& second, const ColumnPairs& columns,
+                            std::pair<size_t, size_t> places) {
+  std::vector<uint8_t> marks;
+  while (first.rows_left() > 0) {
+    mark_unequal_rows(first, second, {&places, 1}, kLongestStride, marks);
+    if (std::ranges::contains(marks, 1)) return false;
+    mark_unequal_rows(first, second, columns, kLongestStride, marks);
+    for (auto next = marks.begin(); next != marks.end();) {
+      const auto unequal = std::find(next, marks.end(), 1);
+      const auto equal = std::find(unequal, marks.end(), 0);
+      for (RowCursor* side : {&first, &second}) {
+        side->pass(unequal - next);
+        side->set_aside(equal - unequal);
+      }
+      next = equal;
+    }
+  }
+  return true;
+}
+
 bool cancel_equal_rows(RowCursor& first, RowCursor& second, const ColumnPairs& columns,
                        double largest_share) {
   const int64_t total = first.rows_left() + second.rows_left();

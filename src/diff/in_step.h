@@ -46,6 +46,11 @@ using ColumnPairs = std::vector<std::pair<size_t, size_t>>;
 std::optional<size_t> first_unequal_column(RowCursor& first, RowCursor& second,
                                            const ColumnPairs& columns);
 
+// For streams of one length: sets aside the pairs of rows that differ. Returns false, having given
+// up, at a pair that differs in `places`, since the streams are then not in the same order.
+bool set_aside_unequal_rows(RowCursor& first, RowCursor& second, const ColumnPairs& columns,
+                            std::pair<size_t, size_t> places);
+
 // Passes over pairs of equal rows and sets the others aside, finding its step again after rows
 // that only one side has. Returns false, having given up, where too few rows pair off, or where
 // more than `largest_share` of those seen so far have been set aside.

@@ -5,6 +5,7 @@
 
 #include "diff/comparable.h"
 #include "diff/in_step.h"
+#include "diff/spared_columns.h"
 #include "engine/duckdb/deletes.h"
 #include "engine/duckdb/sql_text.h"
 
@@ -14,49 +15,97 @@ namespace {
 // Streams one side, and keeps the rows that are set aside in a table of the diff's session.
 class Remainder {
  public:
-  Remainder(DuckDbSession& session, std::string name, const CountedScan& side)
+  Remainder(DuckDbSession& session, std::string name, const CountedScan& side,
+            const std::set<std::string>& spared)
       : session_(session),
         name_(std::move(name)),
         side_(side),
         columns_(side.scan.state.schema().fields),
-        reader_(session.engine(), session.storage()) {}
+        reader_(session.engine(), session.storage()) {
+    for (const Field& column : columns_) {
+      const bool is_spared = std::ranges::any_of(
+          spared, [&](const std::string& other) { return find_named(columns_, other) == &column; });
+      bound_.push_back(is_spared ? sql::cast("NULL", column.type) : alias_of(column));
+      if (!is_spared) streamed_.push_back(alias_of(column));
+    }
+  }
 
   // Where the stream has the column, in a form that has the same type on both sides.
   size_t position_of(const Field& column, const Type& other) {
-    const size_t position = &column - columns_.data();
-    if (sql::type(column.type) == sql::type(other)) return position;
-    forms_.push_back(
-        ", " + comparable(session_.flavour(), std::format("c{}", position), column.type, other));
-    return columns_.size() + forms_.size() - 1;
+    if (sql::type(column.type) == sql::type(other))
+      return std::ranges::find(streamed_, alias_of(column)) - streamed_.begin();
+    streamed_.push_back(comparable(session_.flavour(), alias_of(column), column.type, other));
+    return streamed_.size() - 1;
+  }
+
+  size_t position_of_place() {
+    has_places_ = true;
+    streamed_.emplace_back("place");
+    return streamed_.size() - 1;
   }
 
   RowCursor& open() {
-    const std::string select = std::format("SELECT *{} FROM {} AS t({})", join(forms_, ""),
-                                           sql::name(name_), sql::numbered("c", columns_.size()));
+    const std::string all = sql::numbered("c", columns_.size());
     session_.bind_empty({name_}, columns_);
-    session_.rows(std::format("CREATE TEMP TABLE {}_rest AS {}", name_, select));
+    session_.rows(std::format(
+        "CREATE OR REPLACE TEMP TABLE {0}_rest AS SELECT {1} FROM (SELECT *, 0::BIGINT AS place "
+        "FROM \"{0}\" AS t({2}))",
+        name_, join(streamed_), all));
     appender_.emplace(session_.connection(), name_ + "_rest");
-    reader_.bind({name_}, side_.scan);
-    return cursor_.emplace(reader_.connection(), select, side_.rows,
+    if (!has_places_) reader_.bind({"side"}, side_.scan);
+    const std::string rows = has_places_ ? std::format("({})", placed_rows(reader_, side_.scan))
+                                         : std::format("side AS t({})", all);
+    return cursor_.emplace(reader_.connection(),
+                           std::format("SELECT {} FROM {}", join(streamed_), rows), side_.rows,
                            std::bind_front(&duck::RowAppender::append, &*appender_));
   }
 
-  void bind() {
+  void bind(bool with_place = false) {
     appender_->flush();
-    session_.rows(std::format("CREATE OR REPLACE TEMP VIEW {} AS SELECT {} FROM {}_rest",
-                              sql::name(name_), sql::numbered("c", columns_.size()), name_));
+    session_.create_view({name_}, std::format("SELECT {}{} FROM {}_rest", join(bound_),
+                                              with_place ? ", place" : "", name_));
   }
 
  private:
+  [[nodiscard]] std::string alias_of(const Field& column) const {
+    return std::format("c{}", &column - columns_.data());
+  }
+
   DuckDbSession& session_;
   std::string name_;
   const CountedScan& side_;
   const Fields& columns_;
-  Strings forms_;
+  Strings streamed_;
+  Strings bound_;
+  bool has_places_ = false;
   DuckDbSession reader_;
   std::optional<duck::RowAppender> appender_;
   std::optional<RowCursor> cursor_;
 };
+
+// `walk` reads both sides, binds them and returns the number of pairs, or gives up.
+std::optional<int64_t> walk_both(DuckDbSession& session, const CountedScan& before,
+                                 const CountedScan& after, const Strings& ignored,
+                                 const std::set<std::string>& spared, const auto& walk) {
+  try {
+    Remainder old_side(session, "before", before, spared);
+    Remainder new_side(session, "after", after, spared);
+    ColumnPairs pairs;
+    for (const Field& column : after.scan.state.schema().fields) {
+      if (std::ranges::contains(ignored, column.name) || spared.contains(column.name)) continue;
+      if (const Field* old = find_named(before.scan.state.schema().fields, column.name))
+        pairs.emplace_back(old_side.position_of(*old, column.type),
+                           new_side.position_of(column, old->type));
+    }
+    if (const auto paired = pairs.empty() ? std::nullopt : walk(old_side, new_side, pairs))
+      return paired;
+  } catch (const Error& error) {
+    // The full comparison meets the same fault, and can name the file.
+    if (error.code() == Exit::Interrupted) throw;
+  }
+  session.rows("DROP TABLE IF EXISTS before_rest; DROP TABLE IF EXISTS after_rest");
+  return std::nullopt;
+}
 
 // Empty where only a scan can tell.
 std::optional<int64_t> rows_left_unmarked(DuckDbSession& session, const Scan& scan) {
@@ -75,6 +124,12 @@ std::optional<int64_t> rows_left_unmarked(DuckDbSession& session, const Scan& sc
 }
 
 }  // namespace
+
+int64_t rows_in_files(const Scan& scan) {
+  int64_t rows = 0;
+  for (const ScanTask& task : scan.tasks) rows += task.file.record_count;
+  return rows;
+}
 
 CountedScan counted_scan(Engine& engine, Storage& storage, Scan scan) {
   int64_t rows = 0;
@@ -99,29 +154,32 @@ CountedScan counted_scan(Engine& engine, Storage& storage, Scan scan) {
 std::optional<int64_t> bind_remainders(DuckDbSession& session, const CountedScan& before,
                                        const CountedScan& after, const Strings& ignored,
                                        double largest_share) {
-  try {
-    Remainder old_side(session, "before", before);
-    Remainder new_side(session, "after", after);
-    ColumnPairs pairs;
-    for (const Field& column : after.scan.state.schema().fields) {
-      if (std::ranges::contains(ignored, column.name)) continue;
-      if (const Field* old = find_named(before.scan.state.schema().fields, column.name))
-        pairs.emplace_back(old_side.position_of(*old, column.type),
-                           new_side.position_of(column, old->type));
-    }
+  const auto walk = [&](Remainder& old_side, Remainder& new_side,
+                        const ColumnPairs& pairs) -> std::optional<int64_t> {
     RowCursor& old_rows = old_side.open();
     RowCursor& new_rows = new_side.open();
-    if (!pairs.empty() && cancel_equal_rows(old_rows, new_rows, pairs, largest_share)) {
-      old_side.bind();
-      new_side.bind();
-      return after.rows - new_rows.rows_set_aside();
-    }
-  } catch (const Error& error) {
-    // The full comparison meets the same fault, and can name the file.
-    if (error.code() == Exit::Interrupted) throw;
-  }
-  session.rows("DROP TABLE IF EXISTS before_rest; DROP TABLE IF EXISTS after_rest");
-  return std::nullopt;
+    if (!cancel_equal_rows(old_rows, new_rows, pairs, largest_share)) return std::nullopt;
+    old_side.bind();
+    new_side.bind();
+    return after.rows - new_rows.rows_set_aside();
+  };
+  return walk_both(session, before, after, ignored, {}, walk);
+}
+
+std::optional<int64_t> bind_differing_places(DuckDbSession& session, const CountedScan& before,
+                                             const CountedScan& after, const Strings& ignored,
+                                             const std::set<std::string>& spared) {
+  const auto walk = [&](Remainder& old_side, Remainder& new_side,
+                        const ColumnPairs& pairs) -> std::optional<int64_t> {
+    const std::pair places(old_side.position_of_place(), new_side.position_of_place());
+    RowCursor& old_rows = old_side.open();
+    RowCursor& new_rows = new_side.open();
+    if (!set_aside_unequal_rows(old_rows, new_rows, pairs, places)) return std::nullopt;
+    old_side.bind();
+    new_side.bind(true);
+    return after.rows - new_rows.rows_set_aside();
+  };
+  return walk_both(session, before, after, ignored, spared, walk);
 }
 
 }  // namespace reble

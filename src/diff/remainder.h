@@ -1,5 +1,7 @@
 #pragma once
 
+#include <set>
+
 #include "engine/duckdb_session.h"
 
 namespace reble {
@@ -10,6 +12,9 @@ struct CountedScan {
   int64_t rows = 0;
 };
 
+// With those that are deleted.
+int64_t rows_in_files(const Scan& scan);
+
 // Opens only the files that have deletes; the manifests have counted the others.
 CountedScan counted_scan(Engine& engine, Storage& storage, Scan scan);
 
@@ -19,5 +24,12 @@ CountedScan counted_scan(Engine& engine, Storage& storage, Scan scan);
 std::optional<int64_t> bind_remainders(DuckDbSession& session, const CountedScan& before,
                                        const CountedScan& after, const Strings& ignored = {},
                                        double largest_share = 1);
+
+// The same for sides without deletes, whose rows pair off by their places. The `spared` columns,
+// which are known to be equal there, are not read and are NULL. "after" also has the column
+// `place`.
+std::optional<int64_t> bind_differing_places(DuckDbSession& session, const CountedScan& before,
+                                             const CountedScan& after, const Strings& ignored,
+                                             const std::set<std::string>& spared);
 
 }  // namespace reble

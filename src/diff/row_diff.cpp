@@ -17,19 +17,17 @@ namespace {
 // Each takes DuckDB a fifth of a megabyte more. Beyond, only the samples are shortened.
 constexpr int64_t kMostShortenedColumns = 500;
 
-// The terminal shows this many of each sort, so fewer need no choosing.
-constexpr int64_t kRowsAtAGlance = 5;
-
 using Shared = SharedColumn;
 
 class RowDiffer {
  public:
   RowDiffer(EngineSession& session, const Fields& before, const Fields& after,
-            const DiffOptions& options, KeptValues kept, TableDiff& diff)
+            const DiffOptions& options, KeptValues kept, SparedColumns* spared, TableDiff& diff)
       : session_(session),
         before_(before),
         after_(after),
         diff_(diff),
+        spared_(spared),
         shortens_(kept == KeptValues::Shortened &&
                   std::ranges::count_if(after, may_be_long, &Field::type) <= kMostShortenedColumns),
         old_rows_(
@@ -39,6 +37,7 @@ class RowDiffer {
     for (const Shared& column : shared_) (column.is_key ? keys_ : values_).push_back(column);
     if (std::ranges::any_of(values_, &Shared::has_tolerance))
       diff_.tolerance = *options.leniency.tolerance;
+    std::erase_if(values_, [&](const Shared& value) { return is_spared(value.new_column); });
   }
 
   std::string run(std::optional<int64_t> sample_limit, bool key_is_known_to_repeat) {
@@ -76,24 +75,30 @@ class RowDiffer {
     });
   }
 
+  [[nodiscard]] bool is_spared(const std::string& column) const {
+    return spared_ != nullptr && spared_->has(column);
+  }
+
   void keep(const std::string& name, const std::string& select) {
-    session_.keep(name, select, before_.size() + after_.size());
+    session_.keep(name, select, spared_ == nullptr ? before_.size() + after_.size() : 1);
   }
 
   // The values are compared before they are shortened.
   void keep_matched(const std::string& rows) {
-    if (!shortens_) {
+    if (!shortens_ && spared_ == nullptr) {
       keep("delta", rows);
       return;
     }
     ValueCutter cutter;
-    Strings kept{"in_old, in_new"};
+    Strings kept{spared_ == nullptr ? "in_old, in_new" : "in_old, in_new, place"};
     for (const auto& [prefix, columns, column_of_key] :
          {std::tuple{"b", &before_, &Shared::old_column}, {"a", &after_, &Shared::new_column}}) {
-      for (const Field& column : aliased(prefix, *columns))
+      for (const Field& column : aliased(prefix, *columns)) {
+        if (is_spared(column.name)) continue;
         kept.push_back(std::ranges::contains(keys_, column.name, column_of_key)
                            ? column.name
                            : cutter.cut(column.name, column.type));
+      }
     }
     for (Shared& value : values_) {
       if (!value.may_be_long) continue;
@@ -421,7 +426,8 @@ class RowDiffer {
     const SampleQuery changed{
         .filter = "in_old AND in_new" + (diff_.last_digits.rows == 0 ? "" : " AND " + is_changed()),
         .columns = columns,
-        .kind = has_choice(diff_.changed) ? kind_of_change_sql(marked) : ""};
+        .kind = has_choice(diff_.changed) ? kind_of_change_sql(marked) : "",
+        .spared = spared_};
     for (Json& row : fetch(changed, &Shared::new_form, diff_.changed)) {
       diff_.changed_rows.push_back(row_object(after_, row, 0));
       diff_.changed_rows_before.push_back(row_object(before_, row, after_.size()));
@@ -430,15 +436,14 @@ class RowDiffer {
         if (row[first_mark + i] == true) differing.push_back(marked[i].name);
       }
     }
-    if (is_shortened_)
-      diff_.warnings.emplace_back(
-          "the rows are large, so the samples are shortened; --export writes every row whole");
+    if (is_shortened_) diff_.warnings.emplace_back(kShortenedSamples);
   }
 
   EngineSession& session_;
   const Fields& before_;
   const Fields& after_;
   TableDiff& diff_;
+  SparedColumns* spared_;
   bool shortens_;
   bool is_shortened_ = false;
   std::string old_rows_;
@@ -453,8 +458,8 @@ class RowDiffer {
 
 std::string diff_rows(EngineSession& session, const Fields& before, const Fields& after,
                       const DiffOptions& options, bool key_is_known_to_repeat, TableDiff& diff,
-                      KeptValues kept) {
-  return RowDiffer(session, before, after, options, kept, diff)
+                      KeptValues kept, SparedColumns* spared) {
+  return RowDiffer(session, before, after, options, kept, spared, diff)
       .run(options.sample_limit, key_is_known_to_repeat);
 }
 

@@ -1,5 +1,6 @@
 #pragma once
 
+#include "diff/spared_columns.h"
 #include "diff/table_diff.h"
 #include "engine/duckdb_session.h"
 
@@ -13,6 +14,6 @@ enum class KeptValues : uint8_t { Whole, Shortened };
 // returns the condition that its rows meet unless they differ only in last digits.
 std::string diff_rows(EngineSession& session, const Fields& before, const Fields& after,
                       const DiffOptions& options, bool key_is_known_to_repeat, TableDiff& diff,
-                      KeptValues kept = KeptValues::Whole);
+                      KeptValues kept = KeptValues::Whole, SparedColumns* spared = nullptr);
 
 }  // namespace reble

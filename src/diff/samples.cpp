@@ -134,11 +134,17 @@ Sample take_sample(EngineSession& session, const SampleQuery& query, int64_t ava
     if (std::ssize(ids) < rows && places.try_emplace(id, ids.size()).second)
       ids.push_back(std::to_string(id));
   }
-  const std::string picked = std::format("delta WHERE rowid IN (SELECT unnest([{}]))", join(ids));
+  const std::string is_picked = std::format("rowid IN (SELECT unnest([{}]))", join(ids));
+  const bool is_filled = query.spared != nullptr;
+  const std::string picked =
+      is_filled ? query.spared->fill(is_picked, values) : "delta WHERE " + is_picked;
   const bool cuts_values =
-      shorten_if_large(session, query.columns, picked, rows, thousands * kMostSampleBytes, values);
+      shorten_if_large(session, query.columns, picked, rows, thousands * kMostSampleBytes,
+                       values) ||
+      (is_filled && session.rows("SELECT bool_or(has_cut_value) FROM " + picked)[0][0] == true);
   Sample sample{std::vector<Json>(ids.size()), cuts_values || rows < wanted};
-  for (Json& row : session.rows(std::format("SELECT {}, rowid FROM {}", join(values), picked))) {
+  for (Json& row : session.rows(std::format("SELECT {}, {} FROM {}", join(values),
+                                            is_filled ? "delta_row" : "rowid", picked))) {
     const size_t place = places.at(row.back());
     row.erase(row.size() - 1);
     sample.rows[place] = std::move(row);

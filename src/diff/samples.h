@@ -2,9 +2,14 @@
 
 #include <optional>
 
-#include "engine/engine_session.h"
+#include "diff/spared_columns.h"
 
 namespace reble {
+
+// The terminal shows this many of each sort, so fewer need no choosing.
+inline constexpr int64_t kRowsAtAGlance = 5;
+inline constexpr const char* kShortenedSamples =
+    "the rows are large, so the samples are shortened; --export writes every row whole";
 
 // One kind of sample rows, in SQL over the table "delta".
 struct SampleQuery {
@@ -12,6 +17,7 @@ struct SampleQuery {
   Strings order;     // Expressions. May be empty.
   Fields columns;    // Each name is an expression.
   std::string kind;  // See sample_kinds.h. If given, the first row of each kind comes first.
+  SparedColumns* spared = nullptr;
 };
 
 struct Sample {

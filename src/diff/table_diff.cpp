@@ -4,12 +4,10 @@
 
 #include "base/error.h"
 #include "diff/change_summary.h"
-#include "diff/comparable.h"
 #include "diff/delta_export.h"
-#include "diff/remainder.h"
 #include "diff/row_diff.h"
+#include "diff/sides.h"
 #include "diff/stored_delta.h"
-#include "engine/duckdb/sql_text.h"
 
 namespace reble {
 namespace {
@@ -34,77 +32,26 @@ Strings usable_key(const Strings& key, const Fields& before, const Fields& after
   return columns;
 }
 
-int64_t rows_in_files(const Scan& scan) {
-  int64_t rows = 0;
-  for (const ScanTask& task : scan.tasks) rows += task.file.record_count;
-  return rows;
-}
-
-// Whether a key among the differences also belongs to a row that was paired off.
-bool remainder_shares_keys(DuckDbSession& session, const Scan& after, const Fields& before,
-                           const Strings& key) {
-  const Fields& columns = after.state.schema().fields;
-  Strings old_forms;
-  Strings new_forms;
-  Strings matches;
-  for (const std::string& name : key) {
-    const Field* old = find_named(before, name);
-    const Field* column = find_named(columns, name);
-    old_forms.push_back(comparable(session.flavour(), std::format("c{}", old - before.data()),
-                                   old->type, column->type));
-    new_forms.push_back(comparable(session.flavour(), std::format("c{}", column - columns.data()),
-                                   column->type, old->type));
-    matches.push_back(std::format("{} IS NOT DISTINCT FROM k{}", new_forms.back(), matches.size()));
-  }
-  session.bind({"whole"}, after);
-  return session.rows(
-             std::format("SELECT count(*) > (SELECT count(*) FROM \"after\") FROM whole AS t({0}) "
-                         "SEMI JOIN (SELECT {1} FROM \"after\" AS t({0}) "
-                         "UNION ALL SELECT {2} FROM \"before\" AS t({3})) AS k({4}) ON {5}",
-                         sql::numbered("c", columns.size()), join(new_forms), join(old_forms),
-                         sql::numbered("c", before.size()), sql::numbered("k", key.size()),
-                         join(matches, " AND ")))[0][0] == true;
-}
-
-// Spares the join the files that both sides share, and the rows that are in step.
 void diff_on_duckdb(Engine& engine, Storage& storage, const TableState& before,
                     const TableState& after, const DiffOptions& options, TableDiff& diff) {
   const Fields& new_columns = after.schema().fields;
   const Fields& old_columns = before.table ? before.schema().fields : new_columns;
   DuckDbSession session(engine, storage);
   session.compare_exactly();
-  Scan new_rows = plan_scan(storage, after);
-  bool key_repeats = false;
-  if (before.table) {
-    Scan old_rows = plan_scan(storage, before);
-    diff.rows_after = counted_scan(engine, storage, take_shared_files(old_rows, new_rows)).rows;
-    const auto paired =
-        std::min(rows_in_files(old_rows), rows_in_files(new_rows)) < options.in_step_from_rows
-            ? std::nullopt
-            : bind_remainders(session, counted_scan(engine, storage, old_rows),
-                              counted_scan(engine, storage, new_rows), diff.ignored);
-    if (paired) {
-      diff.rows_after += *paired;
-      key_repeats =
-          !diff.key.empty() && remainder_shares_keys(session, new_rows, old_columns, diff.key);
-    } else {
-      session.bind({"before"}, old_rows);
-      session.bind({"after"}, new_rows);
-    }
-  } else {
-    session.bind_empty({"before"}, new_columns);
-    session.bind({"after"}, new_rows);
-  }
   const bool needs_whole_values =
       !options.sample_limit || !options.export_file.empty() || !options.rows_file.empty();
+  Sides sides =
+      bind_sides(session, before, after, diff, options.in_step_from_rows, !needs_whole_values);
+  SparedColumns* spared = sides.spared ? &*sides.spared : nullptr;
+  diff.rows_after = sides.paired_rows;
   const std::string counted_rows =
-      diff_rows(session, old_columns, new_columns, options, key_repeats, diff,
-                needs_whole_values ? KeptValues::Whole : KeptValues::Shortened);
+      diff_rows(session, old_columns, new_columns, options, sides.key_repeats, diff,
+                needs_whole_values ? KeptValues::Whole : KeptValues::Shortened, spared);
   if (!options.export_file.empty())
     export_delta(session, old_columns, new_columns, diff.key, counted_rows, options.export_file);
   if (!options.rows_file.empty() && diff.differing_rows() <= options.most_rows_in_file)
     store_delta(session, old_columns, new_columns, options, diff, counted_rows);
-  if (options.with_summary) summarise_change(session, before, after, counted_rows, diff);
+  if (options.with_summary) summarise_change(session, before, after, counted_rows, diff, spared);
 }
 
 }  // namespace

@@ -3,7 +3,6 @@
 #include <format>
 
 #include "diff/remainder.h"
-#include "engine/duckdb/deletes.h"
 #include "engine/duckdb/scan_sql.h"
 #include "engine/duckdb/sql_text.h"
 #include "increments/costs.h"
@@ -16,15 +15,9 @@ namespace {
 // Below this, pairing rows off as they stream saves nothing.
 constexpr int64_t kLeastPairedRows = 50'000;
 
-int64_t rows_in(const Scan& scan) {
-  int64_t rows = 0;
-  for (const ScanTask& task : scan.tasks) rows += task.file.record_count;
-  return rows;
-}
-
 int64_t rows_in(const std::vector<Scan>& scans) {
   int64_t rows = 0;
-  for (const Scan& scan : scans) rows += rows_in(scan);
+  for (const Scan& scan : scans) rows += rows_in_files(scan);
   return rows;
 }
 
@@ -32,12 +25,6 @@ int64_t marks_in(const Scan& scan) {
   int64_t marks = 0;
   for (const ManifestEntry& entry : scan.deletes) marks += entry.file.record_count;
   return marks;
-}
-
-bool has_only_marks(const Scan& scan, const ScanTask& task) {
-  return std::ranges::all_of(task.deletes, [&](uint32_t position) {
-    return scan.deletes[position].file.content == Content::PositionDeletes;
-  });
 }
 
 // The table's own schemas stay, since an equality delete may use any column.
@@ -53,13 +40,6 @@ TableState with_columns_needed(const TableState& state, const Strings& spelling,
   return {std::make_shared<Table>(std::move(table)), state.snapshot_id, schema.id};
 }
 
-Scan take_tasks(Scan& scan, const std::vector<size_t>& tasks) {
-  Scan taken = part_of(scan, tasks);
-  for (const size_t task : tasks | std::ranges::to<std::set>() | std::views::reverse)
-    scan.tasks.erase(scan.tasks.begin() + std::ptrdiff_t(task));
-  return taken;
-}
-
 }  // namespace
 
 InputRows::InputRows(DuckDbSession& session, Strings given_spelling, const TableState& before,
@@ -72,24 +52,10 @@ InputRows::InputRows(DuckDbSession& session, Strings given_spelling, const Table
   before_ = {now_.table, before.snapshot_id, now_.schema_id};
   delta_ = table_delta(session.storage(), before_, now_, filter_);
   may_change = !delta_.gained.empty() || !delta_.lost.empty();
-  take_marked_files();
-}
-
-void InputRows::take_marked_files() {
   for (Scan& lost : delta_.lost) {
     for (Scan& gained : delta_.gained) {
-      std::map<std::string, size_t> unpaired;
-      for (const auto& [position, task] : std::views::enumerate(gained.tasks)) {
-        if (has_only_marks(gained, task)) unpaired[task.file.path] = position;
-      }
-      std::vector<size_t> were;
-      std::vector<size_t> are;
-      for (const auto& [position, task] : std::views::enumerate(lost.tasks)) {
-        if (!has_only_marks(lost, task) || !unpaired.contains(task.file.path)) continue;
-        were.push_back(position);
-        are.push_back(unpaired.extract(task.file.path).mapped());
-      }
-      if (!were.empty()) marked_.emplace_back(take_tasks(lost, were), take_tasks(gained, are));
+      if (MarkedFiles files = take_marked_files(lost, gained); !files.are.tasks.empty())
+        marked_.push_back(std::move(files));
     }
   }
   for (std::vector<Scan>* scans : {&delta_.lost, &delta_.gained})
@@ -118,7 +84,7 @@ double InputRows::cost_of_change() {
   if (!known_change.empty()) return 0;
   double cost =
       delta_.lost.empty() || delta_.gained.empty() ? 0 : rewritten_values() * cost::kPairing;
-  for (const Marks& own : marks()) {
+  for (const MarkedRows& own : marks() | std::views::keys) {
     for (const ScanTask& task : own.files.tasks)
       cost += values_in(std::min(own.last, task.file.record_count) - own.first) * cost::kPicking;
   }
@@ -159,37 +125,13 @@ std::string InputRows::rows_of(const std::vector<Scan>& scans, int weight) {
 const std::vector<InputRows::Marks>& InputRows::marks() {
   if (marks_) return *marks_;
   std::vector<Marks> all;
-  for (const auto& [were, are] : marked_) {
-    const duck::Deletes earlier(session_.connection(), session_.storage(), were);
-    const duck::Deletes later(session_.connection(), session_.storage(), are);
-    for (const int weight : {-1, 1}) {
-      Marks own{.files = {.state = with_metadata_columns(now_, {{kPositionFieldId, "pos"}})},
-                .weight = weight};
-      for (const auto& [number, task] : std::views::enumerate(are.tasks)) {
-        auto positions =
-            std::make_shared<Positions>(weight < 0 ? later.of(number).without(earlier.of(number))
-                                                   : earlier.of(number).without(later.of(number)));
-        if (positions->count() == 0) continue;
-        own.first = std::min(own.first, positions->first());
-        own.last = std::max(own.last, positions->last());
-        own.files.tasks.push_back({task.file, task.sequence_number});
-        own.positions.push_back(std::move(positions));
-      }
-      if (!own.positions.empty()) all.push_back(std::move(own));
-    }
+  for (const MarkedFiles& files : marked_) {
+    auto [gone, back] = marked_rows(session_, files);
+    gone.files.state = back.files.state = now_;
+    if (gone.count > 0) all.emplace_back(std::move(gone), -1);
+    if (back.count > 0) all.emplace_back(std::move(back), 1);
   }
   return marks_.emplace(std::move(all));
-}
-
-std::string InputRows::marked_rows(const Marks& marks) {
-  const std::string name = Workbench::new_name();
-  session_.bind({name}, marks.files, name);
-  return std::format(
-      "SELECT {0}, CAST({1} AS BIGINT) FROM {2} AS t({0}, pos, file) WHERE pos BETWEEN {3} AND {4} "
-      "AND NOT {5}",
-      sql::numbered("c", fields().size()), marks.weight, name, marks.first, marks.last,
-      duck::lacks_position_sql(session_.connection(), marks.positions, "CAST(file AS UBIGINT)",
-                               "pos"));
 }
 
 std::string InputRows::known_rows() const {
@@ -234,7 +176,9 @@ SignedRows InputRows::change(Workbench& bench, const TypedNames& columns, bool i
   } else if (!delta_.lost.empty() || !delta_.gained.empty()) {
     parts.push_back(delta_.lost.empty() ? rows_of(delta_.gained, 1) : rows_of(delta_.lost, -1));
   }
-  for (const Marks& own : marks()) parts.push_back(marked_rows(own));
+  for (const auto& [rows, weight] : marks())
+    parts.push_back(
+        std::format("SELECT *, CAST({} AS BIGINT) FROM ({})", weight, rows.select(session_)));
   return change_.emplace(parts.empty()
                              ? SignedRows()
                              : bench.keep_change(join(parts, " UNION ALL "), columns, has_losses));

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "iceberg/positions.h"
+#include "diff/marked_rows.h"
 #include "iceberg/table_delta.h"
 #include "increments/workbench.h"
 #include "query/query_facts.h"
@@ -40,20 +40,12 @@ class InputRows {
   std::string known_change;  // A table of its signed rows, in all columns, if there is one.
 
  private:
-  // Rows of some files that have been marked as deleted, or are so no longer.
-  struct Marks {
-    Scan files;
-    std::vector<std::shared_ptr<Positions>> positions;
-    int64_t first = INT64_MAX;
-    int64_t last = 0;
-    int weight = 0;
-  };
+  // Rows that have been marked as deleted, or are so no longer, with their weight.
+  using Marks = std::pair<MarkedRows, int>;
 
   [[nodiscard]] double values_in(int64_t rows) const;
   [[nodiscard]] double rewritten_values() const;
-  void take_marked_files();
   const std::vector<Marks>& marks();
-  std::string marked_rows(const Marks& marks);
   [[nodiscard]] std::string known_rows() const;
   std::string rewritten_rows(bool is_thrifty);
   std::string rows_of(const std::vector<Scan>& scans, int weight);
@@ -64,8 +56,7 @@ class InputRows {
   TableState now_;
   Filter filter_;
   TableDelta delta_;
-  // The files that are in both states, with other positions deleted: as they were, and as they are.
-  std::vector<std::pair<Scan, Scan>> marked_;
+  std::vector<MarkedFiles> marked_;
   std::optional<std::vector<Marks>> marks_;
   std::map<std::tuple<When, Strings, int64_t>, View> views_;
   std::optional<SignedRows> change_;
