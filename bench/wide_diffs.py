@@ -1,7 +1,6 @@
 """Diffs of 10M rows of twenty columns, after an edit to one column and after an increment."""
 
 import json
-import shutil
 from functools import partial
 from pathlib import Path
 
@@ -103,11 +102,16 @@ def measure(settings: Settings) -> list[Row]:
         [task.file.file_path for task in table.scan().use_ref(ref).plan_files()]
         for ref in ("main", "local")
     ]
+
+    def scan_both() -> Cost:
+        edited.restore()
+        return limits.scan_events(settings, sides, rows, TOTALS)
+
     scan, one_column, clustered, scattered, comment, promote = costs_in_turn(
         settings,
         ROUNDS,
         [
-            partial(limits.scan_events, settings, sides, rows, TOTALS),
+            scan_both,
             partial(diff, edited, len(range(0, rows, 100))),
             partial(diff, published.then("clustered", partial(increment, together)), few),
             partial(
@@ -144,8 +148,7 @@ def _raise_amounts(project: Project, files: list[Path], condition: str) -> None:
         )
     marks = position_deletes(project.warehouse / "positions.parquet", dict(sorted(positions)))
     table_uuid = project.table("events").metadata.table_uuid
-    shutil.rmtree(project.warehouse / "events")
-    writer = events.table(project, "events", files)
+    writer = events.table(project, "events-updated", files)
     writer.delete([marks])
     writer.append([parquet_file(updated)])
     metadata = writer.write_metadata()

@@ -3,6 +3,8 @@
 #include <cmath>
 #include <format>
 
+#include "diff/concentration_screen.h"
+
 namespace reble {
 namespace {
 
@@ -77,10 +79,10 @@ class Concentrations {
 
   void read_spared(std::vector<size_t>& columns) {
     Strings labels;
-    Strings wanted;
+    Strings days;
     for (const size_t column : columns)
-      (has_days(fields_[column].type) ? wanted : labels).push_back(value_of(column));
-    wanted.append_range(rows_.spared->without_varied(rows_.condition, labels, kMostNamedValues));
+      (has_days(fields_[column].type) ? days : labels).push_back(value_of(column));
+    const Strings wanted = promising_columns(*rows_.spared, rows_.condition, labels, days);
     std::erase_if(columns,
                   [&](size_t column) { return !std::ranges::contains(wanted, value_of(column)); });
     if (std::ranges::any_of(wanted, std::bind_front(&SparedColumns::has, rows_.spared)))

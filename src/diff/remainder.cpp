@@ -60,10 +60,10 @@ class Remainder {
                            std::bind_front(&duck::RowAppender::append, &*appender_));
   }
 
-  void bind(bool with_place = false) {
+  void bind() {
     appender_->flush();
     session_.create_view({name_}, std::format("SELECT {}{} FROM {}_rest", join(bound_),
-                                              with_place ? ", place" : "", name_));
+                                              has_places_ ? ", place" : "", name_));
   }
 
  private:
@@ -86,13 +86,16 @@ class Remainder {
 // `walk` reads both sides, binds them and returns the number of pairs, or gives up.
 std::optional<int64_t> walk_both(DuckDbSession& session, const CountedScan& before,
                                  const CountedScan& after, const Strings& ignored,
-                                 const std::set<std::string>& spared, const auto& walk) {
+                                 const std::set<std::string>& alike, const Strings& key,
+                                 const auto& walk) {
+  std::set<std::string> spared = alike;
+  for (const std::string& column : key) spared.erase(column);
   try {
-    Remainder old_side(session, "before", before, spared);
+    Remainder old_side(session, "before", before, alike);
     Remainder new_side(session, "after", after, spared);
     ColumnPairs pairs;
     for (const Field& column : after.scan.state.schema().fields) {
-      if (std::ranges::contains(ignored, column.name) || spared.contains(column.name)) continue;
+      if (std::ranges::contains(ignored, column.name) || alike.contains(column.name)) continue;
       if (const Field* old = find_named(before.scan.state.schema().fields, column.name))
         pairs.emplace_back(old_side.position_of(*old, column.type),
                            new_side.position_of(column, old->type));
@@ -163,12 +166,13 @@ std::optional<int64_t> bind_remainders(DuckDbSession& session, const CountedScan
     new_side.bind();
     return after.rows - new_rows.rows_set_aside();
   };
-  return walk_both(session, before, after, ignored, {}, walk);
+  return walk_both(session, before, after, ignored, {}, {}, walk);
 }
 
 std::optional<int64_t> bind_differing_places(DuckDbSession& session, const CountedScan& before,
                                              const CountedScan& after, const Strings& ignored,
-                                             const std::set<std::string>& spared) {
+                                             const std::set<std::string>& alike,
+                                             const Strings& key) {
   const auto walk = [&](Remainder& old_side, Remainder& new_side,
                         const ColumnPairs& pairs) -> std::optional<int64_t> {
     const std::pair places(old_side.position_of_place(), new_side.position_of_place());
@@ -176,10 +180,10 @@ std::optional<int64_t> bind_differing_places(DuckDbSession& session, const Count
     RowCursor& new_rows = new_side.open();
     if (!set_aside_unequal_rows(old_rows, new_rows, pairs, places)) return std::nullopt;
     old_side.bind();
-    new_side.bind(true);
+    new_side.bind();
     return after.rows - new_rows.rows_set_aside();
   };
-  return walk_both(session, before, after, ignored, spared, walk);
+  return walk_both(session, before, after, ignored, alike, key, walk);
 }
 
 }  // namespace reble

@@ -25,11 +25,11 @@ std::optional<int64_t> bind_remainders(DuckDbSession& session, const CountedScan
                                        const CountedScan& after, const Strings& ignored = {},
                                        double largest_share = 1);
 
-// The same for sides without deletes, whose rows pair off by their places. The `spared` columns,
-// which are known to be equal there, are not read and are NULL. "after" also has the column
-// `place`.
+// The same for sides without deletes, whose rows pair off by the further column `place`. The
+// columns that are `alike` there are not read and are NULL, but for the key's on the new side.
 std::optional<int64_t> bind_differing_places(DuckDbSession& session, const CountedScan& before,
                                              const CountedScan& after, const Strings& ignored,
-                                             const std::set<std::string>& spared);
+                                             const std::set<std::string>& alike,
+                                             const Strings& key);
 
 }  // namespace reble

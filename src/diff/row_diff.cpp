@@ -116,6 +116,13 @@ class RowDiffer {
   }
 
   bool join_on_unique_key(int64_t old_count, int64_t new_count) {
+    if (spared_ != nullptr) {
+      keep_matched(std::format(
+          "SELECT *, true AS in_old, true AS in_new FROM {} JOIN {} USING (place) WHERE {}",
+          old_rows_, new_rows_, any_column(values_, &Shared::is_unequal)));
+      count();
+      return true;
+    }
     // A join on a key that repeats may be of any size.
     if (const auto joined = session_.tally(difference_sql(), old_count + new_count))
       return join_and_tally(*joined, old_count, new_count);

@@ -29,9 +29,10 @@ class SideBinder {
 
   Sides bind(bool may_spare) && {
     sides_.paired_rows = counted(take_shared_files(old_rows_, new_rows_)).rows;
+    if (is_large() && pair_by_place(may_spare)) return std::move(sides_);
     const int64_t shared_rows = sides_.paired_rows;
     const Scan unshared = new_rows_;
-    if (!is_large() || !pair_by_place(may_spare)) pair_by_marks_and_in_step();
+    pair_by_marks_and_in_step();
     sides_.key_repeats =
         sides_.paired_rows > shared_rows && !diff_.key.empty() && shares_keys_with_pairs(unshared);
     return std::move(sides_);
@@ -62,7 +63,7 @@ class SideBinder {
 
   // After an edit to some columns, the others are stored as they were.
   bool pair_by_place(bool may_spare) {
-    std::set<std::string> alike = alike_columns();
+    const std::set<std::string> alike = alike_columns();
     if (alike.empty()) return false;
     const int64_t rows = rows_in_files(new_rows_);
     if (std::ranges::all_of(new_columns_, [&](const Field& column) {
@@ -76,14 +77,14 @@ class SideBinder {
     }
     if (!may_spare || diff_.key.empty()) return false;
     for (const std::string& column : diff_.key) {
-      if (alike.erase(column) == 0) return false;
+      if (!alike.contains(column)) return false;
     }
     // Each text may bring a column that says whether it differs.
     if (old_columns_.size() + (2 * new_columns_.size()) >
-        duck::kWidestPlainTable + (3 * alike.size()))
+        duck::kWidestPlainTable + (3 * (alike.size() - diff_.key.size())))
       return false;
-    const auto paired =
-        bind_differing_places(session_, {old_rows_, rows}, {new_rows_, rows}, diff_.ignored, alike);
+    const auto paired = bind_differing_places(session_, {old_rows_, rows}, {new_rows_, rows},
+                                              diff_.ignored, alike, diff_.key);
     if (!paired) return false;
     // Rows that share a key may be equal to one another's, which only all columns can tell.
     if (!session_
@@ -92,7 +93,7 @@ class SideBinder {
              .empty())
       return false;
     sides_.paired_rows += *paired;
-    sides_.spared.emplace(session_, old_columns_, new_rows_, alike);
+    sides_.spared.emplace(session_, old_columns_, new_rows_, alike, diff_.key);
     return true;
   }
 

@@ -14,7 +14,7 @@ namespace {
 constexpr int64_t kStretchRows = 30'720;
 constexpr size_t kMostStretchesRead = 16;
 constexpr int64_t kStretchesTried = 8;
-constexpr double kLeastShareInStretch = 1.0 / 3;
+constexpr int64_t kRowsTriedInStretch = 150;
 
 }  // namespace
 
@@ -34,13 +34,13 @@ std::string placed_rows(DuckDbSession& session, const Scan& scan, int64_t first_
 }
 
 SparedColumns::SparedColumns(DuckDbSession& session, const Fields& before, Scan after,
-                             const std::set<std::string>& names)
+                             const std::set<std::string>& names, const Strings& key)
     : session_(session), scan_(std::move(after)), first_places_{0} {
   for (const ScanTask& task : scan_.tasks)
     first_places_.push_back(first_places_.back() + task.file.record_count);
   for (const auto& [position, column] : std::views::enumerate(scan_.state.schema().fields)) {
     if (!names.contains(column.name)) continue;
-    sources_[std::format("a{}", position)] = position;
+    if (!std::ranges::contains(key, column.name)) sources_[std::format("a{}", position)] = position;
     sources_[std::format("b{}", find_named(before, column.name) - before.data())] = position;
   }
 }
@@ -56,23 +56,30 @@ std::vector<SparedColumns::Stretch> SparedColumns::stretches_of(const std::strin
 }
 
 // Whole files go together. Within a file, DuckDB passes over the other row groups.
-Strings SparedColumns::selects_of(Stretch stretch) {
+std::string SparedColumns::rows_in(const std::vector<Stretch>& stretches, const Strings& aliases) {
   const auto file_of = [&](int64_t place) -> size_t {
     return std::ranges::upper_bound(first_places_, place) - first_places_.begin() - 1;
   };
-  Strings selects;
-  while (stretch.first <= stretch.last) {
-    const size_t file = file_of(stretch.first);
-    const int64_t start = first_places_[file];
-    const size_t end = std::max(file + 1, stretch.first == start ? file_of(stretch.last) : 0);
-    const std::vector<size_t> files(std::from_range, std::views::iota(file, end));
-    selects.push_back(placed_rows(session_, part_of(scan_, files), start));
-    if (files.size() == 1)
-      selects.back() +=
-          std::format(" WHERE pos BETWEEN {} AND {}", stretch.first - start, stretch.last - start);
-    stretch.first = first_places_[end];
+  Strings parts;
+  for (auto [first, last, rows] : stretches) {
+    while (first <= last) {
+      const size_t file = file_of(first);
+      const int64_t start = first_places_[file];
+      const size_t end = std::max(file + 1, first == start ? file_of(last) : 0);
+      const std::vector<size_t> files(std::from_range, std::views::iota(file, end));
+      std::string& select = selects_[{file, end}];
+      if (select.empty()) select = placed_rows(session_, part_of(scan_, files), start);
+      parts.push_back(files.size() > 1 ? select
+                                       : std::format("{} WHERE pos BETWEEN {} AND {}", select,
+                                                     first - start, last - start));
+      first = first_places_[end];
+    }
   }
-  return selects;
+  Strings read{"place"};
+  for (const std::string& alias : aliases) {
+    if (has(alias)) read.push_back(std::format("c{} AS {}", sources_.at(alias), alias));
+  }
+  return std::format("(SELECT {} FROM ({}))", join(read), join(parts, " UNION ALL "));
 }
 
 std::string SparedColumns::fill(const std::string& condition, const Strings& aliases) {
@@ -84,65 +91,63 @@ std::string SparedColumns::fill(const std::string& condition, const Strings& ali
   std::ranges::sort(gaps, std::greater());
   const int64_t bridged = std::max(
       2 * kStretchRows, gaps.size() < kMostStretchesRead ? 0 : gaps[kMostStretchesRead - 1]);
-  Strings selects;
-  for (const auto run :
-       stretches | std::views::chunk_by([&](const Stretch& one, const Stretch& next) {
-         return next.first - one.last <= bridged;
-       }))
-    selects.append_range(selects_of({run.front().first, run.back().last}));
-
+  std::vector<Stretch> runs;
+  for (const Stretch& stretch : stretches) {
+    if (runs.empty() || stretch.first - runs.back().last > bridged) runs.push_back(stretch);
+    runs.back().last = stretch.last;
+  }
   const Fields& fields = scan_.state.schema().fields;
   ValueCutter cutter;
-  Strings read{"place"};
   Strings kept{"d.*"};
   for (const std::string& alias : aliases) {
-    if (!has(alias)) continue;
-    read.push_back(std::format("c{} AS {}", sources_.at(alias), alias));
-    kept.push_back(cutter.cut(alias, fields[sources_.at(alias)].type));
+    if (has(alias)) kept.push_back(cutter.cut(alias, fields[sources_.at(alias)].type));
   }
   const std::string name = std::format("filled_{}", ++tables_);
-  session_.keep(
-      name,
-      std::format("SELECT {}, {} AS has_cut_value FROM (SELECT {} FROM ({})) JOIN "
-                  "(SELECT *, rowid AS delta_row FROM delta WHERE {}) AS d USING (place)",
-                  join(kept), cutter.is_cut(), join(read), join(selects, " UNION ALL "), condition),
-      kept.size());
+  session_.keep(name,
+                std::format("SELECT {}, {} AS has_cut_value FROM {} JOIN (SELECT *, rowid AS "
+                            "delta_row FROM delta WHERE {}) AS d USING (place)",
+                            join(kept), cutter.is_cut(), rows_in(runs, aliases), condition),
+                kept.size());
   return name;
 }
 
-Strings SparedColumns::without_varied(const std::string& condition, Strings aliases,
-                                      size_t values) {
-  const Strings spared(std::from_range,
-                       aliases | std::views::filter(std::bind_front(&SparedColumns::has, this)));
+std::optional<SparedColumns::Glimpse> SparedColumns::glimpse(const std::string& condition,
+                                                             const Strings& aliases,
+                                                             const Strings& values) {
   const std::vector<Stretch> stretches = stretches_of(condition);
-  if (spared.empty() || std::ssize(stretches) <= kStretchesTried) return aliases;
+  if (std::ssize(stretches) <= kStretchesTried) return std::nullopt;
   int64_t rows = 0;
   for (const Stretch& stretch : stretches) rows += stretch.rows;
   // Those that hold the middle row of each eighth.
   const auto middles_within = [&](int64_t first_rows) {
     return ((first_rows * kStretchesTried) + (rows / 2)) / rows;
   };
-  Strings tried;
+  std::vector<Stretch> tried;
+  std::set<int64_t> eighths_of_table;
+  int64_t fewest_rows = INT64_MAX;
   for (int64_t passed = 0; const Stretch& stretch : stretches) {
-    if (middles_within(passed + stretch.rows) > middles_within(passed))
-      tried.push_back(std::to_string(stretch.first / kStretchRows));
+    if (middles_within(passed + stretch.rows) > middles_within(passed)) {
+      const int64_t first = stretch.first / kStretchRows * kStretchRows;
+      tried.push_back({first, std::min(first + kStretchRows, first_places_.back()) - 1});
+      eighths_of_table.insert((stretch.first + stretch.last) / 2 * kStretchesTried /
+                              first_places_.back());
+      fewest_rows = std::min(fewest_rows, stretch.rows);
+    }
     passed += stretch.rows;
   }
-  Strings shares;
-  for (const std::string& alias : spared)
-    shares.push_back(std::format(
-        "count(*) - count({0}) + coalesce(list_sum(list_reverse_sort(map_values(histogram({0})))"
-        "[:{1}]), 0) >= count(*) * {2} AS {0}",
-        alias, values, kLeastShareInStretch));
-  const std::string table =
-      fill(std::format("{} AND place // {} IN ({})", condition, kStretchRows, join(tried)), spared);
-  const Json may_concentrate = session_.rows(
-      std::format("SELECT bool_or(COLUMNS(*)) FROM (SELECT {} FROM {} GROUP BY place // {})",
-                  join(shares), table, kStretchRows))[0];
-  for (const auto& [position, alias] : std::views::enumerate(spared)) {
-    if (may_concentrate[position] == false) std::erase(aliases, alias);
+  Glimpse found;
+  std::map<int64_t, std::vector<Json>> by_stretch;
+  for (Json& row : session_.rows(std::format(
+           "SELECT {}, place // {}, d.place IS NULL FROM {} LEFT JOIN (SELECT place FROM delta "
+           "WHERE {}) AS d USING (place) WHERE hash(place) % if(d.place IS NULL, {}, {}) = 0",
+           join(values), kStretchRows, rows_in(tried, aliases), condition,
+           kStretchRows / kRowsTriedInStretch, (fewest_rows / kRowsTriedInStretch) + 1))) {
+    std::vector<Json>& group = row.back() == true ? found.others : by_stretch[row[values.size()]];
+    group.push_back(std::move(row));
   }
-  return aliases;
+  found.differing.append_range(by_stretch | std::views::values);
+  if (std::ssize(eighths_of_table) < kStretchesTried) found.others.clear();
+  return found;
 }
 
 }  // namespace reble

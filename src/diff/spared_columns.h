@@ -11,11 +11,12 @@ namespace reble {
 std::string placed_rows(DuckDbSession& session, const Scan& scan, int64_t first_place = 0);
 
 // Columns that are proved equal on both sides, and that the table "delta" therefore lacks. It has
-// each row's `place` instead, by which they are read for the few rows that are shown.
+// each row's `place` instead, by which they are read for the few rows that are shown. Of the key's
+// columns it lacks only the old side.
 class SparedColumns {
  public:
   SparedColumns(DuckDbSession& session, const Fields& before, Scan after,
-                const std::set<std::string>& names);
+                const std::set<std::string>& names, const Strings& key);
 
   // By the name that it would have in "delta", such as a3 or b3.
   [[nodiscard]] bool has(const std::string& alias) const { return sources_.contains(alias); }
@@ -25,9 +26,16 @@ class SparedColumns {
   // which `has_cut_value` says.
   std::string fill(const std::string& condition, const Strings& aliases);
 
-  // Leaves out the spared columns in which `values` values are far from holding most of those rows,
-  // in each of some stretches of the table that are spread evenly over them.
-  Strings without_varied(const std::string& condition, Strings aliases, size_t values);
+  // Some rows of a few stretches of the table, which are spread evenly over the differing rows.
+  struct Glimpse {
+    std::vector<std::vector<Json>> differing;  // By stretch.
+    std::vector<Json> others;  // None unless those stretches are spread over the whole table too.
+  };
+
+  // Each row has the `values`, which are SQL over those spared columns. Empty where the rows that
+  // meet the condition lie in so few stretches that all can be read.
+  std::optional<Glimpse> glimpse(const std::string& condition, const Strings& aliases,
+                                 const Strings& values);
 
  private:
   struct Stretch {
@@ -37,12 +45,13 @@ class SparedColumns {
   };
 
   std::vector<Stretch> stretches_of(const std::string& condition);
-  Strings selects_of(Stretch stretch);
+  std::string rows_in(const std::vector<Stretch>& stretches, const Strings& aliases);
 
   DuckDbSession& session_;
   Scan scan_;
   std::vector<int64_t> first_places_;      // Of each file, and then the number of rows.
   std::map<std::string, size_t> sources_;  // By alias: the column's position in the scan.
+  std::map<std::pair<size_t, size_t>, std::string> selects_;  // By the files that they read.
   int tables_ = 0;
 };
 

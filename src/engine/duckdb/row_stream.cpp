@@ -9,7 +9,7 @@ namespace reble::duck {
 RowStream::RowStream(Connection& connection, const std::string& sql, int64_t rows)
     : rows_left_(rows) {
   // Room for the engine's threads to read ahead.
-  connection.rows("SET streaming_buffer_size = '16MB'");
+  connection.rows("SET streaming_buffer_size = '4MB'");
   statement_ = connection.prepare(sql);
   duckdb_execute_prepared_streaming(statement_.get(), &result_);
 }
