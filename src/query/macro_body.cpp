@@ -266,6 +266,25 @@ class Substitution : Rewrite {
 
 }  // namespace
 
+std::optional<Exprs> match_arguments(const Overload& macro, const Exprs& given) {
+  Exprs matched(macro.parameters.size());
+  bool has_named = false;
+  for (const auto& [position, argument] : std::views::enumerate(given)) {
+    if (has_named && argument->alias.empty()) return std::nullopt;
+    has_named = !argument->alias.empty();
+    const auto at = has_named ? std::ranges::find(macro.parameters, lower(argument->alias),
+                                                  &Overload::Parameter::name) -
+                                    macro.parameters.begin()
+                              : position;
+    if (at >= std::ssize(matched) || matched[at]) return std::nullopt;
+    matched[at] = argument;
+  }
+  for (const auto& [parameter, argument] : std::views::zip(macro.parameters, matched)) {
+    if (!argument && !parameter.fallback) return std::nullopt;
+  }
+  return matched;
+}
+
 Expr value_of_call(const MacroUse& use) { return Substitution(use).value(); }
 
 Query query_of_call(const MacroUse& use) { return Substitution(use).rows(); }

@@ -26,6 +26,9 @@ struct MacroUse {
   std::function<void(Place, const std::string& message, const std::string& hint)> refuse;
 };
 
+// One for each parameter, and null where the default applies. None if the call does not fit.
+std::optional<Exprs> match_arguments(const Overload& macro, const Exprs& given);
+
 Expr value_of_call(const MacroUse& use);
 Query query_of_call(const MacroUse& use);
 
