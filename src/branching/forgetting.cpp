@@ -4,6 +4,7 @@
 
 #include "diff/remainder.h"
 #include "iceberg/table_delta.h"
+#include "project/placement.h"
 #include "project/view_versions.h"
 #include "publish/provenance.h"
 
@@ -36,9 +37,7 @@ class SourceSearch {
 
  private:
   std::string what_has_moved_on(const std::string& input, const InputVersion& read) {
-    const size_t dot = input.rfind('.');
-    const TableState now = TableState::at_ref(
-        catalog_.table({input.substr(0, dot), input.substr(dot + 1)}), base_ref_);
+    const TableState now = TableState::at_ref(catalog_.table(table_called(input, "")), base_ref_);
     const auto then = now.table && now.table->metadata.uuid == read.uuid
                           ? state_with_rows(now, read.rows)
                           : std::nullopt;

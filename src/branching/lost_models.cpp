@@ -2,6 +2,7 @@
 
 #include <format>
 
+#include "branching/forgetting.h"
 #include "branching/lifecycle.h"
 #include "branching/other_projects.h"
 #include "build/memory/columns.h"
@@ -11,9 +12,7 @@
 namespace reble {
 
 bool is_declared_input(const Workspace& workspace, const TableName& table) {
-  return std::ranges::any_of(workspace.settings.declared_inputs, [&](const std::string& name) {
-    return is_name_of(workspace, name, table);
-  });
+  return names_table(workspace, workspace.settings.declared_inputs, table);
 }
 
 namespace {

@@ -13,6 +13,26 @@
 namespace reble {
 namespace {
 
+// The message's first line without what may be a value or a secret: anything quoted, and addresses.
+// Double quotes may be kept, where they can only hold names.
+std::string fit_to_store(std::string_view message, bool keeps_double_quotes = false) {
+  std::string line(message.substr(0, message.find('\n')));
+  // A value may itself have quotes and line breaks, so all from the first quote on is left out.
+  for (size_t at = 0; at < line.size(); ++at) {
+    const bool is_apostrophe =
+        at > 0 && std::isalnum(static_cast<unsigned char>(line[at - 1])) != 0;
+    if ((line[at] == '\'' && !is_apostrophe) || (line[at] == '"' && !keeps_double_quotes)) {
+      line.replace(at, std::string::npos, "…");
+      break;
+    }
+  }
+  Strings words = split(line, ' ');
+  for (std::string& word : words) {
+    if (word.contains("://")) word = "…";
+  }
+  return join(words, " ");
+}
+
 // An engine's message can be made of a row's values alone, so only words of our own are kept.
 std::string kind_of_failure(const std::string& message) {
   static constexpr std::array<std::pair<std::string_view, std::string_view>, 11> kKinds{
@@ -147,24 +167,6 @@ void account_for_refresh(const Workspace& workspace, const std::string& base, co
   try_to_account(workspace, [&] {
     store_account(workspace, base, {.reason = reason}, [](const TableName&) { return true; });
   });
-}
-
-std::string fit_to_store(std::string_view message, bool keeps_double_quotes) {
-  std::string line(message.substr(0, message.find('\n')));
-  // A value may itself have quotes and line breaks, so all from the first quote on is left out.
-  for (size_t at = 0; at < line.size(); ++at) {
-    const bool is_apostrophe =
-        at > 0 && std::isalnum(static_cast<unsigned char>(line[at - 1])) != 0;
-    if ((line[at] == '\'' && !is_apostrophe) || (line[at] == '"' && !keeps_double_quotes)) {
-      line.replace(at, std::string::npos, "…");
-      break;
-    }
-  }
-  Strings words = split(line, ' ');
-  for (std::string& word : words) {
-    if (word.contains("://")) word = "…";
-  }
-  return join(words, " ");
 }
 
 }  // namespace reble

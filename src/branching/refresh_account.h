@@ -11,8 +11,4 @@ void account_for_refresh(const Workspace& workspace, const std::string& base,
 // For a refresh that ended before it had an outcome.
 void account_for_refresh(const Workspace& workspace, const std::string& base, const Error& error);
 
-// The message's first line without what may be a value or a secret: anything quoted, and addresses.
-// Double quotes may be kept, where they can only hold names.
-std::string fit_to_store(std::string_view message, bool keeps_double_quotes = false);
-
 }  // namespace reble
