@@ -10,8 +10,8 @@ std::expected<std::vector<InputRows>, Reason> inputs_since(DuckDbSession& sessio
     const auto then = job.as_read(input, build);
     if (!then) return std::unexpected(Reason{Cause::InputNotAsRead, input.label()});
     const TableState now = job.view.read(input.table);
-    inputs.emplace_back(session, input.spelling, *then, now, job.model.facts).known_change =
-        job.known_changes.find(*then, now);
+    InputRows& rows = inputs.emplace_back(session, input.spelling, *then, now, job.model.facts);
+    rows.known_change = job.known_changes.find(*then, now, rows.fields());
   }
   return inputs;
 }

@@ -192,14 +192,6 @@ std::string InputRows::marked_rows(const Marks& marks) {
                                "pos"));
 }
 
-std::string InputRows::known_rows() const {
-  const Fields& all = whole_.schema().fields;
-  Strings columns;
-  for (const Field& column : fields())
-    columns.push_back(std::format("c{}", find_id(all, column.id) - all.data()));
-  return std::format("SELECT {}, w FROM {}", join(columns), known_change);
-}
-
 std::string InputRows::rewritten_rows(bool is_thrifty) {
   const auto counted = [&](const Scan& scan) {
     return counted_scan(session_.engine(), session_.storage(), scan);
@@ -227,7 +219,7 @@ SignedRows InputRows::change(Workbench& bench, const TypedNames& columns, bool i
   if (bench.mode == Workbench::Mode::Estimate) return {Workbench::new_name(), has_losses};
   if (bench.mode == Workbench::Mode::Bind)
     return bench.keep_change(rows_of({{.state = now_}}, 1), columns, true);
-  if (!known_change.empty()) return change_.emplace(bench.keep_change(known_rows(), columns, true));
+  if (!known_change.empty()) return change_.emplace(bench.keep_change(known_change, columns, true));
   Strings parts;
   if (!delta_.lost.empty() && !delta_.gained.empty()) {
     parts.push_back(rewritten_rows(is_thrifty));

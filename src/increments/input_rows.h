@@ -37,7 +37,7 @@ class InputRows {
 
   Strings spelling;
   bool may_change = false;
-  std::string known_change;  // A table of its signed rows, in all columns, if there is one.
+  std::string known_change;  // A SELECT of its signed rows, if this run has them.
 
  private:
   // Rows of some files that have been marked as deleted, or are so no longer.
@@ -54,7 +54,6 @@ class InputRows {
   void take_marked_files();
   const std::vector<Marks>& marks();
   std::string marked_rows(const Marks& marks);
-  [[nodiscard]] std::string known_rows() const;
   std::string rewritten_rows(bool is_thrifty);
   std::string rows_of(const std::vector<Scan>& scans, int weight);
 

@@ -33,28 +33,29 @@ void KnownChanges::remember(const TableState& before, const TableState& now, std
   steps_[step_between(before, now)] = std::move(kept);
 }
 
-std::string KnownChanges::find(const TableState& before, const TableState& now) {
+std::string KnownChanges::find(const TableState& before, const TableState& now,
+                               const Fields& columns) {
   const std::scoped_lock lock(mutex_);
   const auto found = steps_.find(step_between(before, now));
-  return found == steps_.end() ? "" : found->second;
+  if (found == steps_.end()) return {};
+  const Fields& all = now.schema().fields;
+  std::string values;
+  for (const Field& column : columns)
+    values += std::format("c{}, ", find_id(all, column.id) - all.data());
+  return std::format("SELECT {}w FROM {}", values, found->second);
 }
 
 std::optional<bool> KnownChanges::spares(const TableState& before, const TableState& now,
                                          const Fields& columns) {
-  const std::string change = find(before, now);
+  const std::string change = find(before, now, columns);
   if (change.empty()) return std::nullopt;
-  const Fields& all = now.schema().fields;
-  Strings values{"0"};
+  // A constant comes first, since there may be no column to group by.
   TypedNames types{{}};
-  for (const Field& column : columns) {
-    values.push_back(std::format("c{}", find_id(all, column.id) - all.data()));
-    types.push_back({column.name, sql::type(column.type)});
-  }
+  for (const Field& column : columns) types.push_back({column.name, sql::type(column.type)});
   DuckDbSession session(engine_, storage_);
   Workbench bench(session, Workbench::Mode::Run);
-  return !bench.has_rows(change + " HAVING sum(w) <> 0") &&
-         bench.keep_change(std::format("SELECT {}, w FROM {}", join(values), change), types, true)
-             .empty();
+  return !bench.has_rows(std::format("({}) HAVING sum(w) <> 0", change)) &&
+         bench.keep_change(std::format("SELECT 0, * FROM ({})", change), types, true).empty();
 }
 
 }  // namespace reble

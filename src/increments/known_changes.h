@@ -19,8 +19,8 @@ class KnownChanges {
   // Keeps signed rows, with all of a table's columns, where every session can read them.
   std::string keep(DuckDbSession& session, const std::string& select);
   void remember(const TableState& before, const TableState& now, std::string kept);
-  // Empty if that change is not known.
-  std::string find(const TableState& before, const TableState& now);
+  // A SELECT of these columns of that change, and of the weight `w`. Empty if it is not known.
+  std::string find(const TableState& before, const TableState& now, const Fields& columns);
   // Whether it leaves these columns with the same rows, in any order.
   std::optional<bool> spares(const TableState& before, const TableState& now,
                              const Fields& columns);
