@@ -6,10 +6,6 @@
 // vector. A data file has one at most, so a new one repeats the marks of the last.
 namespace reble {
 
-// Whether that is better than writing the file again, when so many more of its rows go.
-bool is_worth_marking(const TableMetadata& table, const Scan& scan, const ScanTask& task,
-                      int64_t lost);
-
 // `file` has one task, and `positions` is a SELECT of the further ones.
 DataFile write_marks(DuckDbSession& session, const TableMetadata& table, const Scan& file,
                      const std::string& positions);

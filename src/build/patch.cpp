@@ -2,7 +2,6 @@
 
 #include "build/changed_inputs.h"
 #include "build/contract.h"
-#include "build/delete_marks.h"
 #include "build/maintenance.h"
 #include "build/output_table.h"
 #include "build/small_files.h"
@@ -11,6 +10,7 @@
 #include "engine/duckdb/database.h"
 #include "engine/duckdb/sql_text.h"
 #include "engine/duckdb/wide_rows.h"
+#include "iceberg/marking.h"
 #include "increments/increment.h"
 #include "increments/row_groups.h"
 

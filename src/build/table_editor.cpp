@@ -6,6 +6,7 @@
 #include "build/output_table.h"
 #include "engine/duckdb/sql_text.h"
 #include "engine/variant_nulls.h"
+#include "iceberg/marking.h"
 
 namespace reble {
 

@@ -2,6 +2,7 @@
 
 #include <format>
 
+#include "iceberg/marking.h"
 #include "maintenance/compaction_plan.h"
 
 namespace reble {
@@ -41,6 +42,20 @@ Json forgotten_refs(Upkeep& upkeep, const Table& table) {
   return refs;
 }
 
+// One that an increment would write is cheaper to read past than to apply.
+bool has_deletes_to_apply(const Scan& files) {
+  std::map<std::string, uint32_t> marks;
+  for (const auto& [position, entry] : std::views::enumerate(files.deletes)) {
+    if (const auto& path = entry.file.referenced_data_file) marks[*path] = position;
+  }
+  const auto cheap = std::ranges::count_if(files.tasks, [&](const ScanTask& task) {
+    const auto own = marks.find(task.file.path);
+    return own != marks.end() && is_worth_marking(files.state.table->metadata, files,
+                                                  {.file = task.file, .deletes = {own->second}}, 0);
+  });
+  return cheap < std::ssize(files.deletes);
+}
+
 Json recommendations(const Json& health, const Scan& files, bool has_many_manifests) {
   Json advice = Json::array();
   const auto advise = [&](bool applies, const std::string& problem, const std::string& verb) {
@@ -55,7 +70,7 @@ Json recommendations(const Json& health, const Scan& files, bool has_many_manife
   advise(
       health.at("small_file_percentage") > kManySmallFilesPercent && !plan_bins(files, {}).empty(),
       counted(health.at("small_file_count"), "small file"), "compact");
-  advise(health.at("delete_file_count") > 0, counted(health.at("delete_file_count"), "delete file"),
+  advise(has_deletes_to_apply(files), counted(health.at("delete_file_count"), "delete file"),
          "compact");
   advise(has_many_manifests, counted(health.at("manifest_count"), "manifest"), "compact");
   advise(health.at("snapshot_count") > kManySnapshots,

@@ -327,6 +327,27 @@ def test_a_few_lost_rows_are_marked_and_many_rewrite_the_file(project, version, 
     assert ids_of(project, "lines") == list(range(6000, 20_000))
 
 
+@pytest.mark.parametrize("version", [2, 3])
+def test_health_advises_compaction_only_for_marks_that_an_increment_would_not_write(
+    project, version
+):
+    publish_lines(project, version)
+    project.table("raw").delete("id < 3")
+    refresh(project)
+
+    health = maintain(project, "health", "lines")
+    assert (health["delete_file_count"], health["recommendations"]) == (1, [])
+
+    # The file is now too small to be worth a delete file.
+    edit_metadata(
+        project,
+        "lines",
+        lambda metadata: metadata["properties"].pop("write.target-file-size-bytes"),
+    )
+    advice = maintain(project, "health", "lines")["recommendations"]
+    assert [entry["problem"] for entry in advice] == ["1 delete file"]
+
+
 @pytest.mark.parametrize("operation", ["delete", "update", "merge"])
 def test_a_table_with_copy_on_write_gets_no_delete_file(project, operation):
     files = publish_lines(project, 2, **{f"write.{operation}.mode": "copy-on-write"})
