@@ -4,6 +4,7 @@
 
 #include "branching/forgetting.h"
 #include "branching/renaming.h"
+#include "migrations/batch_committer.h"
 #include "publish/departures.h"
 #include "publish/promote_log.h"
 #include "publish/provenance.h"
