@@ -49,6 +49,7 @@ BENCHMARKS: dict[str, Callable[[Settings], list[Row]]] = {
     "load": loads.measure,
     "diff": diffs.measure,
     "wide-diff": wide_diffs.measure,
+    "spilling-diff": diffs.measure_spilling,
     "large-diff": large_diffs.measure,
     "edit": rebuilds.measure_edit,
     "refresh": rebuilds.measure_refresh,
