@@ -41,7 +41,7 @@ from bench import (
 from bench.process import BenchmarkError
 from bench.report import Row, table
 from bench.settings import ROOT, Prepared, Settings
-from bench.turns import PATIENCE_SECONDS
+from bench.turns import PEER_RUNS
 
 BENCHMARKS: dict[str, Callable[[Settings], list[Row]]] = {
     "staging": builds.measure_staging,
@@ -94,7 +94,7 @@ def parse_arguments() -> argparse.Namespace:
         "--peer-repeats",
         type=int,
         metavar="N",
-        help=f"other tools' runs; default: as ours, but no more after {PATIENCE_SECONDS} s of them",
+        help=f"other tools' runs; default: {PEER_RUNS}",
     )
     add(
         "--reuse-peers",

@@ -7,7 +7,7 @@ from pathlib import Path
 from bench import events
 from bench.bare_duckdb import PARQUET, literal, read_parquet
 from bench.process import Cost, Finished, expect, run_script
-from bench.settings import Settings
+from bench.settings import Settings, installed
 from bench.workload import Workload
 
 
@@ -49,4 +49,4 @@ def convert_csv(settings: Settings, file: Path, memory_limit: str, rows: int) ->
 def _timed(folder: Path, statements: list[str]) -> Finished:
     file = folder / "statements.json"
     file.write_text(json.dumps(statements))
-    return run_script("bare_duckdb.py", file)
+    return run_script("bare_duckdb.py", file, installed("bare") / "bin/python")

@@ -80,9 +80,9 @@ def run(
     return Finished(Cost(float(seconds), int(peak_bytes)), process.stdout)
 
 
-def run_script(name: str, argument: Path) -> Finished:
+def run_script(name: str, argument: Path, python: Path | str = sys.executable) -> Finished:
     """Runs a script of this folder that times itself, so that Python's start is left out."""
-    done = run([sys.executable, Path(__file__).with_name(name), argument], argument.parent)
+    done = run([python, Path(__file__).with_name(name), argument], argument.parent)
     return Finished(Cost(done.data["seconds"], done.cost.peak_bytes), done.output)
 
 

@@ -10,8 +10,7 @@ from bench.process import Cost, median
 from bench.settings import Settings, machine
 
 Steps = dict[str, Cost]
-# Another tool is not run again once its runs have taken this long, unless --peer-repeats says so.
-PATIENCE_SECONDS = 5
+PEER_RUNS = 3
 
 
 @dataclass(frozen=True)
@@ -39,12 +38,13 @@ def take_turns(
     figures = [saved(settings, each) if settings.reuse_peers else None for each in opponents]
     our_runs: list[list[Steps]] = [[] for _ in actions]
     their_runs: list[list[Steps]] = [[] for _ in opponents]
-    for turn in range(max(rounds, settings.peer_repeats or 0)):
+    their_rounds = settings.peer_repeats or PEER_RUNS
+    for turn in range(max(rounds, their_rounds)):
         if turn < rounds:
             for action, runs in zip(actions, our_runs, strict=True):
                 runs.append(action())
         for opponent, known, runs in zip(opponents, figures, their_runs, strict=True):
-            if known is None and _wants_another(settings, runs):
+            if known is None and turn < their_rounds:
                 runs.append(opponent.action())
                 _save(settings, opponent, _medians(runs))
     theirs = [known or _medians(runs) for known, runs in zip(figures, their_runs, strict=True)]
@@ -82,12 +82,6 @@ def _save(settings: Settings, opponent: Opponent, steps: Steps) -> None:
 def _file(settings: Settings, opponent: Opponent) -> Path:
     name = "-".join(re.findall(r"\w+", opponent.name.lower()))
     return settings.figures / "peers" / f"{name}.json"
-
-
-def _wants_another(settings: Settings, runs: list[Steps]) -> bool:
-    if settings.peer_repeats:
-        return len(runs) < settings.peer_repeats
-    return sum(cost.seconds for steps in runs for cost in steps.values()) < PATIENCE_SECONDS
 
 
 def _medians(runs: list[Steps]) -> Steps:

@@ -182,8 +182,9 @@ class Concentrations {
     std::map<size_t, std::string> in_one_scan;
     for (const auto& [position, candidate] : std::views::enumerate(candidates_)) {
       if (has_days(fields_[candidate.column].type)) {
-        counts[position] = session_.rows(std::format("SELECT count(*) FROM {} WHERE {}",
-                                                     rows_.table, candidate.condition))[0][0];
+        counts[position] = session_.rows(std::format("SELECT count({}) FROM {} WHERE {}",
+                                                     value_of(candidate.column), rows_.table,
+                                                     candidate.condition))[0][0];
       } else {
         in_one_scan[position] = std::format("count(CASE WHEN {} THEN 1 END)", candidate.condition);
       }

@@ -139,7 +139,8 @@ std::optional<SparedColumns::Glimpse> SparedColumns::glimpse(const std::string& 
   std::map<int64_t, std::vector<Json>> by_stretch;
   for (Json& row : session_.rows(std::format(
            "SELECT {}, place // {}, d.place IS NULL FROM {} LEFT JOIN (SELECT place FROM delta "
-           "WHERE {}) AS d USING (place) WHERE hash(place) % if(d.place IS NULL, {}, {}) = 0",
+           "WHERE {}) AS d USING (place) WHERE CAST(hash(place) >> 1 AS BIGINT) % if(d.place IS "
+           "NULL, {}, {}) = 0",
            join(values), kStretchRows, rows_in(tried, aliases), condition,
            kStretchRows / kRowsTriedInStretch, (fewest_rows / kRowsTriedInStretch) + 1))) {
     std::vector<Json>& group = row.back() == true ? found.others : by_stretch[row[values.size()]];
