@@ -5,6 +5,7 @@
 #include "base/printable.h"
 #include "diff/concentrations.h"
 #include "diff/float_difference.h"
+#include "diff/shared_column.h"
 #include "engine/duckdb/database.h"
 #include "engine/duckdb/sql_text.h"
 
@@ -15,10 +16,7 @@ constexpr size_t kMostTotals = 32;
 
 bool can_be_added_up(const Field& column) {
   const std::string name = "_" + lower(column.name);
-  const Type& type = column.type;
-  return (type.floating() || type.kind == Kind::Int || type.kind == Kind::Long ||
-          type.kind == Kind::Decimal) &&
-         !name.ends_with("_id") && !name.ends_with("_key");
+  return is_numeric_type(column.type) && !name.ends_with("_id") && !name.ends_with("_key");
 }
 
 std::string sum_sql(const SqlFlavour& flavour, const std::string& column, const Type& type) {

@@ -4,6 +4,7 @@
 #include <format>
 
 #include "base/printable.h"
+#include "diff/shared_column.h"
 #include "engine/duckdb/sql_text.h"
 
 namespace reble {
@@ -12,11 +13,6 @@ namespace {
 constexpr size_t kMaxCharts = 8;
 constexpr int kBins = 16;
 constexpr int kCommonValues = 8;
-
-bool is_quantity(const Type& type) {
-  return type.floating() || type.kind == Kind::Int || type.kind == Kind::Long ||
-         type.kind == Kind::Decimal;
-}
 
 bool is_moment(const Type& type) {
   return type.kind == Kind::Date || type.kind == Kind::Timestamp || type.kind == Kind::TimestampTz;
@@ -32,7 +28,7 @@ Strings columns_to_chart(const Fields& after, const TableDiff& diff) {
   }
   if (names.empty() && diff.differing_rows() > 0) {
     for (const Field& column : after) {
-      if (is_quantity(column.type) && !std::ranges::contains(diff.key, column.name))
+      if (is_numeric_type(column.type) && !std::ranges::contains(diff.key, column.name))
         names.push_back(column.name);
     }
   }
@@ -62,7 +58,7 @@ class Spread {
     const auto both = [&](bool (*is)(const Type&)) {
       return is(column_.type) && (old_ == nullptr || is(old_->type));
     };
-    const Json bins = both(is_quantity) || both(is_moment) ? ranges(both(is_moment)) : Json();
+    const Json bins = both(is_numeric_type) || both(is_moment) ? ranges(both(is_moment)) : Json();
     const bool is_ordered = !bins.is_null();
     return {{"column", column_.name},
             {"ordered", is_ordered},

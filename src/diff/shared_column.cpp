@@ -7,11 +7,6 @@
 namespace reble {
 namespace {
 
-bool is_numeric_type(const Type& type) {
-  return type.floating() || type.kind == Kind::Int || type.kind == Kind::Long ||
-         type.kind == Kind::Decimal;
-}
-
 void allow_for_floats(const SqlFlavour& flavour, Kind kind, const DiffOptions& options,
                       SharedColumn& column) {
   const auto unless = [&](const std::string& near) {
@@ -29,6 +24,11 @@ void allow_for_floats(const SqlFlavour& flavour, Kind kind, const DiffOptions& o
 }
 
 }  // namespace
+
+bool is_numeric_type(const Type& type) {
+  return type.floating() || type.kind == Kind::Int || type.kind == Kind::Long ||
+         type.kind == Kind::Decimal;
+}
 
 SharedColumns shared_columns(const SqlFlavour& flavour, const Fields& before, const Fields& after,
                              const TableDiff& diff, const DiffOptions& options) {

@@ -8,6 +8,8 @@
 
 namespace reble {
 
+bool is_numeric_type(const Type& type);
+
 // A column that both sides of a diff have, in SQL where the old columns are b0, b1, … and the new
 // ones a0, a1, ….
 struct SharedColumn {

@@ -172,6 +172,10 @@ def test_it_works_in_a_target_folder_on_the_oldest_glibc(wheel, tmp_path):
     walk_the_loop(installed, tmp_path / "project", *loader, target / "bin/reble")
 
 
+def test_it_is_under_80_megabytes(wheel):
+    assert wheel.stat().st_size < 80_000_000
+
+
 def test_it_carries_its_libraries_licences(wheel):
     with zipfile.ZipFile(wheel) as archive:
         texts = [archive.read(name) for name in archive.namelist() if "/licenses/" in name]
