@@ -12,32 +12,10 @@ from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 import fastavro
+from fuzz_seeds import TEXTS, avro_data_files
 from pyroaring import BitMap64
 
-TARGETS = ["ddl", "deletion_vector", "manifest", "manifest_list", "metadata", "text"]
-TEXT_SEEDS = [
-    "-- kind: incremental\n-- key: a; b\n-- partition_by: day(ts), bucket(4, id)\nselect 1",
-    "truncate(3, name) desc nulls first",
-    "pivot t on k using sum(x) /* a */ $q$;$q$ e'\\''",
-    "2025-03-10T12:00:00.5+02:00",
-    "-12.50",
-]
-DDL_SEEDS = [
-    "-- upgrade\ncreate table if not exists a.t (id bigint not null comment 'k', d decimal(9,2),"
-    " s struct<a: array<int>, m map<string, fixed(4)>>, v varchar(3), w timestamp with time zone)"
-    " using iceberg partitioned by (days(w), bucket(4, id) as b) location r'x'"
-    " tblproperties ('k' = 'v', a.b true);\n-- downgrade\ndrop table if exists `t`;",
-    "alter table t add columns (s.x int first, y timestamp_ntz after id); /* c */"
-    ' alter table t drop column if exists a, b; alter table t rename column a to "b";',
-    "alter table t alter column a type double comment '\\n' set not null, b drop not null first;"
-    " alter table t set identifier fields a, s.b; alter table t drop identifier fields a;",
-    "alter table t replace partition field hour(w) with truncate(v, 2);"
-    " alter table t write distributed by partition locally ordered by a desc nulls last;"
-    " alter table t write unordered; alter table t unset tblproperties if exists ('k');",
-    "insert into t (a, b) values (x'ff', [1, {k: e'\\''}]); update t as r set s.a = (select 1),"
-    " b = 2 where `a` > 1; delete from t where a; alter table t rename to u;"
-    " comment on table t is 'c';\n-- downgrade: never",
-]
+TARGETS = sorted(file.stem for file in (Path(__file__).parents[1] / "tests/fuzz").glob("*.cpp"))
 
 
 def uncompressed(avro: bytes) -> bytes:
@@ -49,8 +27,8 @@ def uncompressed(avro: bytes) -> bytes:
 
 
 def seeds(folders: list[Path]) -> Iterator[tuple[str, bytes]]:
-    yield from (("ddl", text.encode()) for text in DDL_SEEDS)
-    yield from (("text", text.encode()) for text in TEXT_SEEDS)
+    yield from ((target, text.encode()) for target, texts in TEXTS.items() for text in texts)
+    yield from (("avro_rows", file) for file in avro_data_files())
     for rows in ([], [1, 5, 1 << 33], range(100, 90_000), range(0, 10_000, 2)):
         bitmap = BitMap64(rows)
         bitmap.run_optimize()

@@ -1,23 +1,34 @@
-# Without the fuzz preset these are only compiled, so that they are linted and cannot rot.
 add_custom_target(fuzzers)
-foreach(name ddl deletion_vector manifest manifest_list metadata text)
+
+# Further arguments are sources of a higher layer, the rest of which would take minutes to instrument.
+function(add_fuzzer name layer)
   if(REBLE_FUZZ)
-    add_executable(fuzz_${name} ${name}.cpp)
+    list(TRANSFORM ARGN PREPEND ${PROJECT_SOURCE_DIR}/src/ OUTPUT_VARIABLE patterns)
+    if(patterns)
+      file(GLOB sources CONFIGURE_DEPENDS ${patterns})
+    endif()
+    add_executable(fuzz_${name} ${name}.cpp ${sources})
     target_link_options(fuzz_${name} PRIVATE -fsanitize=fuzzer)
   else()
+    # Only compiled, so that it is linted and cannot rot.
     add_library(fuzz_${name} OBJECT ${name}.cpp)
   endif()
-  target_link_libraries(fuzz_${name} PRIVATE reble_iceberg)
+  target_link_libraries(fuzz_${name} PRIVATE reble_${layer})
   target_precompile_headers(fuzz_${name} REUSE_FROM reble_base)
   add_dependencies(fuzzers fuzz_${name})
-endforeach()
+endfunction()
 
-if(REBLE_FUZZ)
-  # These need nothing else of their layers, which would take minutes to instrument.
-  target_sources(fuzz_text PRIVATE ${PROJECT_SOURCE_DIR}/src/project/sql_files/header.cpp 
-    ${PROJECT_SOURCE_DIR}/src/project/sql_files/memory_entries.cpp
-    ${PROJECT_SOURCE_DIR}/src/project/intervals.cpp ${PROJECT_SOURCE_DIR}/src/project/model.cpp
-    ${PROJECT_SOURCE_DIR}/src/engine/duckdb/tokens.cpp)
-  file(GLOB ddl_sources CONFIGURE_DEPENDS ${PROJECT_SOURCE_DIR}/src/migrations/ddl/*.cpp)
-  target_sources(fuzz_ddl PRIVATE ${ddl_sources})
-endif()
+add_fuzzer(avro_rows engine)
+add_fuzzer(dbt project dbt/entry_reader.cpp dbt/environment_values.cpp dbt/selection.cpp
+  dbt/source_lines.cpp dbt/step_entries.cpp)
+add_fuzzer(ddl iceberg migrations/ddl/*.cpp)
+add_fuzzer(definitions project)
+add_fuzzer(deletion_vector iceberg)
+add_fuzzer(header project)
+add_fuzzer(manifest iceberg)
+add_fuzzer(manifest_list iceberg)
+add_fuzzer(metadata iceberg)
+add_fuzzer(seed ingest)
+add_fuzzer(test_files project unit_tests/csv_fixture.cpp unit_tests/test_files.cpp)
+add_fuzzer(text iceberg engine/duckdb/tokens.cpp)
+add_fuzzer(view catalog)

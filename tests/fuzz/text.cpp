@@ -1,16 +1,17 @@
 #include "base/unicode.h"
 #include "engine/duckdb/tokens.h"
 #include "fuzz.h"
+#include "iceberg/layout_terms.h"
 #include "iceberg/value.h"
-#include "project/sql_files/header.h"
 
-// The small parsers: text encodings, model headers, SQL tokens, type names and single values.
+// The small parsers: text encodings, layouts, SQL tokens, type names and single values.
 extern "C" int LLVMFuzzerTestOneInput(const uint8_t* data, size_t size) {
   using namespace reble;
   const std::string_view text = fuzz::as_text(data, size);
-  fuzz::allowing_refusal([&] { std::ignore = parse_header(decode_text(text), "m.sql").shape(); });
+  fuzz::allowing_refusal([&] { decode_text(text); });
   fuzz::allowing_refusal([&] { parse_layout_terms(text, true); });
   const auto tokens = duck::tokenise(text);
+  duck::line_comments(text);
   duck::statement_starts(tokens);
   duck::with_pivots_as_aggregates(text, tokens);
   std::ignore = parse_primitive(text).text();
