@@ -12,10 +12,15 @@ from tempfile import TemporaryDirectory
 
 sys.path.append(str(Path(__file__).resolve().parents[1]))
 
+import stored_dbt
+import stored_team
+import stored_warehouse
 from harness import OFFLINE, Project
 from promises import NAME_LISTS, REPLIES, facts_of, recorded_lines, recorded_steps
 from stored_warehouse import RECORDED, write_archive
 from tour import take_tour
+
+ARCHIVES = {"warehouse": stored_warehouse.STEPS, "team": stored_team.STEPS, "dbt": stored_dbt.STEPS}
 
 
 def may_write(file: Path, old: set[str], new: set[str], afresh: bool) -> bool:
@@ -41,11 +46,12 @@ def record_replies(folder: Path, afresh: bool) -> bool:
 def record(folder: Path, afresh: bool) -> bool:
     project = Project(folder / "names").configure()
     major, minor, _ = project.cli("--version").stdout.split()[1].split(".", 2)
-    archive = RECORDED / f"warehouse-{major}.{minor}.tar.xz"
-    if afresh or not archive.exists():
-        (folder / "warehouse").mkdir()
-        write_archive(archive, folder / "warehouse")
-        print(f"{archive.name}: written")
+    for kind, steps in ARCHIVES.items():
+        archive = RECORDED / f"{kind}-{major}.{minor}.tar.xz"
+        if afresh or not archive.exists():
+            (folder / kind).mkdir()
+            write_archive(archive, folder / kind, steps)
+            print(f"{archive.name}: written")
     is_kept = record_replies(folder, afresh)
     for name, find in NAME_LISTS.items():
         file, names = RECORDED / name, find(project)
@@ -61,7 +67,7 @@ if __name__ == "__main__":
     parser.add_argument(
         "--afresh",
         action="store_true",
-        help="write over this version's warehouse and broken promises; only if never released",
+        help="write over this version's warehouses and broken promises; only if never released",
     )
     afresh = parser.parse_args().afresh
     os.environ.update(OFFLINE)

@@ -1,4 +1,4 @@
-"""A small warehouse with every stored format in it, kept as an archive for later versions to open.
+"""Small warehouses, kept as archives for later versions to open. Here: branches and migrations.
 
 Iceberg's metadata holds absolute paths. These start with /proc/self/cwd, which Linux resolves to
 the reader's current folder, so the archive works wherever it is unpacked and no byte is rewritten.
@@ -6,16 +6,19 @@ the reader's current folder, so the archive works wherever it is unpacked and no
 
 from __future__ import annotations
 
+import gzip
 import io
 import json
 import re
 import socket
 import sys
 import tarfile
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import chdir, closing, contextmanager
 from pathlib import Path
 
+import fastavro
+import pyarrow.parquet as pq
 from harness import ROOT, TIMEOUT_SECONDS, Project
 from migrating import sql_revision
 from pyiceberg.catalog.sql import SqlCatalog
@@ -28,8 +31,8 @@ COPY = ["copy", "raw_events", "event_archive", "--batch-rows", "1", "--checkpoin
 CONFIG = """\
 version: 1
 warehouse:
-  catalog: {catalog}
-branching: {{git_sync: false, ttl_days: 100000}}
+  catalog: null
+branching: {git_sync: false, ttl_days: 100000}
 """
 SQLITE = {"type": "sql", "uri": "sqlite:///../lake/catalog.db", "warehouse": WAREHOUSE}
 
@@ -41,14 +44,16 @@ class Checkout(Project):
         return super().cli("--config", self.root / "reble.yml", *args, cwd=self.folder, **options)
 
     def use_catalog(self, catalog: dict[str, str]) -> None:
-        self.write("reble.yml", CONFIG.format(catalog=json.dumps(catalog)))
+        file = self.root / "reble.yml"
+        text = file.read_text() if file.exists() else CONFIG
+        file.write_text(re.sub("(?<=catalog: ).*", json.dumps(catalog), text))
 
     def fork(self, name: str) -> Checkout:
         return Checkout(self.folder, self.copy(name).root.name)
 
 
-def archives() -> list[Path]:
-    return sorted(RECORDED.glob("warehouse-*.tar.xz"))
+def archives(kind: str = "warehouse") -> list[Path]:
+    return sorted(RECORDED.glob(f"{kind}-*.tar.xz"))
 
 
 @contextmanager
@@ -139,10 +144,13 @@ def cut_off_a_copy(main: Checkout) -> None:
     assert process.returncode < 0, output
 
 
+STEPS = (build_main, open_branches, cut_off_a_promote, cut_off_a_copy)
+
+
 def files_to_keep(main: Checkout) -> list[Path]:
     """All but caches, and the state tables' earlier metadata, whose leases name this machine."""
-    states = [main.table(f"{space}._reble_state") for space in ("default", "_iceberg_ops")]
-    current = {Path(table.metadata_location).name for table in states}
+    states = filter(main.has_table, ("default._reble_state", "_iceberg_ops._reble_state"))
+    current = {Path(main.table(state).metadata_location).name for state in states}
     return [
         file
         for file in sorted(main.folder.rglob("*"))
@@ -152,16 +160,26 @@ def files_to_keep(main: Checkout) -> list[Path]:
     ]
 
 
-def write_archive(archive: Path, folder: Path) -> None:
+def readable(name: Path, content: bytes) -> str:
+    """All the text that a file holds, however it is packed."""
+    if name.suffix == ".avro":
+        reader = fastavro.reader(io.BytesIO(content))
+        return f"{reader.metadata} {list(reader)}"
+    if name.suffix == ".parquet":
+        return str(pq.read_table(io.BytesIO(content)).to_pydict())
+    return (gzip.decompress(content) if ".gz" in name.suffixes else content).decode(errors="ignore")
+
+
+def write_archive(archive: Path, folder: Path, steps: Iterable[Callable[[Checkout], None]]) -> None:
     with chdir(folder), closing(Checkout(folder, "main")) as main:
-        for step in (build_main, open_branches, cut_off_a_promote, cut_off_a_copy):
+        for step in steps:
             step(main)
         files = {file.relative_to(folder): file.read_bytes() for file in files_to_keep(main)}
-    private = "|".join(re.escape(str(each)) for each in (folder, ROOT, socket.gethostname()))
+    own = (folder, ROOT, Path.home(), socket.gethostname())
+    private = "|".join(re.escape(str(each)) for each in own)
     for name, content in files.items():
-        if name.suffix not in (".avro", ".parquet"):
-            found = re.search(rf"(?<!\w)({private})(?!\w)", content.decode(errors="ignore"))
-            assert not found, f"{name} holds {found[0]}"
+        found = re.search(rf"(?<!\w)({private})(?!\w)", readable(name, content))
+        assert not found, f"{name} holds {found[0]}"
     with tarfile.open(archive, "w:xz") as packed:
         for name, content in files.items():
             # A new entry has no owner and no time.

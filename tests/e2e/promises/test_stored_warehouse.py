@@ -18,9 +18,10 @@ def main(request, tmp_path):
         yield checkout
 
 
-def test_this_release_has_a_warehouse(bare):
+@pytest.mark.parametrize("kind", ["warehouse", "team", "dbt"])
+def test_this_release_has_a_warehouse(bare, kind):
     major, minor, _ = bare.cli("--version").stdout.split()[1].split(".", 2)
-    assert f"warehouse-{major}.{minor}.tar.xz" in [archive.name for archive in archives()]
+    assert f"{kind}-{major}.{minor}.tar.xz" in [archive.name for archive in archives(kind)]
 
 
 def test_reading_it_finds_the_work_and_writes_nothing(main):
