@@ -26,7 +26,9 @@ size_t edits_between(std::string_view a, std::string_view b) {
 
 bool is_near_miss(std::string_view written, std::string_view meant) {
   constexpr size_t long_word = 8;
-  return edits_between(written, meant) <= (meant.size() >= long_word ? 2U : 1U);
+  const size_t most = meant.size() >= long_word ? 2 : 1;
+  return written.size() <= meant.size() + most && meant.size() <= written.size() + most &&
+         edits_between(written, meant) <= most;
 }
 
 }  // namespace reble

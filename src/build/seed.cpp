@@ -7,6 +7,7 @@
 #include "diff/row_patch.h"
 #include "engine/duckdb/sql_text.h"
 #include "ingest/conversion.h"
+#include "ingest/csv.h"
 #include "ingest/inference.h"
 
 // Reads a seed as `load` reads a file for a new table, and replaces the table's rows by its own.
@@ -91,14 +92,18 @@ class SeedRows {
     std::string quoting =
         csv.quote.empty() ? "" : std::format(", quote = {0}, escape = {0}", sql::text(csv.quote));
     if (csv.mixes_line_ends) quoting += ", strict_mode = false";
-    session_.keep(
-        "__reble_seed",
-        std::format("FROM read_csv({}, header = true, skip = 0, comment = '', delim = {}, "
-                    "nullstr = [{}], columns = {{{}}}, auto_detect = true{}) AS q({})",
-                    sql::path(file.string()), sql::text(csv.delimiter),
-                    join(csv.nulls | std::views::transform(sql::text)), join(columns), quoting,
-                    aliases),
-        columns.size());
+    const std::string rows = std::format(
+        "FROM read_csv({}, header = true, skip = 0, comment = '', delim = {}, "
+        "nullstr = [{}], columns = {{{}}}, auto_detect = true{}) AS q({})",
+        sql::path(file.string()), sql::text(csv.delimiter),
+        join(csv.nulls | std::views::transform(sql::text)), join(columns), quoting, aliases);
+    try {
+      session_.keep("__reble_seed", rows, columns.size());
+    } catch (const Error& error) {
+      if (error.code() != Exit::Failure) throw;
+      throw Error(csv_problem(error),
+                  "correct the file, or give the column a type under the seed's column_types");
+    }
     rows_.from = std::format("(SELECT {} FROM __reble_seed) AS q", aliases);
   }
 

@@ -169,9 +169,13 @@ CommandLine parse_command_line(const Strings& words) {
   } catch (const CLI::ParseError& error) {
     const Strings unknown = line.command == nullptr ? root.remaining() : Strings();
     const bool mistyped = !unknown.empty() && !unknown.front().starts_with('-');
-    line.error = Error(
-        Exit::Usage, mistyped ? "there is no command " + unknown.front() : error.what(),
-        std::format("reble {}--help", line.command != nullptr ? line.command->name + " " : ""));
+    const bool is_dbts =
+        mistyped && std::ranges::contains(Strings{"build", "seed", "snapshot"}, unknown.front());
+    line.error =
+        Error(Exit::Usage, mistyped ? "there is no command " + unknown.front() : error.what(),
+              is_dbts ? "reble run builds the seeds, models and snapshots, and runs their tests"
+                      : std::format("reble {}--help",
+                                    line.command != nullptr ? line.command->name + " " : ""));
     line.json = std::ranges::contains(words, "--json");
     line.events = std::ranges::contains(words, "--events");
   }

@@ -3,6 +3,7 @@
 #include <format>
 
 #include "base/threads.h"
+#include "base/yaml.h"
 #include "catalog/property_names.h"
 #include "commands/dbt_config.h"
 #include "commands/diff_config.h"
@@ -158,7 +159,7 @@ Config load_config(const fs::path& file, const std::string& profile, const Envir
                    Report& report) {
   std::string bytes;
   try {
-    bytes = read_file(file);
+    bytes = read_yaml_bytes(file);
   } catch (const Error& error) {
     throw Error(Exit::Usage, error.what(),
                 "reble init makes a project here; --config names one elsewhere");

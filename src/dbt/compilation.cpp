@@ -12,6 +12,8 @@ namespace {
 
 // One for main and one for a branch, or for a first build and the later ones.
 constexpr size_t kRenderingsKept = 2;
+// The worker refuses a longer file, whatever the rest holds.
+constexpr int64_t kDigestedBytes = (int64_t{32} << 20) + 1;
 
 bool is_read_by_dbt(const fs::path& file) {
   constexpr std::array kEndings{".sql", ".yml",   ".yaml", ".csv",   ".md",
@@ -47,7 +49,8 @@ std::string DbtCompilation::digest_of_files(const Json& watched) const {
   Strings digests;
   for (const fs::path& file : files) {
     if (std::error_code ignored; fs::is_regular_file(file, ignored))
-      digests.push_back(std::format("{} {}", file.string(), sha256_hex(read_file(file))));
+      digests.push_back(
+          std::format("{} {}", file.string(), sha256_hex(read_file(file, 0, kDigestedBytes))));
   }
   std::error_code ignored;
   for (const auto& package :

@@ -122,7 +122,7 @@ class DbtEntryReader::Reading {
     model_.engine = EngineKind::DuckDb;
     model_.seed.stated = {typed_columns(seed.at("columns")), seed.at("delimiter"), seed.at("nulls"),
                           seed.at("quote"), seed.contains("mixes_line_ends")};
-    model_.query.source = seed_source(entry_.at("table")[1], csv);
+    model_.query.source = seed_source(entry_.at("table").at(1), csv);
     model_.query.obstacle = "it is a seed, and has no query";
   }
 
@@ -216,7 +216,7 @@ class DbtEntryReader::Reading {
     std::tie(model_.query, model_.facts) = read_query(sql);
     if (entry_.contains("first_sql")) {
       const auto [query, facts] = read_query(entry_.at("first_sql"));
-      model_.step->first_query = query;
+      model_.step.value().first_query = query;
       add_facts(facts);
     }
     if (model_.step && !model_.step->match.empty()) add_facts_of_conditions(*model_.step);

@@ -11,19 +11,6 @@ namespace {
 
 constexpr size_t kShownCharacters = 200;
 
-// DuckDB's message goes on to list its own options, which are not ours. No field of the error has
-// the line. Its table of rejects has, but holds about a kilobyte for each bad row, whatever
-// `rejects_limit` and `memory_limit` say. Other words would only make our message longer.
-Error tidied(const Error& error) {
-  const std::string message = error.what();
-  Strings lines = split_list(
-      message.substr(0, std::min(message.find("\nPossible "), message.find("\n  file = "))), "\n");
-  for (std::string& line : lines) line.resize(utf8_prefix(line, kShownCharacters).size());
-  return Error(replace_all(join(lines, "; "), "CSV Error on Line: ", "line "),
-               "each row must be UTF-8 with as many values as the header, in under 2 MB; pass "
-               "--header-line if that is another line, or --quotes none if quotes are only text");
-}
-
 // What is true of some value of a column. These are the places in the list that `survey_of` gives.
 enum Trait : uint8_t { HasValue, HasDecimalComma, HasCommaAfterGroups, HasDot, MayHoldRows };
 
@@ -98,7 +85,19 @@ std::vector<bool> comma_columns(DuckDbSession& session, const std::string& rows,
 
 }  // namespace
 
-std::string csv_with_line_feeds(std::string_view text, const CsvLayout& layout) {
+// DuckDB's message goes on to list its own options, which are not ours. No field of the error has
+// the line. Its table of rejects has, but holds about a kilobyte for each bad row, whatever
+// `rejects_limit` and `memory_limit` say. Other words would only make our message longer.
+std::string csv_problem(const Error& error) {
+  std::string message = error.what();
+  for (const char* advice : {"\nPossible ", "\n  file = ", "\n\nColumn ", "\nThe search space "})
+    message.resize(std::min(message.find(advice), message.size()));
+  Strings lines = split_list(message, "\n");
+  for (std::string& line : lines) line.resize(utf8_prefix(line, kShownCharacters).size());
+  return replace_all(join(lines, "; "), "CSV Error on Line: ", "line ");
+}
+
+std::string csv_with_line_feeds(std::string_view text, const CsvLayout& layout, bool trims_values) {
   const char separator = layout.separator;
   std::string rows;
   rows.reserve(text.size());
@@ -112,6 +111,10 @@ std::string csv_with_line_feeds(std::string_view text, const CsvLayout& layout) 
     }
     if (!quoted && text.substr(at, 2) == "\r\n") continue;
     const char c = !quoted && text[at] == '\r' ? '\n' : text[at];
+    if (trims_values && !quoted) {
+      if (c == ' ' && (rows.ends_with(separator) || rows.ends_with('\n'))) continue;
+      if (c == separator || c == '\n') rows.resize(rows.find_last_not_of(' ') + 1);
+    }
     if (c == '"' && layout.has_quotes && (quoted || may_open)) {
       may_open = std::exchange(quoted, !quoted);
     } else if (!quoted) {
@@ -148,7 +151,10 @@ SourceFile open_csv(DuckDbSession& session, const fs::path& path, const std::str
         std::format("SELECT count(*) FILTER ({}), {} FROM {}", is_empty, join(checks), rows))[0];
   } catch (const Error& error) {
     if (error.code() != Exit::Failure) throw;
-    throw UnreadableCsv(tidied(error));
+    throw UnreadableCsv(
+        Error(csv_problem(error),
+              "each row must be UTF-8 with as many values as the header, in under 2 MB; pass "
+              "--header-line if that is another line, or --quotes none if quotes are only text"));
   }
   if (found[0] != 0) {
     report.warn(std::format("{}: passed over {} without a value; --keep-empty-rows loads such rows",

@@ -10,6 +10,7 @@ struct CsvLayout {
   size_t lines_before = 0;  // The header.
   Strings names;
   bool is_header_quoted = false;  // Every name.
+  bool is_padded = false;         // In the header, a space follows every separator.
 };
 
 // `head` is the file or its start, in UTF-8 with LF. `table_columns` is empty for a new table.
@@ -20,6 +21,9 @@ CsvLayout find_csv_layout(DuckDbSession& session, const fs::path& head, const st
 // The options of DuckDB's reader that say how values are enclosed.
 std::string quoting_sql(bool has_quotes);
 
+// An error of DuckDB's reader in one line, without its advice.
+std::string csv_problem(const Error& error);
+
 // DuckDB could not split a file into rows.
 class UnreadableCsv : public Error {
  public:
@@ -29,7 +33,8 @@ class UnreadableCsv : public Error {
 SourceFile open_csv(DuckDbSession& session, const fs::path& path, const std::string& name,
                     const CsvLayout& layout, const CsvOptions& options, Report& report);
 
-// Ends each row with LF, and empties lines of spaces. What is within quotes stays as it is.
-std::string csv_with_line_feeds(std::string_view text, const CsvLayout& layout);
+// Ends each row with LF, and empties lines of spaces. With `trims_values`, the spaces around each
+// value go too. What is within quotes stays as it is.
+std::string csv_with_line_feeds(std::string_view text, const CsvLayout& layout, bool trims_values);
 
 }  // namespace reble

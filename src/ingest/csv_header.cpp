@@ -88,6 +88,9 @@ class CsvHead {
     }
     layout.is_header_quoted = rest.starts_with(
         join(layout.names | std::views::transform(sql::name), {&layout.separator, 1}));
+    layout.is_padded = layout.names.size() > 1 &&
+                       !replace_all(lines_[line], std::string{layout.separator, ' '}, "")
+                            .contains(layout.separator);
     return layout;
   }
 

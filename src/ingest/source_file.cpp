@@ -80,7 +80,8 @@ fs::path SourceReader::scratch_copy(std::string_view text) {
   return copies_.emplace_back(copy);
 }
 
-SourceFile SourceReader::open_separated(const fs::path& path, const std::string& name) {
+SourceFile SourceReader::open_separated(const fs::path& path, const std::string& name,
+                                        bool is_kept_by_hand) {
   std::optional<std::string> text = converted_text(path);
   const fs::path head = text ? scratch_copy(decode_text(utf8_prefix(*text, 2 * kHeadBytes))) : path;
   const CsvLayout layout =
@@ -88,6 +89,13 @@ SourceFile SourceReader::open_separated(const fs::path& path, const std::string&
   const auto open_as = [&](const fs::path& plain) {
     return open_csv(session_, plain, name, layout, csv_options_, report_);
   };
+  const bool trims_values = layout.is_padded && is_kept_by_hand;
+  if (layout.is_padded && !is_kept_by_hand)
+    report_.warn(
+        std::format("{}: a space follows each separator of the header, and text keeps "
+                    "such spaces; a model can trim them",
+                    name));
+  if (!text && trims_values) text = read_file(path);
   if (!text) {
     try {
       return open_as(path);
@@ -95,13 +103,13 @@ SourceFile SourceReader::open_separated(const fs::path& path, const std::string&
       text = read_file(path);  // The engine stops at a line of spaces, and at a late CR.
     }
   }
-  const fs::path plain = scratch_copy(csv_with_line_feeds(*text, layout));
+  const fs::path plain = scratch_copy(csv_with_line_feeds(*text, layout, trims_values));
   text.reset();
   return open_as(plain);
 }
 
 SourceFile SourceReader::open_text(std::string_view text, const std::string& name) {
-  return open_separated(scratch_copy(text), name);
+  return open_separated(scratch_copy(text), name, true);
 }
 
 SourceFile SourceReader::open(const fs::path& path, const std::string& name) {
@@ -119,7 +127,7 @@ SourceFile SourceReader::open(const fs::path& path, const std::string& name) {
       file = open_json(session_, plain, ending != ".json", table_columns_,
                        [this](std::string_view text) { return scratch_copy(text); });
     } else if (ending == ".csv" || ending == ".tsv" || ending == ".tab" || ending == ".txt") {
-      file = open_separated(path, name);
+      file = open_separated(path, name, false);
     } else {
       throw Error("its ending names no format that load reads",
                   "use .csv, .tsv, .jsonl, .json or .parquet");

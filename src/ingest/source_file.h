@@ -51,7 +51,8 @@ class SourceReader {
   SourceFile open_text(std::string_view text, const std::string& name);
 
  private:
-  SourceFile open_separated(const fs::path& path, const std::string& name);
+  // In a file that is kept by hand, the spaces that lay it out are no part of its values.
+  SourceFile open_separated(const fs::path& path, const std::string& name, bool is_kept_by_hand);
   fs::path scratch_copy(std::string_view text);
 
   DuckDbSession& session_;

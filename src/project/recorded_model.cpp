@@ -13,6 +13,8 @@ namespace {
 constexpr std::string_view kDefinitionsMark = "\n-- reble: built with these definitions\n";
 constexpr std::string_view kHeadStart = "-- ";
 constexpr std::string_view kBodyStart = "-- | ";
+// More than a file of SQL can have. To parse a definition takes a byte for each line above it.
+constexpr int kMaxRecordedLine = 4 << 20;
 constexpr std::array kSupplies{"file", "command line", "environment"};
 constexpr std::array kDefinitionKinds{Definition::Kind::Variable, Definition::Kind::Macro,
                                       Definition::Kind::TableMacro, Definition::Kind::Inline};
@@ -36,14 +38,16 @@ Definition definition_from(const Json& head) {
   const auto* kind = std::ranges::find(kDefinitionKinds, head.at("kind").get<std::string>(),
                                        [](auto one) { return std::string(name_of(one)); });
   const auto* supply = std::ranges::find(kSupplies, head.value("from", "file"));
-  if (kind == kDefinitionKinds.end() || supply == kSupplies.end() || head.value("line", 1) < 1)
+  const int line = head.value("line", 1);
+  if (kind == kDefinitionKinds.end() || supply == kSupplies.end() || line < 1 ||
+      line > kMaxRecordedLine)
     throw Error("a recorded definition is of an unknown kind", "upgrade reble");
   return {.kind = *kind,
           .name = head.at("name"),
           .space = head.value("namespace", ""),
           .text = head.value("value", ""),
           .file = head.value("file", ""),
-          .line = head.value("line", 1),
+          .line = line,
           .supply = static_cast<Definition::Supply>(supply - kSupplies.begin())};
 }
 
@@ -73,8 +77,11 @@ std::string readable_sql(std::string_view recorded) {
     if (line.starts_with(kBodyStart)) {
       text += "\n" + line.substr(kBodyStart.size());
     } else if (const Json head = Json::parse(trim(line, "- "), nullptr, false); head.is_object()) {
-      text += std::format("\n\n-- {} {}{}", head.value("kind", ""), head.value("name", ""),
-                          head.contains("value") ? " = " + head.value("value", "") : "");
+      const auto word = [&](const char* key) {
+        return member(head, key).is_string() ? head.at(key).get<std::string>() : "";
+      };
+      text += std::format("\n\n-- {} {}{}", word("kind"), word("name"),
+                          head.contains("value") ? " = " + word("value") : "");
     }
   }
   return text;

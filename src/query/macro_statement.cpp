@@ -52,6 +52,7 @@ class MacroStatement {
     return at < tokens_.size() ? lower(tokens_[at].text) : "";
   }
   [[nodiscard]] size_t offset(size_t at) const {
+    if (tokens_.empty()) return 0;
     return at < tokens_.size() ? tokens_[at].offset
                                : tokens_.back().offset + tokens_.back().text.size();
   }
@@ -174,7 +175,12 @@ class DefinitionParser {
     if (definition_.kind == Definition::Kind::Inline) return {text_, {{.query = query_in(text_)}}};
     if (definition_.kind == Definition::Kind::Variable) {
       text_ = "SELECT " + definition_.text;
-      return {text_, {{.value = as<Select>(*query_in(text_))->items.front()}}};
+      const Ref<Query> query = query_in(text_);
+      const auto* select = as<Select>(*query);
+      // A build's record may hold any text.
+      if (!select || select->items.size() != 1)
+        refuse(0, std::format("the variable {} has no single value", definition_.name), {});
+      return {text_, {{.value = select->items.front()}}};
     }
     const std::vector<duck::Token> tokens = duck::tokenise(text_);
     const MacroStatement statement(text_, definition_.file, tokens);

@@ -152,19 +152,51 @@ def test_a_seed_as_a_spreadsheet_saves_it_is_read_or_its_cause_is_named(project)
     project.write("seeds/stated.csv", "id;name\n1;é\n")
     project.write("seeds/unstated.csv", "id;name\n1,5;é\n")
     project.write("seeds/titled.csv", "Rates\nid,name\n1,é\n")
-    wide = project.write("seeds/wide.csv", "id,name\n1,é\n".encode("utf-16"))
+    project.write("seeds/padded.csv", "Rates,,\nid,name,rate\n1,é,2\n")
+    project.write("seeds/short.csv", "id,name\n1,a\n  \n")
+    project.write("seeds/grouped.csv", 'id,rate\n1,"1,250.50"\n')
+    wide = project.write("seeds/wide.csv", "id,name\n1,é\n".encode("latin-1"))
     refusal = project.reble("run", code=6).error
-    assert "seeds/wide.csv:1: " in refusal and "save it as UTF-8" in refusal
+    assert "seeds/wide.csv:2: line 2 is not UTF-8" in refusal and "save it as UTF-8" in refusal
     wide.unlink()
 
     refusal = project.reble("run", code=6).error
-    for words in ("semicolons separate its columns", "its first line"):
+    for words in ("semicolons separate", "fit its first line", "like a title", "line 3 has only 1"):
         assert words in refusal
+    refusal = project.reble("run", "--select", "grouped", code=6).error
+    assert "seeds/grouped.csv: line 2" in refusal and '"1,250.50"' in refusal
+    assert "column_types" in refusal and len(refusal.splitlines()) == 2
 
     project.publish("--select", "marked", "stated", "mixed")
     assert project.rows("mixed") == [(1, "a"), (2, "b,c")]
     assert project.rows("marked") == project.rows("stated") == [(1, "é")]
     assert project.columns("marked") == [("id", "int"), ("name", "string")]
+
+
+def aliases_of_aliases() -> str:
+    levels = [f"l{n}: &l{n} [{', '.join([f'*l{n - 1}'] * 10)}]" for n in range(1, 12)]
+    return "\n".join(["l0: &l0 ha", *levels])
+
+
+@pytest.mark.parametrize(
+    ("file", "text", "says"),
+    [
+        ("models/large.sql", None, "larger than 8 MiB"),
+        ("seeds/large.csv", None, "larger than 32 MiB"),
+        ("models/deep.yml", "a: " + "[" * 100_000, "more than 50 levels"),
+        ("dbt_project.yml", aliases_of_aliases(), "more than 1,000,000 values"),
+        ("models/tabbed.yml", "models:\n\t- name: a\n", "no tab or no-break space"),
+    ],
+    ids=range(5),
+)
+def test_a_file_that_dbt_could_not_take_is_refused_by_name(project, file, text, says):
+    path = write_dbt(project, a=PLAIN).write(file, text or "")
+    if text is None:
+        os.truncate(path, 64 << 30)
+
+    error = project.reble("run", code=6).error
+
+    assert file in error and says in error
 
 
 def test_without_dbt_init_says_what_to_install_and_writes_nothing(tmp_path):

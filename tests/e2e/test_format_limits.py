@@ -9,9 +9,12 @@ from functools import cache
 from pathlib import Path
 
 import fastavro
+import pyarrow as pa
 import pytest
 import zstandard
 from harness import TIMEOUT_SECONDS, Reply, cap_memory
+from pyiceberg.manifest import DataFile, DataFileContent, FileFormat
+from pyiceberg.typedef import Record
 
 MIB = 1 << 20
 SYNC = b"s" * 16
@@ -158,6 +161,45 @@ def test_too_much_avro_is_refused_by_its_file(project, raw, case):
     content, says = TOO_MUCH_AVRO[case]
 
     assert says in refusal_of(project, local(raw.current_snapshot().manifest_list), content())
+
+
+def add_avro_row(project, columns: list, schema: dict, row: bytes) -> None:
+    table = project.create("raw", pa.schema(columns))
+    file = project.write("rows.avro", container(schema, (1, row)))
+    with table.transaction() as change, change.update_snapshot().fast_append() as append:
+        append.append_data_file(
+            DataFile.from_args(
+                content=DataFileContent.DATA,
+                file_path=file.as_uri(),
+                file_format=FileFormat.AVRO,
+                partition=Record(),
+                record_count=1,
+                file_size_in_bytes=file.stat().st_size,
+            )
+        )
+
+
+def test_a_long_list_in_an_avro_data_file_is_read_whole(project):
+    items = list(range(5000))
+    row = avro(items, array("long"))
+    add_avro_row(project, [("items", pa.list_(pa.int64()))], record((1, array("long"))), row)
+
+    assert project.query("from raw") == [(items,)]
+
+
+def test_a_small_avro_data_file_cannot_claim_billions_of_items(project):
+    row = avro(100_000) * 100_000 + bytes(100_001)
+    add_avro_row(project, [("items", pa.list_(pa.int64()))], record((1, array("null"))), row)
+
+    assert "items that hold nothing" in capped(project, "query", "from raw", code=1).error
+
+
+def test_an_empty_record_in_an_avro_data_file_shifts_no_column(project):
+    schema = record((9, record()), (1, "string"), (2, "boolean"))
+    row = avro("text", "string") + avro(True, "boolean")
+    add_avro_row(project, [("name", pa.string()), ("flag", pa.bool_())], schema, row)
+
+    assert project.query("from raw") == [("text", True)]
 
 
 def test_too_much_metadata_is_refused_by_its_file(project, raw):

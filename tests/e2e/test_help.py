@@ -56,3 +56,8 @@ def test_the_reference_shows_the_same_examples(bare):
     shown = {block.text.strip() for block in blocks("docs/reference/commands.md", "sh")}
 
     assert shown == {each for n, each in examples(bare).items() if n not in ("mcp", "completion")}
+
+
+def test_a_command_of_dbts_points_to_run(bare):
+    assert "hint: reble run builds the seeds" in bare.cli("build", code=2).stderr
+    assert "hint: reble --help" in bare.cli("rebuild", code=2).stderr

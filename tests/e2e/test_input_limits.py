@@ -1,4 +1,4 @@
-"""YAML, JSON and MCP messages past their limits are refused in words, in bounded memory."""
+"""Users' files, JSON and MCP messages past their limits are refused in words, in bounded memory."""
 
 import json
 import os
@@ -67,9 +67,45 @@ def test_every_yaml_file_has_the_limits(project, file):
     path = project.write(file, YAML["aliases of a long text"][0]())
     assert "past 32 MiB" in capped(project, *READERS[file], code=2)[1]
 
-    os.truncate(path, 3 * MIB)
+    os.truncate(path, 4096 * MIB)
     error = capped(project, *READERS[file], code=2)[1]
     assert f"{path.name}: it is larger than 2 MiB" in error
+
+
+@pytest.mark.parametrize(
+    ("file", "command", "code", "says"),
+    [
+        ("models/a.sql", "run", 6, "4 MiB"),
+        ("macros/a.sql", "run", 6, "4 MiB"),
+        ("checks/a.sql", "check", 6, "4 MiB"),
+        ("seeds/a.csv", "run", 6, "16 MiB"),
+        ("tests/a.yml", "test", 4, "2 MiB"),
+        ("migrations/0001_a.sql", "schema migrate", 1, "4 MiB"),
+    ],
+)
+def test_a_file_that_would_not_fit_in_memory_is_refused_unread(project, file, command, code, says):
+    os.truncate(project.write(file, "unit_tests: [{model: a}]\n"), 4096 * MIB)
+
+    error = capped(project, *command.split(), code=code)[1]
+
+    assert file in error and says in error
+
+
+@pytest.mark.parametrize(
+    ("file", "line", "count", "says"),
+    [
+        ("models/a.sql", "-- check: true\n", 10_001, "more than 10,000 lines"),
+        ("macros/a.sql", "create or replace macro f() as 1;", 2001, "2,000 macros"),
+        ("macros/a.sql", "\n", 50_001, "50,000 lines"),
+        ("macros/a.sql", "1,", 250_001, "500,000 tokens"),
+    ],
+)
+def test_too_many_header_lines_or_macros_are_refused(project, file, line, count, says):
+    project.write(file, line * count)
+
+    error = capped(project, "run", code=6)[1]
+
+    assert file in error and says in error
 
 
 def test_one_document_may_have_markers_around_it(project):

@@ -389,15 +389,20 @@ def test_a_recording_keeps_every_type_and_passes_without_the_catalog(project):
 def test_fixtures_and_results_have_size_limits(project):
     project.model("ids", "select id from raw, range(20000)")
     project.write("tests/fixtures/long.csv", "id\n" + "1\n" * 10_001)
+    project.write("tests/fixtures/wide.csv", "n" * 256 + "\n1\n")
     project.write("tests/fixtures/large.csv", "id\n" + "1" * (2 << 20))
     write(
         project,
         result=case("ids", {"raw": [{"id": 1}]}, []),
-        **{n: case("ids", {"raw": {"format": "csv", "fixture": n}}, []) for n in ("long", "large")},
+        **{
+            n: case("ids", {"raw": {"format": "csv", "fixture": n}}, [])
+            for n in ("long", "wide", "large")
+        },
     )
 
     found = results(project, code=4)
 
     assert "ids gives more than 10,000 rows" in found["result"]["error"]
     assert "more than 10,000 rows" in found["long"]["error"]
+    assert "wide.csv:1: a column's name has over 255 bytes" in found["wide"]["error"]
     assert "large.csv: it is larger than 2 MiB" in found["large"]["error"]

@@ -87,7 +87,8 @@ TEST(CsvFixture, KeepsNullApartFromEmptyTextAndKnowsEachLine) {
 
 TEST(CsvFixture, RefusesWhatItWouldMisread) {
   EXPECT_THAT([] { csv_cells("a,b\n1\n"); }, fails(Exit::Failure, "a.csv:2: the row has 1 value"));
-  EXPECT_THAT([] { csv_cells("a;b\n1;2\n"); }, fails(Exit::Failure, "not separated by commas"));
+  EXPECT_THAT([] { csv_cells("a;b,c\n"); },
+              fails(Exit::Failure, "more than one kind of separator"));
   EXPECT_THAT([] { csv_cells("a\n\"1\n"); }, fails(Exit::Failure, "a.csv:2: a quote is never"));
   EXPECT_THAT([] { csv_cells("\n"); }, fails(Exit::Failure, "no header"));
 }

@@ -56,6 +56,8 @@ def _hint(error: Exception) -> str:
         return "export it first"
     if isinstance(error, UnicodeDecodeError):
         return "save it as UTF-8"
+    if "Syntax error near line" in str(error) and re.search("[\t\u00a0]", str(error)):
+        return "indent with plain spaces, and put one after each colon; no tab or no-break space"
     return "mend it, and try again"
 
 
@@ -90,6 +92,8 @@ def explained(settings: Message) -> Iterator[None]:
             if path.is_file()
         )
         file = os.path.relpath(next(found, folder / "dbt_project.yml"), root)
-        raise Failure(
-            placed(root, file, message_of(error)), _hint(error), code=EXIT_LINEAGE
-        ) from None
+        message = message_of(error)
+        if isinstance(error, UnicodeDecodeError):
+            line = error.object.count(b"\n", 0, error.start) + 1
+            message = f"line {line} is not UTF-8 text"
+        raise Failure(placed(root, file, message), _hint(error), code=EXIT_LINEAGE) from None

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import hashlib
 import json
 import os
 from collections.abc import Callable
@@ -11,6 +12,7 @@ from typing import Any
 from reble._bridge import Message
 from reble._dbt import trace
 from reble._dbt.compiler import NodeCompiler
+from reble._dbt.limits import start_of
 from reble._dbt.models import identity_of
 from reble._dbt.seeds import seed_path
 from reble._dbt.templates import digest
@@ -62,7 +64,7 @@ class NodeCache:
             parts += map(identity_of, compiler.parents(one))
         # dbt knows a large seed by its path alone.
         if node.resource_type == "seed":
-            parts.append(seed_path(compiler.session, node).read_bytes().decode("latin-1"))
+            parts.append(hashlib.sha256(start_of(seed_path(compiler.session, node))).hexdigest())
         return digest(compiler.templates.of_project, parts)
 
     def _key(self, node: Any, own: str, used: Trace) -> str:

@@ -16,6 +16,7 @@ from reble._dbt.adapter import file_behind
 from reble._dbt.compiler import Ask, NodeCompiler, own_table
 from reble._dbt.errors import NotRunnable, line_of, message_of, placed
 from reble._dbt.hooks import hooks_of, refuse_option
+from reble._dbt.limits import start_of
 from reble._dbt.models import model_entry, render_model
 from reble._dbt.node_cache import NodeCache
 from reble._dbt.session import PACKAGE_FILES, PROJECT_FILES, Session
@@ -162,7 +163,7 @@ class CompiledProject:
         file = self._session.file_of(package, path)
         if not (self._session.root / file).is_file():
             return None
-        content = (self._session.root / file).read_bytes().replace(b"\r", b"")
+        content = start_of(self._session.root / file).replace(b"\r", b"")
         return file, hashlib.sha256(content).hexdigest()[:16]
 
     def _test(self, node: Any, kept: NodeCache) -> Message:

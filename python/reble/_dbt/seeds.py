@@ -2,7 +2,9 @@
 
 from __future__ import annotations
 
+import csv
 import hashlib
+import io
 from pathlib import Path
 from typing import Any
 
@@ -10,6 +12,7 @@ from dbt_common.clients import agate_helper
 
 from reble._bridge import Message
 from reble._dbt.errors import NotRunnable
+from reble._dbt.limits import MAX_SEED_MIB, start_of
 from reble._dbt.session import Session
 
 # A longer one is known to the record by its digest alone.
@@ -28,9 +31,24 @@ def _inferred_type(session: Session, table: Any, position: int) -> str:
     return "double" if kind == "float8" else str(kind)
 
 
+def _refuse_ragged_rows(text: str, delimiter: str) -> None:
+    """dbt's reader would make up names for a title's empty cells, and fill a short row."""
+    rows = csv.reader(io.StringIO(text, newline=""), delimiter=delimiter)
+    names = next(rows)
+    if len(names) > 2 and not any(names[1:]):
+        raise NotRunnable("its first line looks like a title, and must name the columns")
+    for row in rows:
+        if 0 < len(row) < len(names):
+            raise NotRunnable(
+                f"line {rows.line_num} has only {len(row)} of the {len(names)} values"
+            )
+
+
 def seed_entry(session: Session, node: Any) -> Message:
     path, config = seed_path(session, node), node.config
-    content = path.read_bytes()
+    content = start_of(path)
+    if len(content) > MAX_SEED_MIB << 20:
+        raise NotRunnable(f"it is larger than {MAX_SEED_MIB} MiB; bring it in with reble load")
     try:
         text = content.decode("utf-8-sig")
     except UnicodeDecodeError as error:
@@ -50,6 +68,7 @@ def seed_entry(session: Session, node: Any) -> Message:
     names = list(table.column_names)
     if not names:
         raise NotRunnable("it is empty, and its first line must name the columns")
+    _refuse_ragged_rows(text, config.delimiter)
     digest = hashlib.sha256(content).hexdigest()
     is_copied = session.dialect == "duckdb" and config.get("fast", True)
     mixes_line_ends = 0 < text.count("\r\n") < text.count("\n")

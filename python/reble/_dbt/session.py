@@ -21,7 +21,7 @@ from dbt_common.context import get_invocation_context, set_invocation_context
 from dbt_common.events.event_manager_client import cleanup_event_logger
 
 from reble._bridge import Message
-from reble._dbt import adapter, target, trace
+from reble._dbt import adapter, limits, target, trace
 from reble._dbt.names import Names
 
 _PATH_KINDS = ("model", "macro", "seed", "test", "snapshot", "analysis", "docs", "function")
@@ -39,6 +39,7 @@ class Session:
         self.names = Names(self.dialect)
         os.chdir(self.folder)
         trace.watch_dbt()
+        limits.guard_reading(self.root)
         set_invocation_context({})
         get_invocation_context()._env = trace.WatchedEnvironment(get_env())
         trace.current().environment |= {"DBT_PROFILES_DIR", "DBT_TARGET"}

@@ -6,6 +6,7 @@
 #include <optional>
 
 #include "base/text.h"
+#include "engine/duckdb/spaces.h"
 
 namespace reble::duck {
 namespace {
@@ -32,6 +33,11 @@ size_t comment_length(std::string_view rest) {
   return at;
 }
 
+size_t blank_length(std::string_view rest) {
+  const size_t space = space_length(rest);
+  return space > 0 ? space : comment_length(rest);
+}
+
 size_t token_length(std::string_view rest) {
   if (rest.starts_with("e'") || rest.starts_with("E'")) {
     size_t at = 2;
@@ -46,7 +52,9 @@ size_t token_length(std::string_view rest) {
     while (end < rest.size() && in_word(rest[end])) ++end;
     if (rest.substr(end, 1) == "$") return length_through(rest, rest.substr(0, end + 1), end + 1);
   }
-  while (in_word(rest[0]) && end < rest.size() && (in_word(rest[end]) || rest[end] == '$')) ++end;
+  while (in_word(rest[0]) && end < rest.size() && (in_word(rest[end]) || rest[end] == '$') &&
+         space_length(rest.substr(end)) == 0)
+    ++end;
   return end;
 }
 
@@ -85,9 +93,7 @@ std::vector<Token> tokenise(std::string_view sql) {
   int depth = 0;
   for (size_t at = 0; at < sql.size();) {
     const std::string_view rest = sql.substr(at);
-    const size_t blank =
-        std::isspace(static_cast<unsigned char>(rest[0])) != 0 ? 1 : comment_length(rest);
-    if (blank > 0) {
+    if (const size_t blank = blank_length(rest); blank > 0) {
       at += blank;
       continue;
     }
@@ -104,8 +110,7 @@ std::vector<LineComment> line_comments(std::string_view sql) {
   bool precedes_query = true;
   int line = 1;
   for (std::string_view rest = sql; !rest.empty();) {
-    size_t length =
-        std::isspace(static_cast<unsigned char>(rest[0])) != 0 ? 1 : comment_length(rest);
+    size_t length = blank_length(rest);
     // Other dialects have these comments too, and in some of them comments do not nest.
     if (precedes_query && (rest.starts_with('#') || rest.starts_with("//")))
       length = length_through(rest, "\n", 1);

@@ -12,6 +12,7 @@ constexpr int64_t kHeaderBytes = int64_t{1} << 20;
 constexpr int64_t kBytesAtATime = int64_t{8} << 20;
 // A count and a length.
 constexpr int64_t kLongestBlockStart = 20;
+constexpr size_t kItemsAtATime = 2048;
 
 using avro::Node;
 using avro::Shape;
@@ -59,7 +60,9 @@ Type type_of(const Node& written) {
     case Shape::Fixed:
       return node->logical_type == "decimal" ? Type{Kind::Decimal, 38, node->scale}
                                              : Type{.kind = Kind::Binary};
-    case Shape::Record: return {.fields = fields_of(*node)};
+    case Shape::Record:
+      return node->members.empty() ? Type{.kind = Kind::Other, .other_name = "an empty record"}
+                                   : Type{.fields = fields_of(*node)};
     case Shape::Map: return map_of({.kind = Kind::Binary}, type_of(*node->members[0].type));
     case Shape::Array: {
       Type item = type_of(*node->members[0].type);
@@ -88,7 +91,10 @@ void read_items(avro::Decoder& input, const Node& node, const Type& type, duckdb
                 size_t row) {
   const Node& item = *node.members[0].type;
   duckdb_list_entry entry{duckdb_list_vector_get_size(vector), 0};
-  while (const size_t count = input.block_count()) {
+  // Room is made as items are read, so that no stated count decides how much memory is taken.
+  for (size_t left = 0; left > 0 || (left = input.block_count()) > 0;) {
+    const size_t count = std::min(left, kItemsAtATime);
+    const int64_t bytes_before = input.bytes_left();
     const size_t first = add_items(vector, count);
     duckdb_vector items = duckdb_list_vector_get_child(vector);
     for (size_t at = first; at < first + count; ++at) {
@@ -101,7 +107,9 @@ void read_items(avro::Decoder& input, const Node& node, const Type& type, duckdb
         read_value(input, item, type.fields[1].type, duckdb_struct_vector_get_child(items, 1), at);
       }
     }
+    if (input.bytes_left() == bytes_before) throw Error("it has a list of items that hold nothing");
     entry.length += count;
+    left -= count;
   }
   put(vector, row, entry);
 }

@@ -56,6 +56,8 @@ LogicalType logical_type(const Type& type) {
     if (type.scale < 0 || type.scale > type.size) throw Error("a decimal has an invalid scale");
     return LogicalType(duckdb_create_decimal_type(type.size, type.scale));
   }
+  // DuckDB would leave the column out, and the next would be written to a vector of another type.
+  if (type.fields.empty()) throw Error("a data file has a struct without fields");
   std::vector<LogicalType> owned;
   std::vector<duckdb_logical_type> parts;
   std::vector<const char*> names;

@@ -1,9 +1,9 @@
 #include <format>
 
 #include "base/files.h"
-#include "base/unicode.h"
 #include "project/sql_files/header.h"
 #include "project/sql_files/loader.h"
+#include "project/sql_files/sql_file.h"
 
 namespace reble {
 namespace {
@@ -111,11 +111,7 @@ void add_checks(const HeaderLine& line, const std::string& file, std::vector<Che
 Check read_check_file(const fs::path& file, const fs::path& folder, const fs::path& root) {
   Check check{.name = file.lexically_relative(folder).replace_extension(),
               .place = file.lexically_relative(root)};
-  try {
-    check.sql = decode_text(read_file(file));
-  } catch (const Error& error) {
-    throw Error(Exit::BadModel, std::format("{}: {}", check.place, error.what()), error.hint());
-  }
+  check.sql = sql_text(read_sql_bytes(file), check.place);
   for (const auto& [name, value, number] : header_lines(check.sql)) {
     if (name != "severity") continue;
     check.is_warning = means_warning(value);

@@ -3,13 +3,17 @@
 #include <format>
 
 #include "base/files.h"
-#include "base/unicode.h"
 #include "engine/duckdb/tokens.h"
 #include "project/sql_files/header.h"
+#include "project/sql_files/sql_file.h"
 #include "query/macro_statement.h"
 
 namespace reble {
 namespace {
+
+// Each macro is parsed by itself, with an empty line for each line above it.
+constexpr int64_t kMaxMacrosInFile = 2000;
+constexpr int64_t kMaxLinesOfMacros = 50'000;
 
 // Spares decoding most files. UTF-16 has a zero beside each letter.
 bool may_have_word(std::string_view bytes, std::string_view word) {
@@ -35,15 +39,16 @@ void note_namesakes(DefinitionList& definitions, const ProjectFolders& folders) 
 }  // namespace
 
 DefinitionList macros_in(std::string_view bytes, const std::string& file) {
-  std::string text;
-  try {
-    text = decode_text(bytes);
-  } catch (const Error& error) {
-    throw Error(Exit::BadModel, std::format("{}: {}", file, error.what()), error.hint());
-  }
+  const std::string text = sql_text(bytes, file);
   // dbt keeps its templates in a folder of the same name.
   const std::vector<duck::Token> tokens = duck::tokenise(text);
   if (!tokens.empty() && tokens[0].text == "{") return {};
+  if (std::ssize(duck::statement_starts(tokens)) > kMaxMacrosInFile ||
+      std::ranges::count(text, '\n') > kMaxLinesOfMacros)
+    throw Error(Exit::BadModel,
+                std::format("{}: a file may have {} macros and {} lines at most", file,
+                            with_commas(kMaxMacrosInFile), with_commas(kMaxLinesOfMacros)),
+                "split it into several files");
   return split_macros(text, file);
 }
 
@@ -51,7 +56,7 @@ DefinitionPtr inline_model_in(std::string_view bytes, const std::string& file,
                               const ProjectFolders& folders) {
   if (!may_have_word(bytes, name_of(ModelKind::Inline))) return nullptr;
   try {
-    std::string text = decode_text(bytes);
+    std::string text = sql_text(bytes, file);
     const Declaration header = parse_header(text, file);
     if (header.kind != ModelKind::Inline) return nullptr;
     const fs::path below =
@@ -87,7 +92,7 @@ DefinitionFiles read_definition_files(const ProjectFolders& folders) {
   DefinitionFiles found;
   for (const fs::path& folder : {folders.macros, folders.models}) {
     for (const fs::path& path : find_sql_files(folder)) {
-      const std::string bytes = read_file(path);
+      const std::string bytes = read_sql_bytes(path);
       const std::string file = path.lexically_relative(folders.root);
       found.mention_variables |= may_have_word(bytes, "getvariable");
       if (folder == folders.macros) {

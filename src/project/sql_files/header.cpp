@@ -7,11 +7,20 @@
 
 #include "base/error.h"
 #include "base/spelling.h"
+#include "engine/duckdb/spaces.h"
 #include "engine/duckdb/tokens.h"
 #include "project/placement.h"
 
 namespace reble {
 namespace {
+
+constexpr int64_t kMaxHeaderLines = 10'000;
+
+std::string_view without_spaces_around(std::string_view text) {
+  const std::string plain = duck::with_plain_spaces(text);
+  const std::string_view kept = trim(plain);
+  return kept.empty() ? "" : text.substr(kept.data() - plain.data(), kept.size());
+}
 
 // "table (rebuilt nightly)" is "table".
 std::string_view without_remark(std::string_view value) {
@@ -33,7 +42,9 @@ std::string_view without_comment(std::string_view value) {
   return value;
 }
 
-std::string unquoted(std::string_view name) { return std::string(trim(name, "\"'`")); }
+std::string unquoted(std::string_view name) {
+  return std::string(trim(without_spaces_around(name), "\"'`"));
+}
 
 // A dot in a file's name, as in orders.old.sql, starts no namespace.
 std::string read_name(const HeaderEntries& entries, const std::string& file) {
@@ -103,9 +114,13 @@ std::optional<LayoutTerms> read_terms(const HeaderEntries& entries, const std::s
 std::vector<HeaderLine> header_lines(std::string_view sql) {
   std::vector<HeaderLine> lines;
   for (const auto& [text, number, precedes_query] : duck::line_comments(sql)) {
-    if (const size_t colon = text.find(':'); precedes_query && colon != std::string_view::npos)
-      lines.push_back({lower(trim(text.substr(2, colon - 2))),
-                       std::string(trim(without_comment(text.substr(colon + 1)))), number});
+    const size_t colon = text.find(':');
+    if (!precedes_query || colon == std::string_view::npos) continue;
+    const std::string plain = duck::with_plain_spaces(text);
+    const std::string_view value = without_comment(std::string_view(plain).substr(colon + 1));
+    const size_t length = value.find_last_not_of(' ') + 1;
+    lines.push_back({lower(trim(plain.substr(2, colon - 2))),
+                     std::string(without_spaces_around(text.substr(colon + 1, length))), number});
   }
   return lines;
 }
@@ -144,6 +159,11 @@ Error HeaderEntries::refuse(const std::string& name, const std::string& message,
 
 Declaration parse_header(std::string_view sql, const std::string& file) {
   const std::vector<HeaderLine> lines = header_lines(sql);
+  if (std::ssize(lines) > kMaxHeaderLines)
+    throw Error(Exit::BadModel,
+                std::format("{}: the header has more than {} lines with a colon", file,
+                            with_commas(kMaxHeaderLines)),
+                "put those that are only comments between /* and */");
   const HeaderEntries entries(lines, file);
   Declaration header{
       .name = read_name(entries, file), .kind = read_kind(entries), .key = entries.list("key")};

@@ -2,6 +2,7 @@
 #include <format>
 
 #include "base/spelling.h"
+#include "engine/duckdb/spaces.h"
 #include "engine/duckdb/tokens.h"
 #include "project/increment_use.h"
 #include "project/sql_files/header.h"
@@ -73,12 +74,14 @@ std::string_view entry_without_colon(std::string_view comment) {
   for (const std::string_view entry : kEntries) {
     if (!text.starts_with(entry) || text.size() == entry.size()) continue;
     const std::string_view rest = std::string_view(text).substr(entry.size());
-    if (trim(rest).starts_with('=') || rest.starts_with('(') ||
+    // U+FF1A is the colon of Chinese and Japanese keyboards.
+    if (trim(rest).starts_with('=') || trim(rest).starts_with("\uFF1A") || rest.starts_with('(') ||
         (entry.contains('_') && rest.starts_with(' ')))
       return entry;
   }
   const Strings words = split_list(text, " \t");
   if (words.size() < 2) return {};
+  if (words.size() == 2 && words[0] == "kind" && kind_named(words[1])) return "kind";
   if (words[0] == "not" && words[1] == "null" && is_column_list(text.substr(text.find("null") + 4)))
     return "not_null";
   // "-- unique visitors" is a title.
@@ -134,7 +137,8 @@ bool is_surely_check(std::string_view comment) {
 
 void refuse_header_slips(std::string_view sql, const std::string& file) {
   std::string_view entry_above;
-  for (const auto& [comment, line, precedes_query] : duck::line_comments(sql)) {
+  const std::string plain = duck::with_plain_spaces(sql);
+  for (const auto& [comment, line, precedes_query] : duck::line_comments(plain)) {
     const auto slip = [&](const std::string& message, const std::string& remedy) {
       return Error(Exit::BadModel, std::format("{}:{}: {}", file, line, message),
                    remedy + "; or, if it is only a comment, put it between /* and */");

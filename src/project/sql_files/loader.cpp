@@ -2,8 +2,8 @@
 
 #include <format>
 
-#include "base/unicode.h"
 #include "project/sql_files/header.h"
+#include "project/sql_files/sql_file.h"
 
 namespace reble {
 namespace {
@@ -68,7 +68,7 @@ Strings declared_names(const ProjectFolders& folders) {
   for (const fs::path& file : find_sql_files(folders.models)) {
     try {
       names.push_back(
-          folders.placement.name_of(parse_header(decode_text(read_file(file)), file).name,
+          folders.placement.name_of(parse_header(sql_text(read_sql_bytes(file), file), file).name,
                                     file.lexically_relative(folders.models)));
     } catch (const Error&) {
       continue;

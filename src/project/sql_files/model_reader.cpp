@@ -6,10 +6,10 @@
 #include "base/files.h"
 #include "base/ids.h"
 #include "base/printable.h"
-#include "base/unicode.h"
 #include "project/cache_file.h"
 #include "project/project_query.h"
 #include "project/sql_files/header.h"
+#include "project/sql_files/sql_file.h"
 
 namespace reble {
 
@@ -79,12 +79,7 @@ ModelReader::ModelReader(Engine& engine, fs::path cache_file)
 
 Model ModelReader::read(std::string_view bytes, const std::string& file,
                         const Definitions& definitions) {
-  std::string text;
-  try {
-    text = decode_text(bytes);
-  } catch (const Error& error) {
-    throw Error(Exit::BadModel, std::format("{}: {}", file, error.what()), error.hint());
-  }
+  std::string text = sql_text(bytes, file);
   Model model{parse_header(text, file)};
   // An inline model may be read by one of the kind by_time.
   const bool keeps_interval = model.time || model.kind == ModelKind::Inline;
@@ -133,7 +128,7 @@ std::vector<Model> ModelReader::read_folder(const fs::path& folder, const fs::pa
   std::vector<Model> models;
   for (const fs::path& file : find_sql_files(folder)) {
     const Model& model =
-        models.emplace_back(read(read_file(file), file.lexically_relative(root), definitions));
+        models.emplace_back(read(read_sql_bytes(file), file.lexically_relative(root), definitions));
     refuse_header_slips(model.text(), model.query.origin);
   }
   if (std::exchange(has_news_, false)) save_cache();
