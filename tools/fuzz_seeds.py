@@ -34,7 +34,8 @@ _DDL = [
     "create table c partitioned by (a) as select a, (b) from t; insert overwrite c select * from t;"
     " insert overwrite table c partition (a = 1) (b) values (2);",
     "merge into t as x using (select 1 as a) s (a) on x.a = s.a"
-    " when matched and case when s.a then 1 end then delete when matched then update set b = 1, s.c = 2"
+    " when matched and case when s.a then 1 end then delete"
+    " when matched then update set b = 1, s.c = 2"
     " when not matched and s.a > 0 then insert (a) values (s.a) when not matched then insert *"
     " when not matched by source then delete;",
 ]

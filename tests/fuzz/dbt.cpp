@@ -29,7 +29,7 @@ extern "C" int LLVMFuzzerTestOneInput(const uint8_t* data, size_t size) {
   const Environment environment{{"REGION", "north"}};
   DbtEntryReader reader(fuzz::engine(), environment, fuzz::scratch_folder() / "no-cache");
   fuzz::allowing_refusal([&] { reader.read_record(text); });
-  line_in_template(text.substr(0, size / 2), text.substr(size / 2), static_cast<int>(size % 5),
+  line_in_template(text.substr(0, size / 2), text.substr(size / 2), static_cast<int>(size % 5) + 1,
                    false);
   return 0;
 }

@@ -3,12 +3,10 @@
 from __future__ import annotations
 
 import os
-from contextlib import suppress
 from importlib import import_module
 from pathlib import Path
 
-import yaml
-from dbt.clients.yaml_helper import SafeLoader
+from dbt.clients.yaml_helper import SafeLoader, yaml
 from dbt_common.clients.system import load_file_contents
 
 from reble._engines.failure import Failure
@@ -32,8 +30,8 @@ def _excess_in_yaml(text: str) -> str:
     values = 0
     sizes: dict[str | None, int] = {}
     unclosed: list[tuple[str | None, int]] = []
-    # dbt words a syntax error itself.
-    with suppress(yaml.YAMLError):
+    too_deep = f"it is nested more than {_MAX_LEVELS} levels deep"
+    try:
         for event in yaml.parse(text, SafeLoader):
             if isinstance(event, yaml.CollectionStartEvent):
                 unclosed.append((event.anchor, values))
@@ -43,9 +41,12 @@ def _excess_in_yaml(text: str) -> str:
             if isinstance(event, yaml.NodeEvent):
                 values += sizes.get(event.anchor, 1) if isinstance(event, yaml.AliasEvent) else 1
             if len(unclosed) > _MAX_LEVELS:
-                return f"it is nested more than {_MAX_LEVELS} levels deep"
+                return too_deep
             if values > _MAX_VALUES:
                 return f"it has more than {_MAX_VALUES:,} values, counting each use of an alias"
+    except yaml.YAMLError as error:
+        # dbt words any other error itself, after it has parsed the text again without a limit.
+        return too_deep if "nesting depth" in str(error) else ""
     return ""
 
 

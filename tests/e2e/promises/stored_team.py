@@ -56,7 +56,8 @@ def publish_models(main: Checkout) -> None:
     main.model("first_sales", "select id, amount from raw_sales where id < 2", kind="inline")
     main.model(
         "takings",
-        "-- description(total): With tax.\nselect sum(gross(amount))::int as total from first_sales",
+        "-- description(total): With tax.\n"
+        "select sum(gross(amount))::int as total from first_sales",
         model="marts.takings",
         description="What we took.",
         check="total > 0",

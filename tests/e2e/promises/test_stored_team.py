@@ -176,7 +176,7 @@ def test_a_compacted_input_keeps_its_age(stored):
     inputs = stored.reble("status").data["health"]["inputs"]
 
     (age,) = [each for each in inputs if each["table"] == "default.raw_parts"]
-    assert age["status"] == "fresh"
+    assert (age["status"], age["exact"]) == ("fresh", True)
     assert compaction.summary.operation.value == "replace"
 
 
