@@ -122,7 +122,7 @@ void read_csv_fixture(std::string_view text, const std::string& file, int line, 
         value.value = nullptr;
       if (column.first.empty()) {
         // A spreadsheet's spare column.
-        if (value.value.is_null() || value.value == "") continue;
+        if (value.value.is_null() || value.value.get<std::string>().empty()) continue;
         throw Error(std::format("{}: a column has no name", column.second.place),
                     "name it, and remove any title above the names");
       }

@@ -126,7 +126,8 @@ void read_value(avro::Decoder& input, const Node& written, const Type& type, duc
     return node.shape == Shape::Fixed ? input.take(node.size) : input.bytes();
   };
   const auto real = [&]<typename Real>(Real number) {
-    std::memcpy(&number, input.take(sizeof(number)).data(), sizeof(number));
+    const std::string_view stored = input.take(sizeof(number));
+    std::memcpy(&number, stored.data(), stored.size());
     put(vector, row, number);
   };
   switch (type.kind) {
