@@ -196,6 +196,7 @@ def test_a_model_reads_a_view_that_trino_created(trino, project):
     trino("create view large as select id, amount * 2 as twice from raw where amount > 10")
     project.model("copied", "from large")
     project.env["REBLE_PYTHON"] = sys.executable
+    project.set({"name": "lake"})
 
     project.reble("run")
 
