@@ -1,17 +1,21 @@
-"""A run on the Spark engine, against the same statements given to Spark directly."""
+"""A run on the Spark engine, against the same statements given to Spark directly.
+
+Also independent models side by side, against one at a time.
+"""
 
 import json
 import os
 import re
 import threading
 from dataclasses import replace
+from functools import partial
 from pathlib import Path
 
 from bench import events
 from bench.answers import Answers
 from bench.process import Cost, medians, run
 from bench.project import NAMESPACE, Project
-from bench.report import Row, no_slower_than, under_memory
+from bench.report import Row, faster_than, no_slower_than, under_memory
 from bench.settings import Settings
 from bench.upkeep import spark_installation
 from bench.workload import Workload
@@ -30,6 +34,12 @@ from stg_events group by happened_on, page""",
 from stg_events join customers on stg_events.customer_id = customers.customer_id
 where visits > 5""",
 }
+INDEPENDENT = {
+    f"share_{number}": f"""select page, count(*) as visits, max(amount) as largest
+from events where id % 8 = {number} group by page"""
+    for number in range(8)
+}
+ONE_AT_A_TIME = {"REBLE_ENGINES__DUCKDB__PARALLEL_MODELS": "1"}
 
 
 class OwnPeak(threading.Thread):
@@ -53,8 +63,9 @@ class OwnPeak(threading.Thread):
 
 def measure(settings: Settings) -> list[Row]:
     rows = settings.scaled(10_000_000, least=100)
-    workload = Workload({"events": events.data_files(settings, rows)}, MODELS)
-    answers = Answers(settings, workload)
+    inputs = {"events": events.data_files(settings, rows)}
+    chain, apart = Workload(inputs, MODELS), Workload(inputs, INDEPENDENT)
+    chain_answers, apart_answers = Answers(settings, chain), Answers(settings, apart)
     python, jars, java = spark_installation()
     settings.stop_if_preparing()
     variables = java | {"SPARK_LOCAL_IP": "127.0.0.1", "REBLE_PYTHON": str(python)}
@@ -64,13 +75,13 @@ def measure(settings: Settings) -> list[Row]:
         "spark.ui.enabled": "false",
     }
 
-    def fresh(name: str) -> Project:
-        project = Project(settings.binary, settings.scratch(name), variables).create()
+    def fresh(name: str, workload: Workload, more: dict[str, str]) -> Project:
+        project = Project(settings.binary, settings.scratch(name), variables | more).create()
         workload.install(project)
         return project
 
-    def ours() -> Cost:
-        project = fresh("spark-ours")
+    def ours(workload: Workload, answers: Answers, more: dict[str, str]) -> Cost:
+        project = fresh("spark-ours", workload, more)
         config = json.loads((file := project.folder / "reble.yml").read_text())
         config["engines"]["spark"] = {"settings": shared | {"packages": ""}}
         file.write_text(json.dumps(config | {"lineage": {"dialect": "spark"}}))
@@ -83,7 +94,7 @@ def measure(settings: Settings) -> list[Row]:
         return replace(cost, peak_bytes=peak.bytes)
 
     def direct() -> Cost:
-        project = fresh("spark-direct")
+        project = fresh("spark-direct", chain, {})
         catalog = {
             "": "org.apache.iceberg.spark.SparkCatalog",
             ".type": "jdbc",
@@ -108,12 +119,27 @@ def measure(settings: Settings) -> list[Row]:
         cost = run(
             [python, Path(__file__).with_name("spark_direct.py"), job], project.folder, variables
         ).cost
-        answers.check_iceberg(project)
+        chain_answers.check_iceberg(project)
         return replace(cost, peak_bytes=None)
 
-    with_us, without = medians([ours, direct], settings.rounds(ROUNDS))
+    with_us, without, side_by_side, in_turn = medians(
+        [
+            partial(ours, chain, chain_answers, {}),
+            direct,
+            partial(ours, apart, apart_answers, {}),
+            partial(ours, apart, apart_answers, ONE_AT_A_TIME),
+        ],
+        settings.rounds(ROUNDS),
+    )
     work = f"Run of {len(MODELS)} models over {rows:,} rows on Spark"
     return [
         no_slower_than(work, with_us, "The same statements in Spark", without, 1.15),
         under_memory(work, with_us, 300_000_000),
+        faster_than(
+            f"Run of {len(INDEPENDENT)} independent models over {rows:,} rows on Spark",
+            side_by_side,
+            "One at a time",
+            in_turn,
+            1,
+        ),
     ]

@@ -28,6 +28,12 @@ if importlib.util.find_spec(module.partition(".")[0]) is None: sys.exit(126)
 if importlib.util.find_spec(module) is None: sys.exit(126)
 importlib.import_module(module).main())";
 
+// For a moment, so that the caller notices an interrupt.
+bool wait_for_bytes(int socket) {
+  pollfd waiting{.fd = socket, .events = POLLIN};
+  return poll(&waiting, 1, 100) > 0;
+}
+
 }  // namespace
 
 PythonProcess::~PythonProcess() { stop(); }
@@ -62,11 +68,18 @@ int PythonProcess::stop() {
   }
   socket_ = process_ = -1;
   received_.clear();
+  std::erase_if(awaited_, [](const auto& entry) { return !entry.second; });
+  listened_.notify_all();
   return WIFEXITED(status) ? WEXITSTATUS(status) : 128 + WTERMSIG(status);
 }
 
 void PythonProcess::fail() {
-  const int code = stop();
+  last_exit_ = stop();
+  throw_last_exit();
+}
+
+void PythonProcess::throw_last_exit() const {
+  const int code = last_exit_;
   throw_if_interrupted();
   if (code != kNoInterpreter && code != kNoPackage)
     throw Error(std::format("Python ended unexpectedly, with exit code {}", code));
@@ -86,26 +99,66 @@ void PythonProcess::send_line(std::string line) {
   }
 }
 
-std::string PythonProcess::receive_line() {
-  bool relayed = false;
+void PythonProcess::receive_some() {
   std::string buffer(1 << 16, '\0');
-  while (!received_.contains('\n')) {
-    // A signal sent to this process alone must stop the revision too.
-    if (interrupt_requested() && !std::exchange(relayed, true)) kill(process_, SIGINT);
-    pollfd waiting{.fd = socket_, .events = POLLIN};
-    if (poll(&waiting, 1, 100) <= 0) continue;
-    const ssize_t got = read(socket_, buffer.data(), buffer.size());
-    if (got == 0 || (got < 0 && errno != EINTR)) fail();
-    received_.append(buffer, 0, std::max<ssize_t>(got, 0));
-  }
-  std::string line = received_.substr(0, received_.find('\n'));
-  received_.erase(0, line.size() + 1);
+  const ssize_t got = recv(socket_, buffer.data(), buffer.size(), MSG_DONTWAIT);
+  if (got == 0 || (got < 0 && errno != EINTR && errno != EAGAIN)) fail();
+  received_.append(buffer, 0, std::max<ssize_t>(got, 0));
+}
+
+std::optional<std::string> PythonProcess::take_line() {
+  const size_t end = received_.find('\n');
+  if (end == std::string::npos) return std::nullopt;
+  std::string line = received_.substr(0, end);
+  received_.erase(0, end + 1);
   return line;
 }
 
+std::string PythonProcess::receive_line() {
+  for (bool relayed = false;;) {
+    if (auto line = take_line()) return std::move(*line);
+    // A signal sent to this process alone must stop the revision too.
+    if (interrupt_requested() && !std::exchange(relayed, true)) kill(process_, SIGINT);
+    if (wait_for_bytes(socket_)) receive_some();
+  }
+}
+
+// One of the waiting threads listens for all of them.
+std::string PythonProcess::exchange_among_others(std::unique_lock<std::mutex>& lock,
+                                                 const std::string& request) {
+  const std::string number = std::to_string(++requests_);
+  awaited_[number];
+  send_line(std::format("{} {}", number, request));
+  for (bool relayed = false; awaited_.contains(number);) {
+    if (auto reply = std::move(awaited_.at(number))) {
+      awaited_.erase(number);
+      return std::move(*reply);
+    }
+    if (interrupt_requested() && !std::exchange(relayed, true)) kill(process_, SIGINT);
+    if (has_listener_) {
+      listened_.wait(lock);
+      continue;
+    }
+    has_listener_ = true;
+    const int socket = socket_;
+    lock.unlock();
+    const bool has_bytes = wait_for_bytes(socket);
+    lock.lock();
+    has_listener_ = false;
+    listened_.notify_all();
+    if (has_bytes && awaited_.contains(number)) receive_some();
+    while (const auto line = take_line()) {
+      const size_t space = line->find(' ');
+      awaited_[line->substr(0, space)] = line->substr(space + 1);
+    }
+  }
+  throw_last_exit();
+}
+
 std::string PythonProcess::exchange(const std::string& request, const Answer& answer) {
-  const std::scoped_lock lock(mutex_);
+  std::unique_lock lock(mutex_);
   if (process_ < 0) start();
+  if (command_.is_concurrent) return exchange_among_others(lock, request);
   send_line(request);
   while (true) {
     std::string line = receive_line();

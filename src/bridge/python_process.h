@@ -2,6 +2,8 @@
 
 #include <sys/types.h>
 
+#include <condition_variable>
+#include <map>
 #include <mutex>
 
 #include "base/files.h"
@@ -19,6 +21,9 @@ struct PythonCommand {
   std::string extra = "sqlite";                // What to install where there is no such module.
   // Otherwise the module must itself notice that its parent has gone.
   bool dies_with_thread = true;
+  // It works on several requests at once, and makes no calls. Each line then starts with the
+  // request's number and a space.
+  bool is_concurrent = false;
 };
 
 // Python as a child process, started at the first request.
@@ -34,16 +39,26 @@ class PythonProcess : public PythonHost {
 
  private:
   void start();
+  std::string exchange_among_others(std::unique_lock<std::mutex>& lock, const std::string& request);
   void send_line(std::string line);
   std::string receive_line();
+  void receive_some();
+  std::optional<std::string> take_line();
   int stop();
   [[noreturn]] void fail();
+  [[noreturn]] void throw_last_exit() const;
 
   PythonCommand command_;
   std::mutex mutex_;
   pid_t process_ = -1;
   int socket_ = -1;
   std::string received_;
+  int last_exit_ = 0;
+  // For a concurrent module.
+  int64_t requests_ = 0;
+  std::map<std::string, std::optional<std::string>> awaited_;  // The replies, by their numbers.
+  bool has_listener_ = false;
+  std::condition_variable listened_;
 };
 
 }  // namespace reble

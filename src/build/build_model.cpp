@@ -115,16 +115,11 @@ std::optional<std::string> ModelResult::why_in_full() const {
 }
 
 void ModelBuilder::carry_out(const Model& model, Demand demand, ModelResult& result,
-                             Stopwatch& stopwatch) {
+                             Stopwatch& /*stopwatch*/) {
   const Situation situation = observe(site_, view_, model);
   const BuildPlan& plan = result.plan = decide(model, situation, demand);
   if (plan.way == Way::Reuse) return;
   if (plan.refusal) throw refusal_of(model, *plan.refusal);
-  std::unique_lock turn(turns_, std::defer_lock);
-  if (abilities_of(plan.engine).takes_turns) {
-    turn.lock();
-    stopwatch = {};  // The wait for other models is not this one's time.
-  }
   std::optional<Model> rendering;
   const Model* subject = &situation.as_known(model);
   while (true) {

@@ -166,6 +166,7 @@ Engine& Context::engine() {
     command.module = "reble._engines.worker";
     command.extra = is_native ? "spark" : "dialects";
     command.dies_with_thread = false;  // Any thread may be the first to need it.
+    command.is_concurrent = true;
     return std::make_shared<PythonProcess>(command);
   };
   engine_ = std::make_unique<Engine>(std::move(options));

@@ -46,7 +46,7 @@ constexpr std::array kEngines{
                     [](const EngineOptions& options) {
                       return setting(options.spark.settings, "spark.sql.session.timeZone");
                     },
-                .abilities = {.title = "Spark", .takes_turns = true}},
+                .abilities = {.title = "Spark"}},
 };
 
 const EngineEntry& entry_for(EngineKind kind) { return kEngines.at(static_cast<size_t>(kind)); }

@@ -28,6 +28,15 @@ def slow_rows(count: int, seconds: int) -> str:
     return f"select id, {sign} || {pause} as pause from range(0, {count}, 1, {count})"
 
 
+def meeting(own: str, other: str) -> str:
+    """In Spark's dialect. It has one row, but only if the query of `other` runs meanwhile."""
+    system = "java_method('java.lang.System', "
+    return f"""select true as met from range(0, {TIMEOUT_SECONDS * 10}, 1, 1)
+where concat_ws('', {system}'setProperty', '{own}', 'here'),
+                java_method('java.lang.Thread', 'sleep', 50L),
+                '/', {system}'getProperty', '{other}')) like '%/here' limit 1"""
+
+
 def wait_for(condition: Callable[[], object]) -> None:
     deadline = time.monotonic() + TIMEOUT_SECONDS
     while not condition():

@@ -3,12 +3,13 @@
 import json
 import os
 import signal
+import uuid
 from decimal import Decimal
 
 import pyarrow as pa
 import pytest
 from harness import TIMEOUT_SECONDS
-from on_spark import RUNNING, descendants, slow_rows, use_spark, wait_for
+from on_spark import RUNNING, descendants, meeting, slow_rows, use_spark, wait_for
 from pyiceberg.types import StringType
 
 KILLED = "interrupted and killed task"
@@ -150,6 +151,22 @@ def test_a_failed_build_leaves_no_file(project, sql, header, code, said):
     assert [*project.warehouse.rglob("out/**/*.parquet"), *leftovers(project)] == []
 
 
+@pytest.mark.parametrize("master", ["local[2]", "{url}/;session_id={id}"])
+def test_independent_models_run_side_by_side_each_on_its_own_inputs(project, spark_connect, master):
+    token = uuid.uuid4()
+    use_spark(project, master.format(url=spark_connect[0], id=token), "spark")
+    for own, other in ("ab", "ba"):
+        project.append(f"{own}.names", name=[own])
+        met = meeting(f"{token}{own}", f"{token}{other}")
+        project.model(own, f"select name from {own}.names cross join ({met})")
+    project.model("both", "select name from a union all select name from b")
+
+    project.publish("--engine", "spark")
+
+    assert [project.values(model) for model in ("a", "b", "both")] == [["a"], ["b"], ["a", "b"]]
+    assert leftovers(project) == []
+
+
 def start_slow_rebuild(project, master, log):
     use_spark(project, master, "spark")
     project.model("slow", "select id from raw")
@@ -172,6 +189,21 @@ def test_ctrl_c_cancels_the_job(project, spark_connect):
     assert run.returncode == 130
     wait_for(lambda: log.read_text().count(KILLED) > killed)
     assert project.values("slow", branch) == [1, 2, 4]
+    assert leftovers(project) == []
+
+
+def test_ctrl_c_cancels_the_jobs_of_all_running_models(project, spark_connect):
+    url, log = spark_connect
+    use_spark(project, url, "spark")
+    for model in ("first", "second"):
+        project.model(model, slow_rows(1, seconds=TIMEOUT_SECONDS * 2), engine="spark")
+    running, killed = (log.read_text().count(sign) for sign in (RUNNING, KILLED))
+    run = project.start("run", "--json")
+    wait_for(lambda: run.poll() is not None or log.read_text().count(RUNNING) == running + 2)
+    run.send_signal(signal.SIGINT)
+    run.communicate(timeout=TIMEOUT_SECONDS)
+    assert run.returncode == 130
+    wait_for(lambda: log.read_text().count(KILLED) == killed + 2)
     assert leftovers(project) == []
 
 

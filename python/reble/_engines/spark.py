@@ -1,13 +1,19 @@
-"""The operations that the core asks of its one Spark session."""
+"""The operations that the core asks of its one Spark application.
+
+Several run at once, but only one in each session. The core names a session by a number.
+"""
 
 from __future__ import annotations
 
 import os
 import re
+import threading
 import time
 import traceback
+from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -37,16 +43,15 @@ _CATALOG = {
 
 
 class Spark:
-    def __init__(self) -> None:
-        self._session: SparkSession | None = None
+    def __init__(self, translating: threading.Lock) -> None:
+        self._translating = translating
+        self._open: Callable[[], SparkSession] | None = None
+        self._sessions: dict[int, SparkSession] = {}
+        self._catalogs: dict[str, str] = {}
+        self._setting_up = threading.Lock()
         self._is_remote = False
-        self._secrets: set[str] = set()
+        self._secrets: frozenset[str] = frozenset()
         self._log = ""
-
-    @property
-    def session(self) -> SparkSession:
-        assert self._session is not None
-        return self._session
 
     def start(
         self,
@@ -71,9 +76,11 @@ class Spark:
         self._is_remote = master.startswith("sc://")
         try:
             if self._is_remote:
-                self._session = spark_start.connect(master, app_name, own | settings)
+                self._open = partial(spark_start.connect, master, app_name, own | settings)
+                self._sessions[0] = self._open()
             else:
-                self._session = spark_start.launch(master, app_name, own | settings, stores)
+                self._sessions[0] = spark_start.launch(master, app_name, own | settings, stores)
+                self._open = self._sessions[0].newSession
                 self._warm_up()
         except Failure:
             raise
@@ -87,18 +94,25 @@ class Spark:
     def add_catalog(self, name: str, properties: dict[str, str]) -> None:
         self._note_secrets(properties)
         prefix = f"spark.sql.catalog.{name}"
-        self.session.conf.set(prefix, "org.apache.iceberg.spark.SparkCatalog")
-        for key, value in (_CATALOG | properties).items():
-            self.session.conf.set(f"{prefix}.{key}", value)
+        settings = {prefix: "org.apache.iceberg.spark.SparkCatalog"} | {
+            f"{prefix}.{key}": value for key, value in (_CATALOG | properties).items()
+        }
+        with self._setting_up:
+            self._catalogs |= settings
+            for session in self._sessions.values():
+                _configure(session, settings)
 
-    def view(self, name: str, sql: str) -> None:
-        self.session.sql(sql).createOrReplaceTempView(name)
+    def view(self, session: int, name: str, sql: str) -> None:
+        self._session(session).sql(sql).createOrReplaceTempView(name)
 
-    def stage(self, name: str, sql: str, dialect: str, views: list[Message]) -> Message:
+    def stage(
+        self, session: int, name: str, sql: str, dialect: str, views: list[Message]
+    ) -> Message:
         """Makes a view of a user's query, with the columns c0, c1, …, and returns its schema."""
-        text, untested = dialects.for_spark(sql, dialect, views)
+        with self._translating:
+            text, untested = dialects.for_spark(sql, dialect, views)
         try:
-            frame = self.session.sql(text)
+            frame = self._session(session).sql(text)
             schema = frame.schema
         except (AnalysisException, ParseException) as error:
             raise self._refusal(
@@ -107,12 +121,12 @@ class Spark:
         frame.toDF(*(f"c{i}" for i in range(len(schema)))).createOrReplaceTempView(name)
         return {"schema": schema.jsonValue(), "untested": untested}
 
-    def drop_views(self, names: list[str]) -> None:
+    def drop_views(self, session: int, names: list[str]) -> None:
         for name in names:
-            self.session.catalog.dropTempView(name)
+            self._session(session).catalog.dropTempView(name)
 
-    def sql(self, sql: str) -> list[list[Any]]:
-        frame = self.session.sql(sql)
+    def sql(self, session: int, sql: str) -> list[list[Any]]:
+        frame = self._session(session).sql(sql)
         rows = frame.collect()
         kinds = [field.dataType for field in frame.schema] if rows else []
         return [[as_json(*pair) for pair in zip(row, kinds, strict=True)] for row in rows]
@@ -121,20 +135,24 @@ class Spark:
         """Whether there may be a job that is worth waiting for."""
         with suppress(Exception):
             if self._is_remote:
-                self.session.interruptAll()
+                for session in list(self._sessions.values()):
+                    session.interruptAll()
             else:
-                self.session.sparkContext.cancelAllJobs()
+                self._sessions[0].sparkContext.cancelAllJobs()
             return True
         return False
 
     def stop(self) -> None:
         spark_start.remove_settings_file()
         with suppress(Exception):
-            java = None if self._is_remote else self.session.sparkContext._gateway.proc  # type: ignore[union-attr, unused-ignore]
-            self.session.stop()
-            if java is not None:
-                java.stdin.close()  # Its signal to exit.
-                java.wait(_STOP_SECONDS)
+            if self._is_remote:
+                for session in list(self._sessions.values()):
+                    session.stop()
+                return
+            java = self._sessions[0].sparkContext._gateway.proc  # type: ignore[union-attr, unused-ignore]
+            self._sessions[0].stop()
+            java.stdin.close()  # Its signal to exit.
+            java.wait(_STOP_SECONDS)
 
     def explain(self, error: Exception) -> Failure:
         if type(error).__name__ in ("Py4JNetworkError", "Py4JError", "ConnectionRefusedError"):
@@ -161,15 +179,24 @@ class Spark:
             text = text.replace(secret, "***")
         return text
 
+    def _session(self, number: int) -> SparkSession:
+        with self._setting_up:
+            if number not in self._sessions:
+                assert self._open is not None
+                session = self._open()
+                _configure(session, self._catalogs)
+                self._sessions[number] = session
+            return self._sessions[number]
+
     def _warm_up(self) -> None:
         """Derby and Spark's SQL layer each load for a second or more, on one core."""
-        java: Any = self.session.sparkContext._jvm
+        java: Any = self._sessions[0].sparkContext._jvm
         with ThreadPoolExecutor(1) as beside:
             # If this fails, so does the first use of the catalog, with a better message.
             beside.submit(
                 lambda: java.java.sql.DriverManager.getConnection(_CATALOG["uri"]).close()
             )
-            self.session.sql("SELECT 1")
+            self._sessions[0].sql("SELECT 1")
 
     def _refusal(self, error: Exception, is_translated: bool) -> Failure:
         text = _first_sentences(self.redact(str(error)))
@@ -189,11 +216,11 @@ class Spark:
         )
 
     def _note_secrets(self, settings: dict[str, str]) -> None:
-        self._secrets.update(
+        self._secrets |= {
             value
             for key, value in settings.items()
             if _SECRET_KEY.search(key) and len(value) >= _SHORTEST_SECRET
-        )
+        }
 
     def _send_output_to(self, log: Path) -> None:
         """Java inherits both streams, and writes a great deal."""
@@ -203,6 +230,11 @@ class Spark:
             descriptor = os.open(log, os.O_WRONLY | os.O_CREAT | os.O_TRUNC | os.O_APPEND, 0o600)
             for stream in (1, 2):
                 os.dup2(descriptor, stream)
+
+
+def _configure(session: SparkSession, settings: dict[str, str]) -> None:
+    for key, value in settings.items():
+        session.conf.set(key, value)
 
 
 def _first_sentences(text: str) -> str:

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import os
+import re
 import shlex
 import tempfile
 from pathlib import Path
@@ -26,13 +27,15 @@ def remove_settings_file() -> None:
 
 
 def connect(url: str, app_name: str, settings: dict[str, str]) -> SparkSession:
+    """A new session on the server."""
     require_spark_connect()
     from pyspark.sql.connect.client.retries import DefaultPolicy
     from pyspark.sql.connect.session import SparkSession as RemoteSession
 
     os.environ["SPARK_CONNECT_MODE_ENABLED"] = "1"
     os.environ.setdefault("SPARK_CONNECT_USER_AGENT", app_name)
-    session = RemoteSession(connection=url)
+    # Models that shared the session of that id would read each other's views.
+    session = RemoteSession(connection=re.sub(r";session_id=[^;]*", "", url))
     # By default it waits a quarter of an hour for a server that has gone.
     session.client.set_retry_policies([DefaultPolicy(max_retries=_CONNECT_RETRIES)])
     for key, value in settings.items():

@@ -1,7 +1,7 @@
 """Serves the core over file descriptor 3, with one JSON object on each line.
 
-The work is done in a second thread, so that the first can cancel it on a signal, or when the core
-has died.
+A line starts with its request's number. Each request is worked on in a thread of its own, and so
+the first thread can cancel them on a signal, or when the core has died.
 """
 
 from __future__ import annotations
@@ -13,6 +13,7 @@ import signal
 import socket
 import sys
 import threading
+from collections.abc import Iterator
 from concurrent.futures import Future, ThreadPoolExecutor, wait
 from contextlib import suppress
 from typing import TYPE_CHECKING, Any
@@ -31,38 +32,68 @@ _POLLS_UNTIL_GIVING_UP = 100
 # SQLGlot takes some twenty calls for each level of brackets.
 _MAX_CALL_DEPTH = 10_000
 _STACK_BYTES = 64 << 20
+# More than the core has threads. One is started only when all the others are busy.
+_MAX_THREADS = 1024
+_READ_BYTES = 1 << 16
 
 
 class _Worker:
     def __init__(self, parent: socket.socket) -> None:
         self._parent = parent
         self._spark: Spark | None = None
-        self._thread = ThreadPoolExecutor(1)
+        self._threads = ThreadPoolExecutor(_MAX_THREADS)
+        self._running: set[Future[None]] = set()
+        self._sending = threading.Lock()
+        self._is_cancelled = False
+        # SQLGlot sets its dialects up on first use.
+        self._translating = threading.Lock()
         self.interrupted = threading.Event()
 
     def serve(self) -> None:
         with suppress(ConnectionError):
-            for line in self._parent.makefile("rb"):
-                work = self._thread.submit(self._answer, json.loads(line))
-                while not wait([work], _POLL_SECONDS).done:
-                    if self.interrupted.is_set() or self._parent_has_gone():
-                        self._cancel(work)
-                        return
-                self._parent.sendall(json.dumps(work.result()).encode() + b"\n")
+            for line in self._requests():
+                self._running.add(self._threads.submit(self._reply, line))
+        self._cancel()
 
     def stop(self) -> None:
         if self._spark is not None:
             self._spark.stop()
 
-    def _parent_has_gone(self) -> bool:
-        # It sends nothing while it waits, so only the end of the stream can be there to read.
-        return bool(select.select([self._parent], [], [], 0)[0])
+    def _requests(self) -> Iterator[bytes]:
+        """Until the core has gone, or a signal finds work that does not end by itself."""
+        rest = b""
+        while True:
+            has_bytes = select.select([self._parent], [], [], _POLL_SECONDS)[0]
+            self._running = {work for work in self._running if not work.done()}
+            if not has_bytes:
+                if self._running and self.interrupted.is_set():
+                    return
+                continue
+            if not (received := self._parent.recv(_READ_BYTES)):
+                return
+            *lines, rest = (rest + received).split(b"\n")
+            yield from lines
 
-    def _cancel(self, work: Future[Message]) -> None:
+    def _cancel(self) -> None:
+        # No reply may follow, or the core would take a cancelled job for one that failed.
+        self._is_cancelled = True
         # A statement may start one job after another.
         for _ in range(_POLLS_UNTIL_GIVING_UP):
-            if self._spark is None or not self._spark.cancel() or wait([work], _POLL_SECONDS).done:
+            if all(work.done() for work in self._running):
                 return
+            if self._spark is None or not self._spark.cancel():
+                return
+            wait(self._running, _POLL_SECONDS)
+
+    def _reply(self, line: bytes) -> None:
+        number, _, request = line.partition(b" ")
+        try:
+            reply = json.dumps(self._answer(json.loads(request)))
+        except BaseException as failure:  # The core would wait for ever.
+            reply = json.dumps({"error": {"message": type(failure).__name__}})
+        with self._sending:
+            if not self._is_cancelled:
+                self._parent.sendall(b"%s %s\n" % (number, reply.encode()))
 
     def _answer(self, request: Message) -> Message:
         try:
@@ -86,15 +117,17 @@ class _Worker:
 
     def _perform(self, operation: str, fields: Message) -> Any:
         if operation in ("read_query", "read_condition"):
-            require_dialect(fields["dialect"])
-            from reble._engines import dialects
+            with self._translating:
+                require_dialect(fields["dialect"])
+                from reble._engines import dialects
 
-            return getattr(dialects, operation)(**fields)
-        if self._spark is None:
-            require_spark()
-            from reble._engines.spark import Spark
+                return getattr(dialects, operation)(**fields)
+        with self._translating:
+            if self._spark is None:
+                require_spark()
+                from reble._engines.spark import Spark
 
-            self._spark = Spark()
+                self._spark = Spark(self._translating)
         return getattr(self._spark, operation)(**fields)
 
 

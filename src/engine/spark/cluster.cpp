@@ -11,7 +11,23 @@ Cluster::~Cluster() {
   for (const auto& [storage, folder] : scratch_folders_) storage->remove_folder(folder);
 }
 
-void Cluster::start() {
+int Cluster::take_session() {
+  const std::scoped_lock lock(sessions_mutex_);
+  if (free_sessions_.empty()) return sessions_++;
+  const int session = free_sessions_.back();
+  free_sessions_.pop_back();
+  return session;
+}
+
+void Cluster::release_session(int session) {
+  const std::scoped_lock lock(sessions_mutex_);
+  free_sessions_.push_back(session);
+}
+
+void Cluster::start_once() {
+  const std::scoped_lock lock(start_mutex_);
+  throw_if_interrupted();
+  if (is_started_) return;
   // A second try would fail as slowly as the first.
   if (start_failure_) throw Error(*start_failure_);
   if (const std::string settings = options_.settings_that_shape_rows(); !settings.empty()) {
@@ -35,9 +51,9 @@ void Cluster::start() {
   is_started_ = true;
 }
 
-Json Cluster::ask(const Json& request) {
-  throw_if_interrupted();
-  if (!is_started_) start();
+Json Cluster::ask(int session, Json request) {
+  start_once();
+  request["session"] = session;
   return python_.ask(request);
 }
 
@@ -53,14 +69,15 @@ std::string Cluster::catalog_for(Storage& storage, const TableMetadata& table) {
       storage.java_access(table.data_folder(), !options_.spark.has_own_credentials);
   if (!catalogs_.contains(access)) {
     const std::string name = "reble_" + random_hex(12);
-    ask({{"op", "add_catalog"}, {"name", name}, {"properties", access}});
+    start_once();
+    python_.ask({{"op", "add_catalog"}, {"name", name}, {"properties", access}});
     catalogs_[access] = name;
   }
   return catalogs_.at(access);
 }
 
-std::string Cluster::give(Storage& storage, const std::string& catalog, const std::string& scratch,
-                          const TableMetadata& stand_in) {
+std::string Cluster::give(int session, Storage& storage, const std::string& catalog,
+                          const std::string& scratch, const TableMetadata& stand_in) {
   const std::string file = scratch + "/00000-stand-in.metadata.json";
   try {
     storage.write(file, dump_json(to_json(stand_in)));
@@ -70,26 +87,29 @@ std::string Cluster::give(Storage& storage, const std::string& catalog, const st
                 "credentials for the table can read");
   }
   std::string name = std::format("{}.reble.t{}", catalog, random_hex(12));
-  rows(std::format("CALL {}.system.register_table('{}', {})", catalog, name,
-                   spark_sql().text(file)));
+  rows(session, std::format("CALL {}.system.register_table('{}', {})", catalog, name,
+                            spark_sql().text(file)));
   return name;
 }
 
-std::string Cluster::table_to_read(Storage& storage, const TableState& state) {
+std::string Cluster::table_to_read(int session, Storage& storage, const TableState& state) {
+  const std::scoped_lock lock(tables_mutex_);
   const TableMetadata& table = state.table->metadata;
   const std::string catalog = catalog_for(storage, table);
   const std::string key = std::format("{} {} {} {}", catalog, table.uuid, state.snapshot()->id,
                                       dump_json(to_json(state.schema())));
   if (!tables_.contains(key))
-    tables_[key] = give(storage, catalog, new_scratch(storage, table), stand_in_to_read(state));
+    tables_[key] =
+        give(session, storage, catalog, new_scratch(storage, table), stand_in_to_read(state));
   return tables_.at(key);
 }
 
-Cluster::Output Cluster::table_to_write(Storage& storage, const WriteTarget& target,
+Cluster::Output Cluster::table_to_write(int session, Storage& storage, const WriteTarget& target,
                                         const std::string& data_folder) {
+  const std::scoped_lock lock(tables_mutex_);
   const std::string catalog = catalog_for(storage, target.table);
   const std::string scratch = new_scratch(storage, target.table);
-  return {give(storage, catalog, scratch, stand_in_to_write(target, scratch, data_folder)),
+  return {give(session, storage, catalog, scratch, stand_in_to_write(target, scratch, data_folder)),
           scratch};
 }
 

@@ -42,12 +42,13 @@ SparkSession::SparkSession(Engine& engine, Storage& storage)
     : engine_(engine),
       storage_(storage),
       cluster_(engine.shared<Cluster>()),
-      turn_(cluster_.mutex()) {}
+      number_(cluster_.take_session()) {}
 
 SparkSession::~SparkSession() {
   try {
     // Or a later query could read a table that it was not given.
-    if (!views_.empty()) cluster_.ask({{"op", "drop_views"}, {"names", views_}});
+    if (!views_.empty()) cluster_.ask(number_, {{"op", "drop_views"}, {"names", views_}});
+    cluster_.release_session(number_);
   } catch (const std::exception&) {
     return;  // Spark has gone, or is about to.
   }
@@ -59,7 +60,7 @@ const SqlFlavour& SparkSession::flavour() const { return spark_sql(); }
 void SparkSession::bind(const Strings& name, const Fields& columns, const std::string& select) {
   const std::string view =
       name.size() == 1 ? name[0] : std::format("__reble_input{}", bound_.size());
-  cluster_.ask({{"op", "view"}, {"name", flavour().name(view)}, {"sql", select}});
+  cluster_.ask(number_, {{"op", "view"}, {"name", flavour().name(view)}, {"sql", select}});
   views_.push_back(view);
   bound_.push_back({name, view, columns});
 }
@@ -72,7 +73,8 @@ int64_t SparkSession::bind_table(const Strings& name, const TableState& state,
   }
   try {
     check_types(state.schema().fields);
-    bind(name, state.schema().fields, "SELECT * FROM " + cluster_.table_to_read(storage_, state));
+    bind(name, state.schema().fields,
+         "SELECT * FROM " + cluster_.table_to_read(number_, storage_, state));
   } catch (const Error& error) {
     throw error.code() == Exit::Usage ? error : error.at("table " + state.table->name.text());
   }
@@ -115,11 +117,11 @@ Relation SparkSession::stage(const UserQuery& query) {
   Json staged;
   try {
     staged = cluster_.ask(
-        {{"op", "stage"},
-         {"name", kQueryView},
-         {"sql", query.as_written()},
-         {"dialect", query.source.empty() ? kDuckDbDialect : engine_.options().dialect},
-         {"views", views}});
+        number_, {{"op", "stage"},
+                  {"name", kQueryView},
+                  {"sql", query.as_written()},
+                  {"dialect", query.source.empty() ? kDuckDbDialect : engine_.options().dialect},
+                  {"views", views}});
   } catch (const PythonError& error) {
     if (query.explain)
       throw Error(error.code(), query.explain(std::nullopt, error.what()), error.hint());
@@ -144,14 +146,14 @@ Relation SparkSession::stage(const UserQuery& query) {
 
 std::vector<Json> SparkSession::rows(const std::string& sql) {
   try {
-    return cluster_.rows(sql);
+    return cluster_.rows(number_, sql);
   } catch (const Error& error) {
     throw error.at(origin_);
   }
 }
 
 void SparkSession::keep(const std::string& name, const std::string& select, size_t /*width*/) {
-  cluster_.ask({{"op", "view"}, {"name", name}, {"sql", select}});
+  cluster_.ask(number_, {{"op", "view"}, {"name", name}, {"sql", select}});
   views_.push_back(name);
   rows("CACHE LAZY TABLE " + name);
 }
@@ -185,7 +187,7 @@ std::vector<DataFile> SparkSession::write(const Relation& source, const WriteTar
   check_types(target.schema.fields);
   const std::string folder = std::format("{}/{}", target.table.data_folder(), random_uuid());
   try {
-    const Cluster::Output output = cluster_.table_to_write(storage_, target, folder);
+    const Cluster::Output output = cluster_.table_to_write(number_, storage_, target, folder);
     Strings values;
     for (const Field& column : target.schema.fields)
       values.push_back(flavour().cast(std::format("c{}", values.size()), column.type));

@@ -4,7 +4,7 @@
 
 namespace reble::spark {
 
-// A turn on the command's Spark session. Others wait until it is over.
+// One of the sessions of the command's Spark application, for as long as this exists.
 class SparkSession : public EngineSession {
  public:
   SparkSession(Engine& engine, Storage& storage);
@@ -36,7 +36,7 @@ class SparkSession : public EngineSession {
   Engine& engine_;
   Storage& storage_;
   Cluster& cluster_;
-  std::scoped_lock<std::mutex> turn_;
+  int number_;
   std::vector<Bound> bound_;
   Strings views_;
   std::string origin_;
