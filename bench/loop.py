@@ -22,6 +22,8 @@ ROUNDS = 3
 SCALE_FACTOR = 0.25
 EDITS = {"a column": tpch.COLUMN_EDIT, "a filter": tpch.FILTER_EDIT}
 RIVALS: list[type[Rival]] = [SqlMesh, Dbt]
+# For each edit, how many times as fast as each of those.
+TARGETS = {"a column": [1, 1], "a filter": [8, 5]}
 
 
 def measure(settings: Settings) -> list[Row]:
@@ -44,8 +46,8 @@ def measure(settings: Settings) -> list[Row]:
         ]
         action = partial(_our_loop, settings, ours, after, wanted[edited])
         our_steps, *their_steps = take_turns(settings, ROUNDS, [action], opponents)
-        for rival, steps in zip(RIVALS, their_steps, strict=True):
-            rows += _report(work, our_steps, rival.title, steps)
+        for rival, steps, target in zip(RIVALS, their_steps, TARGETS[edited], strict=True):
+            rows += _report(work, our_steps, rival.title, steps, target)
     return rows
 
 
@@ -75,9 +77,9 @@ def _their_loop(rival: type[Rival], start: Checkpoint, after: Workload, answers:
     return steps
 
 
-def _report(work: str, ours: Steps, rival: str, theirs: Steps) -> list[Row]:
+def _report(work: str, ours: Steps, rival: str, theirs: Steps, target: float) -> list[Row]:
     """Our total has every step, also one that the rival cannot do."""
-    rows = [ahead_of(work, total(list(ours.values())), rival, total(list(theirs.values())), 1)]
+    rows = [ahead_of(work, total(list(ours.values())), rival, total(list(theirs.values())), target)]
     for step, cost in ours.items():
         if step in theirs:
             rows.append(faster_than(f"Of that, {step}", cost, rival, theirs[step]))

@@ -4,7 +4,6 @@
 
 #include "diff/remainder.h"
 #include "engine/duckdb/deletes.h"
-#include "engine/duckdb/scan_sql.h"
 #include "engine/duckdb/sql_text.h"
 #include "increments/costs.h"
 #include "increments/remote_queries.h"
@@ -243,7 +242,7 @@ SignedRows InputRows::change(Workbench& bench, const TypedNames& columns, bool i
 std::optional<bool> InputRows::cancels_out() {
   if (marked_.empty()) return std::nullopt;
   Workbench bench(session_, Workbench::Mode::Run);
-  return change(bench, columns_of(session_, duck::empty_sql(fields())).value(), false).empty();
+  return change(bench, columns_of(session_, fields()).value(), false).empty();
 }
 
 }  // namespace reble

@@ -3,7 +3,6 @@
 #include <format>
 
 #include "engine/duckdb/database.h"
-#include "engine/duckdb/scan_sql.h"
 #include "engine/duckdb/sql_text.h"
 #include "increments/block.h"
 #include "increments/obstacles.h"
@@ -153,7 +152,7 @@ Parts::Parts(DuckDbSession& given_session, const UserQuery& query,
   std::set<std::string> input_columns;
   for (const InputRows& input : inputs) {
     tables[lower(join(input.spelling, "."))] = parts_.size();
-    const auto columns = columns_of(session, duck::empty_sql(input.fields()));
+    const auto columns = columns_of(session, input.fields());
     if (!columns) refuse_as_unknown();
     for (const TypedName& column : *columns) input_columns.insert(lower(column.name));
     parts_.push_back({.input = parts_.size(), .columns = *columns});

@@ -2,7 +2,6 @@
 
 #include <format>
 
-#include "engine/duckdb/scan_sql.h"
 #include "engine/duckdb/sql_text.h"
 #include "query/print.h"
 #include "query/trees.h"
@@ -18,7 +17,7 @@ constexpr int kTriedRows = 2000;
 TableEdits::TableEdits(Versions& versions, const StoredTable& table)
     : versions_(versions),
       table_(table),
-      columns_(columns_of(versions.bench.session, duck::empty_sql(table.columns)).value()),
+      columns_(columns_of(versions.bench.session, table.columns).value()),
       all_(sql::numbered("c", table.columns.size())) {}
 
 std::string TableEdits::conformed(const std::string& from, const std::string& weight) const {
@@ -69,19 +68,26 @@ RowEdits TableEdits::edits_of(const std::string& losses, const std::string& gain
   return edits;
 }
 
-// The first column that has another value in each of some of the rows.
+// The first column that has another value in each of some of the rows. Failing that, the first that
+// has in most: the lines of an order often go together.
 std::optional<size_t> TableEdits::telling_column(const std::string& rows) const {
   Strings counts{"count(*)"};
+  // Each count(DISTINCT) would set up a hash table for millions of rows.
   for (const auto& [position, column] :
        std::views::enumerate(columns_ | std::views::take(kMostTriedColumns)))
-    counts.push_back(has_useful_order(column.type) ? std::format("count(DISTINCT c{})", position)
-                                                   : "0");
+    counts.push_back(has_useful_order(column.type)
+                         ? std::format("coalesce(list_unique(list(c{})), 0)", position)
+                         : "0");
   const auto found =
       versions_.bench.session
           .rows(std::format("SELECT {} FROM (FROM {} LIMIT {})", join(counts), rows, kTriedRows))[0]
           .get<std::vector<int64_t>>();
-  const auto best = std::ranges::max_element(found | std::views::drop(1));
-  return *best == found[0] ? std::optional<size_t>(best - found.begin() - 1) : std::nullopt;
+  for (const int64_t least : {found[0], (found[0] / 2) + 1}) {
+    for (size_t column = 0; column + 1 < found.size(); ++column) {
+      if (found[column + 1] >= least) return column;
+    }
+  }
+  return std::nullopt;
 }
 
 // The table has every lost row. So if it has no more rows than are lost with each of their values

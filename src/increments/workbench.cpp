@@ -4,6 +4,7 @@
 
 #include "base/ids.h"
 #include "engine/duckdb/database.h"
+#include "engine/duckdb/scan_sql.h"
 #include "engine/duckdb/sql_text.h"
 
 namespace reble {
@@ -154,6 +155,19 @@ std::optional<TypedNames> columns_of(DuckDbSession& session, const std::string& 
   } catch (const duck::SqlError&) {
     return std::nullopt;
   }
+}
+
+std::optional<TypedNames> columns_of(DuckDbSession& session, const Fields& table) {
+  TypedNames columns;
+  for (const Field& column : table) {
+    std::string type = sql::type(column.type);
+    // DuckDB has spellings of its own for some of the other types.
+    if (column.type.nested() ||
+        !(has_useful_order(type) || column.type.floating() || type == "BOOLEAN"))
+      return columns_of(session, duck::empty_sql(table));
+    columns.push_back({column.name, std::move(type)});
+  }
+  return columns;
 }
 
 }  // namespace reble

@@ -96,5 +96,7 @@ class Workbench {
 std::string exact_grouping(const TypedNames& columns);
 // The names and types of a query's columns, as a reader of it sees them. Empty unless it binds.
 std::optional<TypedNames> columns_of(DuckDbSession& session, const std::string& select);
+// The same of a table with these columns.
+std::optional<TypedNames> columns_of(DuckDbSession& session, const Fields& table);
 
 }  // namespace reble

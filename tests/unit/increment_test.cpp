@@ -363,6 +363,19 @@ TEST_F(Increments, MarkedRowsThatCancelOutLetAReaderBeSkipped) {
   EXPECT_EQ(modes.at("cities"), "full");
 }
 
+TEST_F(Increments, LostRowsThatShareAValueTakeNoOtherRowWithThem) {
+  // The day tells the rows of the first set from all others, and not those of the second.
+  sell("(10, 5, 1, 1), (10, 5, 1, 1), (10, 6, 1, 1), (10, 7, 1, 1)");
+  sell("(10, 8, 1, 1), (10, 8, 1, 1), (10, 9, 1, 1), (10, 2, 1, 1)");
+  checkout.files["m"] = "-- incremental: always\nfrom sales";
+  run("main");
+  for (int set = 0; set < 2; ++set) {
+    drop_file("sales", 1);
+    EXPECT_EQ(refresh()["m"], "incremental");
+    EXPECT_EQ(lake.rows("m"), lake.rows("sales"));
+  }
+}
+
 TEST_F(Increments, ManyNightsLeaveFewFiles) {
   build("id", "from sales");
   for (int id = 10; id < 30; ++id) {
