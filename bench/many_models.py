@@ -56,7 +56,7 @@ def measure(settings: Settings) -> list[Row]:
         return cost
 
     return [
-        *edited.measure(f"First build of {count} tiny models", first_build, 10).rows,
+        *edited.measure(f"First build of {count} tiny models", first_build, 20).rows,
         *_reading(built, f"`status` of {count} models", partial(status, workload)),
         *_reading(published, f"Quiet `run --refresh` of {count} models", quiet_refresh),
     ]

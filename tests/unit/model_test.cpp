@@ -196,6 +196,25 @@ TEST(Fingerprint, MindsTheCaseOfAJsonKeyAfterAColumnThatIsNamedLikeATable) {
   EXPECT_NE(fingerprint("select t.Key" + from), fingerprint("select t.key" + from));
 }
 
+TEST(ModelFile, AFolderIsReadInOrderAndGivesTheErrorOfItsFirstBadFile) {
+  const TempFolder folder;
+  const auto read_all = [&] {
+    return ModelReader(shared_engine(), {}).read_folder(folder.path(), folder.path());
+  };
+  const auto file = [&](size_t number) {
+    return folder.path() / std::format("m{:02}.sql", number);
+  };
+  for (size_t i = 0; i < 40; ++i) write_file(file(i), std::format("from t{}", i / 2));
+  const std::vector<Model> models = read_all();
+  for (size_t i = 0; i < 40; ++i)
+    EXPECT_THAT(models.at(i).facts.tables, ElementsAre(Strings{std::format("t{}", i / 2)}));
+
+  // The second fails sooner, at its header.
+  write_file(file(20), std::format("select {} from from", join(Strings(2000, "1"))));
+  write_file(file(21), "-- kind: none\n");
+  EXPECT_THAT(read_all, fails(Exit::BadModel, "m20.sql"));
+}
+
 TEST(ModelFile, ADamagedParseCacheChangesNoAnswer) {
   const TempFolder folder;
   const fs::path cache = folder.path() / "cache";

@@ -2,6 +2,7 @@
 
 #include <cerrno>
 #include <format>
+#include <map>
 
 #include "base/threads.h"
 #include "catalog/sql/sql_database.h"
@@ -11,6 +12,7 @@ namespace {
 
 constexpr int kLockPollMs = 2;
 constexpr int kLockWaitMs = 60'000;
+constexpr size_t kMostPreparedStatements = 64;
 
 int wait_for_lock(void* /*context*/, int tries) {
   if (tries * kLockPollMs > kLockWaitMs || interrupt_requested()) return 0;
@@ -26,10 +28,11 @@ class Sqlite : public SqlDatabase {
   }
 
   SqlResult query(const std::string& sql, const Strings& parameters) override {
-    std::unique_ptr<sqlite3_stmt, int (*)(sqlite3_stmt*)> statement(nullptr, sqlite3_finalize);
-    if (sqlite3_prepare_v2(handle_.get(), sql.c_str(), -1, std::out_ptr(statement), nullptr) !=
-        SQLITE_OK)
-      fail();
+    // One that is not reset would keep the file locked.
+    const Statement statement(prepared(sql), [](sqlite3_stmt* used) {
+      sqlite3_reset(used);
+      return sqlite3_clear_bindings(used);
+    });
     int position = 0;
     for (const std::string& parameter : parameters)
       sqlite3_bind_text(statement.get(), ++position, parameter.data(),
@@ -58,6 +61,20 @@ class Sqlite : public SqlDatabase {
   }
 
  private:
+  using Statement = std::unique_ptr<sqlite3_stmt, int (*)(sqlite3_stmt*)>;
+
+  // A run repeats a few statements, and preparing one takes longer than running it.
+  sqlite3_stmt* prepared(const std::string& sql) {
+    if (const auto known = statements_.find(sql); known != statements_.end())
+      return known->second.get();
+    Statement statement(nullptr, sqlite3_finalize);
+    if (sqlite3_prepare_v2(handle_.get(), sql.c_str(), -1, std::out_ptr(statement), nullptr) !=
+        SQLITE_OK)
+      fail();
+    if (statements_.size() == kMostPreparedStatements) statements_.clear();
+    return statements_.emplace(sql, std::move(statement)).first->second.get();
+  }
+
   [[noreturn]] void fail() const {
     throw_if_interrupted();
     const std::string reason = sqlite3_errmsg(handle_.get());
@@ -78,6 +95,7 @@ class Sqlite : public SqlDatabase {
 
   std::string path_;
   std::unique_ptr<sqlite3, int (*)(sqlite3*)> handle_;
+  std::map<std::string, Statement> statements_;
 };
 
 }  // namespace

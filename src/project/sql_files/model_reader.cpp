@@ -1,11 +1,13 @@
 #include "project/sql_files/model_reader.h"
 
+#include <atomic>
 #include <format>
 
 #include "base/error.h"
 #include "base/files.h"
 #include "base/ids.h"
 #include "base/printable.h"
+#include "base/threads.h"
 #include "base/unicode.h"
 #include "project/cache_file.h"
 #include "project/project_query.h"
@@ -93,14 +95,19 @@ Model ModelReader::read(std::string_view bytes, const std::string& file,
   for (const DefinitionPtr& one : mentioned) namesakes += one->namesakes;
   const std::string key = sha256_hex(text + settings_ + digest_of(mentioned) + namesakes);
   const bool may_be_secret = std::ranges::any_of(mentioned, &Definition::is_secret);
+  std::unique_lock lock(mutex_);
   current_.insert(key);
   if (!cache_.contains(key)) {
-    ReadQuery read = read_query(engine_, definitions, text, file, keeps_interval);
-    cache_[key] = parsed_from(std::move(read), mentioned, file);
-    has_news_ |= !cache_[key].is_private && !may_be_secret;
+    lock.unlock();
+    ParsedModel fresh =
+        parsed_from(read_query(engine_, definitions, text, file, keeps_interval), mentioned, file);
+    lock.lock();
+    has_news_ |= !fresh.is_private && !may_be_secret;
+    cache_.try_emplace(key, std::move(fresh));
   }
-  ParsedModel& parsed = cache_.at(key);
-  parsed.is_private |= may_be_secret;
+  cache_.at(key).is_private |= may_be_secret;
+  const ParsedModel& parsed = cache_.at(key);
+  lock.unlock();
   model.facts = parsed.facts;
   for (const DefinitionPtr& used : mentioned) {
     if (std::ranges::binary_search(parsed.uses, used->key())) model.uses.push_back(used);
@@ -130,11 +137,23 @@ void ModelReader::check_macros_once(const Definitions& definitions) {
 std::vector<Model> ModelReader::read_folder(const fs::path& folder, const fs::path& root,
                                             const Definitions& definitions) {
   check_macros_once(definitions);
-  std::vector<Model> models;
-  for (const fs::path& file : find_sql_files(folder)) {
-    const Model& model =
-        models.emplace_back(read(read_file(file), file.lexically_relative(root), definitions));
-    refuse_header_slips(model.text(), model.query.origin);
+  const std::vector<fs::path> files = find_sql_files(folder);
+  std::vector<Model> models(files.size());
+  // Whichever thread meets an error first, that of the first file is shown.
+  std::vector<std::exception_ptr> errors(files.size());
+  std::atomic<size_t> failed = files.size();
+  parallel_for(files.size(), [&](size_t i) {
+    if (i > failed) return;
+    try {
+      models[i] = read(read_file(files[i]), files[i].lexically_relative(root), definitions);
+      refuse_header_slips(models[i].text(), models[i].query.origin);
+    } catch (const Error&) {
+      errors[i] = std::current_exception();
+      failed = i;
+    }
+  });
+  for (const std::exception_ptr& error : errors) {
+    if (error) std::rethrow_exception(error);
   }
   if (std::exchange(has_news_, false)) save_cache();
   return models;

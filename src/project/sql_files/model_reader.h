@@ -2,6 +2,7 @@
 
 #include <filesystem>
 #include <map>
+#include <mutex>
 
 #include "project/model.h"
 
@@ -21,7 +22,7 @@ class ModelReader {
  public:
   ModelReader(Engine& engine, std::filesystem::path cache_file);
 
-  // `file` is the name for messages. Throws Error with Exit::BadModel.
+  // `file` is the name for messages. Throws Error with Exit::BadModel. Thread-safe.
   Model read(std::string_view bytes, const std::string& file, const Definitions& definitions = {});
   // Every *.sql below the folder, in the order of their paths.
   std::vector<Model> read_folder(const std::filesystem::path& folder,
@@ -35,6 +36,7 @@ class ModelReader {
   Engine& engine_;
   std::filesystem::path cache_file_;
   std::string settings_;  // Part of every model's version, since they can change its rows.
+  std::mutex mutex_;
   std::map<std::string, ParsedModel> cache_;
   std::set<std::string> current_;  // The entries that the folder needs.
   bool has_news_ = false;
