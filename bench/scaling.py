@@ -15,6 +15,7 @@ from bench.turns import Steps, take_turns
 
 ROUNDS = 1
 MOST_GROWTH = 12
+MOST_GROWTH_WITH_ROWS = 11
 MEMORY_LIMIT = {"REBLE_ENGINES__DUCKDB__MEMORY_LIMIT": "1GB"}
 MOST_BYTES = 1_600_000_000
 ROWS_PER_FILE = 100
@@ -26,7 +27,9 @@ def measure_rows(settings: Settings) -> list[Row]:
     def at(rows: int) -> Action:
         return _loop(settings, f"rows-{rows}", rows, [events.data_files(settings, rows)])
 
-    return _growth(settings, "rows", settings.scaled(5_000_000, least=100), at)
+    return _growth(
+        settings, "rows", settings.scaled(5_000_000, least=100), at, MOST_GROWTH_WITH_ROWS
+    )
 
 
 def measure_files(settings: Settings) -> list[Row]:
@@ -61,15 +64,15 @@ def measure_models(settings: Settings) -> list[Row]:
     return _growth(settings, "models", settings.scaled(300, least=3), lambda n: partial(steps, n))
 
 
-def _growth(settings: Settings, unit: str, size: int, at: Callable[[int], Action]) -> list[Row]:
+def _growth(
+    settings: Settings, unit: str, size: int, at: Callable[[int], Action], most: float = MOST_GROWTH
+) -> list[Row]:
     """The target is held against the step that grows most."""
     small, large = take_turns(settings, ROUNDS, [at(size), at(10 * size)])
     few, many = f"{size:,} {unit}", f"{10 * size:,} {unit}"
     worst = max(large, key=lambda step: large[step].seconds / small[step].seconds)
     rows = [
-        no_slower_than(
-            f"{many}: {step}", cost, few, small[step], MOST_GROWTH if step == worst else None
-        )
+        no_slower_than(f"{many}: {step}", cost, few, small[step], most if step == worst else None)
         for step, cost in large.items()
     ]
     return [*rows, under_memory(f"{many}: all steps", total(list(large.values())), MOST_BYTES)]

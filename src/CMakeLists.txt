@@ -25,8 +25,9 @@ add_layer(bridge reble_base)
 add_layer(catalog reble_iceberg reble_bridge ${LIB_sqlite3} ${LIB_pq})
 add_layer(engine reble_catalog ${LIB_duckdb})
 # These use DuckDB's C++ interface, whose names would clash with ours.
-set_source_files_properties(engine/duckdb/boxed_values.cpp engine/duckdb/grammar.cpp
-  engine/duckdb/store_file_system.cpp PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON)
+set_source_files_properties(engine/duckdb/boxed_values.cpp engine/duckdb/file_series.cpp
+  engine/duckdb/grammar.cpp engine/duckdb/store_file_system.cpp
+  PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON)
 add_layer(query reble_engine)
 add_layer(project reble_query ${LIB_git2})
 add_layer(diff reble_engine)

@@ -3,12 +3,6 @@
 
 // Runs the whole query, on any engine, and replaces the table's rows by its result.
 namespace reble {
-namespace {
-
-// Rows that fill several files stay in order only by a second write, and a diff repays that.
-constexpr int64_t kMaxBytesInOrder = int64_t{4} << 30;
-
-}  // namespace
 
 Attempt rebuild(const BuildJob& job) {
   // An edit on a branch is likely to be built again before any input changes.
@@ -18,12 +12,10 @@ Attempt rebuild(const BuildJob& job) {
   const Model& model = job.model;
   Storage& storage = job.site.warehouse.storage;
   const auto session = open_session(job.site.engine, job.plan.engine, storage);
-  const int64_t input_bytes = job.bind_inputs(*session, model.facts);
+  job.bind_inputs(*session, model.facts);
   const Relation rows = stage_model(job.site.engine, *session, model, model.query);
   TableWrite write{.target = prepare_output(job, rows.columns)};
-  WriteTarget target = target_in(write.target);
-  if (input_bytes > kMaxBytesInOrder) target.expected_bytes = input_bytes;
-  write.added = session->write(rows, target);
+  write.added = session->write(rows, target_in(write.target));
   if (model.kind == ModelKind::Incremental) check_written_key(*session, storage, write, model.key);
   return Written{std::move(write)};
 }

@@ -6,8 +6,10 @@
 #include "base/error.h"
 #include "base/ids.h"
 #include "engine/duckdb/conform.h"
+#include "engine/duckdb/file_series.h"
 #include "engine/duckdb/file_stats.h"
 #include "engine/duckdb/float_signs.h"
+#include "engine/duckdb/own_footers.h"
 #include "engine/duckdb/partitioning.h"
 #include "engine/duckdb/projection.h"
 #include "engine/duckdb/spatial.h"
@@ -66,8 +68,11 @@ std::string as_stored(const std::string& select, const Fields& columns) {
                          : std::format("SELECT * REPLACE ({}) FROM ({})", join(spatial), select);
 }
 
-// DuckDB keeps the rows' order only when it writes a single file. So that is tried first, and a
-// file that turns out too large, or a partition that must be sorted, is written a second time.
+// The files that one stream of rows has filled, in order.
+using FileSeries = std::vector<DataFile>;
+
+// Rows are written once, and keep their order from file to file. Only a partition that must be
+// sorted, or a file that a single row group makes too large, is written a second time.
 class Writer {
  public:
   Writer(DuckDbSession& session, const WriteTarget& target, const std::string& encoding)
@@ -96,6 +101,9 @@ class Writer {
         if (!order_by_.empty()) file.sort_order_id = target_.order.id;
         storage_.make_durable(file.path);
         annotate(file);
+        duck::remember_own_footer(session_.connection().footers(),
+                                  duck::engine_path(session_.connection(), storage_, file.path),
+                                  file.record_count, target_.schema.fields);
       }
       if (files.empty()) storage_.remove_folder(folder_);
       return files;
@@ -119,36 +127,40 @@ class Writer {
   }
 
   // The files come with the partition's number, for a partitioned write, in place of its values.
-  std::vector<DataFile> copy(const std::string& select, const std::string& destination,
-                             const std::string& options) {
+  std::vector<FileSeries> copy(const std::string& select, const std::string& destination,
+                               const std::string& options) {
     const std::string root = duck::engine_path(session_.connection(), storage_, folder_);
-    std::vector<DataFile> files;
-    for (const Json& row : session_.rows(
-             std::format("COPY ({}) TO {} (FORMAT parquet, {}{}, FIELD_IDS {{{}}}, RETURN_STATS{})",
-                         as_stored(select, target_.schema.fields), sql::text(root + destination),
-                         codec_options(target_.table.properties), encoding_,
-                         field_ids(target_.schema.fields), options))) {
-      DataFile file = duck::describe_written_file(row, target_.schema, target_.table.properties);
-      file.path = folder_ + row[0].get<std::string>().substr(root.size());
-      for (const Json& number : row[5])
-        file.partition.emplace_back(parse_number<int64_t>(number.get<std::string>()).value_or(-1));
-      if (file.record_count > 0) {
-        files.push_back(std::move(file));
+    std::vector<FileSeries> all;
+    for (const Json& first : session_.rows(std::format(
+             "COPY ({}) TO {} (FORMAT {}, {} {}, {}{}, FIELD_IDS {{{}}}, RETURN_STATS{})",
+             as_stored(select, target_.schema.fields), sql::text(root + destination),
+             duck::kFileSeries, duck::kFullFileBytes, target_bytes_,
+             codec_options(target_.table.properties), encoding_, field_ids(target_.schema.fields),
+             options))) {
+      const auto described = [&](const Json& row) {
+        DataFile file = duck::describe_written_file(row, target_.schema, target_.table.properties);
+        file.path = folder_ + row[0].get<std::string>().substr(root.size());
+        for (const Json& number : first[5])
+          file.partition.emplace_back(
+              parse_number<int64_t>(number.get<std::string>()).value_or(-1));
+        return file;
+      };
+      FileSeries files{described(first)};
+      if (const auto later = optional_member<std::string>(first[6], duck::kLaterFiles)) {
+        for (const Json& row : parse_json(*later)) files.push_back(described(row));
+      }
+      if (files.front().record_count > 0) {
+        all.push_back(std::move(files));
       } else {
-        storage_.remove(file.path);
+        storage_.remove(files.front().path);
       }
     }
-    return files;
+    return all;
   }
 
-  // The folder is new. DuckDB would list it to make sure, which S3 Tables refuses.
-  std::vector<DataFile> copy_to_folder(const std::string& select, const std::string& split_by) {
-    return copy(select, "", ", OVERWRITE_OR_IGNORE, " + split_by);
-  }
-
-  std::vector<DataFile> copy_in_order(const std::string& select,
-                                      const std::vector<Value>& partition) {
-    auto files = copy(select, std::format("/{:05}.parquet", next_file_++), "");
+  FileSeries copy_in_order(const std::string& select, const std::vector<Value>& partition) {
+    auto files = copy(select, std::format("/{:05}.parquet", next_file_++), "") | std::views::join |
+                 std::ranges::to<FileSeries>();
     for (DataFile& file : files) file.partition = partition;
     return files;
   }
@@ -165,9 +177,6 @@ class Writer {
   }
 
   std::vector<DataFile> write_whole(const std::string& select) {
-    if (order_by_.empty() && target_.expected_bytes > target_bytes_) {
-      return copy_to_folder(select, std::format("FILE_SIZE_BYTES {}", target_bytes_));
-    }
     return copy_in_order(order_by_.empty() ? select : std::format("FROM ({}){}", select, order_by_),
                          {});
   }
@@ -180,19 +189,23 @@ class Writer {
     std::string column = "part";
     while (find_named(target_.schema.fields, column) != nullptr) column += "_";
     std::map<int64_t, std::vector<DataFile>> by_number;
-    for (DataFile& file :
-         copy_to_folder(std::format("SELECT *, {} AS {} FROM ({})", number, column, select),
-                        std::format("PARTITION_BY ({})", column))) {
-      by_number[std::get<int64_t>(file.partition.at(0))].push_back(std::move(file));
+    // DuckDB starts a new series whenever it comes back to one of very many partitions.
+    std::set<int64_t> scattered;
+    // The folder is new. DuckDB would list it to make sure, which S3 Tables refuses.
+    for (const FileSeries& series :
+         copy(std::format("SELECT *, {} AS {} FROM ({})", number, column, select), "",
+              std::format(", OVERWRITE_OR_IGNORE, PARTITION_BY ({})", column))) {
+      const int64_t index = std::get<int64_t>(series.front().partition.at(0));
+      if (by_number.contains(index)) scattered.insert(index);
+      by_number[index].append_range(series);
     }
 
-    // DuckDB starts a new file whenever it comes back to one of very many partitions.
-    const auto is_final = [&](const std::vector<DataFile>& written) {
-      return order_by_.empty() && written.size() == 1;
+    const auto is_final = [&](int64_t index) {
+      return order_by_.empty() && !scattered.contains(index);
     };
     std::vector<SizedFile> drafts;
     for (const auto& [index, written] : by_number) {
-      if (is_final(written)) continue;
+      if (is_final(index)) continue;
       for (const DataFile& file : written) drafts.push_back({file.path, file.size_bytes});
     }
     storage_.expect_engine_reads(drafts);
@@ -201,8 +214,8 @@ class Writer {
     Strings spent;
     for (auto& [index, written] : by_number) {
       for (DataFile& file : written) file.partition = partitions->values(index);
-      if (is_final(written)) {
-        files.push_back(written.front());
+      if (is_final(index)) {
+        files.append_range(written);
         continue;
       }
       files.append_range(copy_in_order(std::format("FROM ({}){}", read_back(written), order_by_),

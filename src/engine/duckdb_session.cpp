@@ -53,6 +53,16 @@ Error in_translation(const Error& error, const UserQuery& query) {
           kUntranslatableHint};
 }
 
+// SQL of ours has no error to show, so DuckDB need not bind it before it is read.
+void create_scan_view(DuckDbSession& session, const Strings& name, const std::string& select) {
+  if (name.size() > 1) {
+    session.create_view(name, select);
+    return;
+  }
+  session.connection().rows(std::format("CREATE OR REPLACE TEMP VIEW {} WITH (DEFER_BINDING) AS {}",
+                                        sql::name(name.front()), select));
+}
+
 }  // namespace
 
 DuckDbSession::DuckDbSession(Engine& engine, Storage& storage)
@@ -112,13 +122,13 @@ void DuckDbSession::bind_union(const Strings& name, std::span<const Scan> scans,
     for (const ScanTask& task : scan.tasks)
       data_paths_.push_back(duck::engine_path(*connection_, storage_, task.file.path));
   }
-  create_view(name, join(parts, " UNION ALL "));
+  create_scan_view(*this, name, join(parts, " UNION ALL "));
 }
 
 void DuckDbSession::bind_from(Storage& storage, const Strings& name, const Scan& scan) {
   for (const ScanTask& task : scan.tasks)
     data_paths_.push_back(duck::engine_path(*connection_, storage, task.file.path));
-  create_view(name, duck::scan_sql(*connection_, storage, scan, {}));
+  create_scan_view(*this, name, duck::scan_sql(*connection_, storage, scan, {}));
 }
 
 // Pruning assumes that comparisons mean what they do by default.
@@ -134,7 +144,7 @@ int64_t DuckDbSession::bind_table(const Strings& name, const TableState& state,
 }
 
 void DuckDbSession::bind_empty(const Strings& name, const Fields& columns) {
-  create_view(name, duck::empty_sql(columns));
+  create_scan_view(*this, name, duck::empty_sql(columns));
 }
 
 void DuckDbSession::compare_exactly() {

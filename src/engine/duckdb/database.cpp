@@ -5,6 +5,7 @@
 
 #include "base/ids.h"
 #include "base/threads.h"
+#include "engine/duckdb/file_series.h"
 #include "engine/duckdb/grammar.h"
 #include "engine/duckdb/optimiser_faults.h"
 #include "engine/duckdb/sql_text.h"
@@ -16,6 +17,7 @@ namespace {
 
 constexpr auto kOwnSettings = std::to_array<std::pair<const char*, const char*>>(
     {{"autoinstall_known_extensions", "false"},
+     {"errors_as_json", "true"},
      // A copy of what the operating system already caches would crowd out joins and sorts.
      {"enable_external_file_cache", "false"},
      // Without its spatial extension DuckDB knows hardly any, and an Iceberg type names its own.
@@ -70,7 +72,7 @@ bool suggests_damage(const std::string& kind, const std::string& message, const 
 
 }  // namespace
 
-Database::Database(const EngineOptions& options) : connection_setup_{"SET errors_as_json = true"} {
+Database::Database(const EngineOptions& options) {
   const std::jthread meanwhile(compile_grammar);
   Config config;
   duckdb_create_config(std::out_ptr(config));
@@ -84,6 +86,7 @@ Database::Database(const EngineOptions& options) : connection_setup_{"SET errors
   }
 
   install_store_file_system(handle_.get(), stores_);
+  install_file_series(handle_.get());
 
   // A read-only project can still run whatever fits in memory.
   std::error_code ignored;
@@ -98,8 +101,9 @@ Database::Database(const EngineOptions& options) : connection_setup_{"SET errors
   if (!options.file_search_path.empty())
     apply_setting("file_search_path", options.file_search_path);
   for (const auto& [key, value] : options.settings) {
-    // DuckDB knows these only with an extension. The catalog's properties take their place.
     const std::string name = lower(key);
+    if (name == "errors_as_json") continue;  // We could not read its errors otherwise.
+    // DuckDB knows these only with an extension. The catalog's properties take their place.
     if (!name.starts_with("s3_") && (!name.starts_with("http_") || name.starts_with("http_proxy")))
       apply_setting(key, value);
   }

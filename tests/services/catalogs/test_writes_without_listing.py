@@ -40,3 +40,21 @@ def test_no_write_lists_a_folder_or_leaves_a_draft(project, storage_proxy):
     assert project.values("split") == [1111, 2222, 3333]
     tables = ("raw", "split", "ordered")
     assert len(stored) == sum(len(project.table(name).scan().plan_files()) for name in tables)
+
+
+def test_rows_that_fill_several_files_are_uploaded_once(project, storage_proxy):
+    size = {"write.target-file-size-bytes": "2000000"}
+    project.create("large", pa.schema({"id": pa.int64(), "noise": pa.int64()}), properties=size)
+    project.model("large", "select id, (hash(id) >> 1)::bigint as noise from range(700000) t(id)")
+    uploaded = set()
+
+    def track(request, forward):
+        if request.method == "PUT" and request.path.endswith(".parquet"):
+            uploaded.add(request.path)
+        return forward(request)
+
+    storage_proxy.layers = [track]
+    project.publish("--models", "large")
+
+    assert len(uploaded) == len(project.table("large").scan().plan_files()) > 1
+    assert project.table("large").scan().to_arrow()["id"].to_pylist() == list(range(700000))
