@@ -158,9 +158,10 @@ class Writer {
     return all;
   }
 
-  FileSeries copy_in_order(const std::string& select, const std::vector<Value>& partition) {
-    auto files = copy(select, std::format("/{:05}.parquet", next_file_++), "") | std::views::join |
-                 std::ranges::to<FileSeries>();
+  FileSeries copy_whole(const std::string& select, const std::vector<Value>& partition,
+                        const std::string& options = {}) {
+    auto files = copy(select, std::format("/{:05}.parquet", next_file_++), options) |
+                 std::views::join | std::ranges::to<FileSeries>();
     for (DataFile& file : files) file.partition = partition;
     return files;
   }
@@ -177,8 +178,11 @@ class Writer {
   }
 
   std::vector<DataFile> write_whole(const std::string& select) {
-    return copy_in_order(order_by_.empty() ? select : std::format("FROM ({}){}", select, order_by_),
-                         {});
+    // Rows that wait for their turn take memory, which a large load has no reason to spend.
+    if (order_by_.empty() && target_.expected_bytes > target_bytes_)
+      return copy_whole(select, {}, ", PRESERVE_ORDER false");
+    return copy_whole(order_by_.empty() ? select : std::format("FROM ({}){}", select, order_by_),
+                      {});
   }
 
   std::vector<DataFile> write_partitions(const std::string& select) {
@@ -218,8 +222,8 @@ class Writer {
         files.append_range(written);
         continue;
       }
-      files.append_range(copy_in_order(std::format("FROM ({}){}", read_back(written), order_by_),
-                                       written.front().partition));
+      files.append_range(copy_whole(std::format("FROM ({}){}", read_back(written), order_by_),
+                                    written.front().partition));
       spent.push_back(written.front().path.substr(0, written.front().path.rfind('/')));
       if (spent.size() >= storage_.parallel_reads(folder_))
         remove_folders(std::exchange(spent, {}));
@@ -246,9 +250,9 @@ class Writer {
     std::vector<DataFile> files;
     for (int64_t first = 0; first < file.record_count; first += rows) {
       files.append_range(
-          copy_in_order(std::format("{} WHERE f.file_row_number BETWEEN {} AND {}{}",
-                                    read_back({&file, 1}), first, first + rows - 1, order),
-                        file.partition));
+          copy_whole(std::format("{} WHERE f.file_row_number BETWEEN {} AND {}{}",
+                                 read_back({&file, 1}), first, first + rows - 1, order),
+                     file.partition));
     }
     storage_.remove(file.path);
     return files;

@@ -38,14 +38,15 @@ class DataWriter : public testing::Test {
     session.bind_table({"rows"}, lake.state("rows"), {});
   }
 
-  std::vector<DataFile> write(const std::string& query, const PartitionSpec& spec = {}) {
+  std::vector<DataFile> write(const std::string& query, const PartitionSpec& spec = {},
+                              int64_t expected_bytes = 0) {
     const Relation source = session.stage({query, "test"});
     Schema schema{.fields = source.columns};
     for (const auto& [position, column] : std::views::enumerate(schema.fields))
       column.id = static_cast<int>(position) + 1;
     TableMetadata table = lake.table("rows")->metadata;
     table.properties["write.target-file-size-bytes"] = std::to_string(kFileBytes);
-    return session.write(source, {table, schema, 0, spec, SortOrder()});
+    return session.write(source, {table, schema, expected_bytes, spec, SortOrder()});
   }
 
   Json of_file(const std::string& values, const DataFile& file) {
@@ -97,6 +98,16 @@ TEST_F(DataWriter, FillsTheFilesOfEachPartitionOnce) {
     total += found[3].get<int64_t>();
     EXPECT_EQ(found, Json({file.record_count, odd, odd, found[3]}));
   }
+  EXPECT_EQ(total, kRows * (kRows - 1) / 2);
+}
+
+TEST_F(DataWriter, FillsFilesOnceWithRowsThatNeedNoOrder) {
+  const auto files = write("select id, noise::bigint as noise from rows", {}, kFileBytes * 4);
+
+  EXPECT_GT(files.size(), 2);
+  EXPECT_EQ(storage.removals, 0);
+  int64_t total = 0;
+  for (const DataFile& file : files) total += of_file("sum(id)::bigint", file)[0].get<int64_t>();
   EXPECT_EQ(total, kRows * (kRows - 1) / 2);
 }
 
