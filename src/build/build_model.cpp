@@ -114,8 +114,7 @@ std::optional<std::string> ModelResult::why_in_full() const {
   return plan.why_in_full.value_or(plan.reason).words();
 }
 
-void ModelBuilder::carry_out(const Model& model, Demand demand, ModelResult& result,
-                             Stopwatch& /*stopwatch*/) {
+void ModelBuilder::carry_out(const Model& model, Demand demand, ModelResult& result) {
   const Situation situation = observe(site_, view_, model);
   const BuildPlan& plan = result.plan = decide(model, situation, demand);
   if (plan.way == Way::Reuse) return;
@@ -161,9 +160,9 @@ void ModelBuilder::carry_out(const Model& model, Demand demand, ModelResult& res
 
 ModelResult ModelBuilder::build(const Model& model, Demand demand) {
   ModelResult result{.model = &model};
-  Stopwatch stopwatch;
+  const Stopwatch stopwatch;
   try {
-    carry_out(model, std::move(demand), result, stopwatch);
+    carry_out(model, std::move(demand), result);
   } catch (const Error& error) {
     result.error = in_model(model, error);
   } catch (const std::exception& error) {

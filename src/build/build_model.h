@@ -42,7 +42,7 @@ class ModelBuilder {
   ModelResult pass_over(const Model& model, const Model& failed_ancestor);
 
  private:
-  void carry_out(const Model& model, Demand demand, ModelResult& result, Stopwatch& stopwatch);
+  void carry_out(const Model& model, Demand demand, ModelResult& result);
   void announce_end(const ModelResult& result);
 
   const BuildSite& site_;
@@ -50,7 +50,6 @@ class ModelBuilder {
   const RunIdentity& run_;
   SameRows same_rows_;
   KnownChanges known_changes_;
-  std::mutex turns_;
 };
 
 }  // namespace reble

@@ -25,7 +25,6 @@ struct EngineAbilities {
   const char* title = "";  // Its name in a sentence.
   // It runs in this process, where single files can be compared and patched.
   bool is_embedded = false;
-  bool takes_turns = false;  // Its sessions wait for one another.
 };
 
 Strings engine_names();
