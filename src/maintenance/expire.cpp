@@ -5,6 +5,7 @@
 #include "maintenance/reachable.h"
 #include "maintenance/undo_needs.h"
 #include "maintenance/unseen_twins.h"
+#include "publish/provenance.h"
 #include "publish/take_back.h"
 #include "storage/clock_check.h"
 
@@ -17,6 +18,22 @@ struct Needs {
   std::set<int64_t> of_branches;
   std::set<int64_t> of_revert;
 };
+
+// The namespace of the state that logs the table's promotes, which need not be the table's own.
+std::string project_of(const Table& table) {
+  return owner_of(table, kMain).value_or(table.name.space);
+}
+
+// The states come first: a pin is committed with its record, or after it.
+std::pair<std::vector<State>, TablePtr> load_with_states(const Upkeep& upkeep,
+                                                         const TableName& name) {
+  std::vector<State> states = upkeep.states_around(name);
+  const TablePtr table = upkeep.load(name);
+  const std::string project = project_of(*table);
+  if (project == upkeep.space || project == name.space) return {states, table};
+  states.push_back(State::load(upkeep.warehouse.catalog, project));
+  return {states, upkeep.load(name)};
+}
 
 // What the open branches and the promotes that can still be reverted need.
 Needs snapshots_in_use(Upkeep& upkeep, std::span<const State> states, const Table& table) {
@@ -34,7 +51,8 @@ Needs snapshots_in_use(Upkeep& upkeep, std::span<const State> states, const Tabl
         needs.of_branches.insert(anchor->second.snapshot_id.value_or(0));
       add_journal(record.journal, true);
     }
-    if (state.table().name().space != table.name.space) continue;
+    const std::string& space = state.table().name().space;
+    if (space != table.name.space && space != project_of(table)) continue;
     for (const Journal* journal : upkeep.revertable_promotes(state)) add_journal(*journal, false);
   }
   return needs;
@@ -178,13 +196,11 @@ Json expire_snapshots(Upkeep& upkeep, const TableName& name, const ExpireOptions
   check_expiry_is_allowed(upkeep.warehouse.catalog, options);
   TablePtr before;
   const auto look = [&](std::vector<State>& states) {
-    // The state first: a pin is committed with its record, or after it.
-    states = upkeep.states_around(name);
-    before = upkeep.load(name);
+    std::tie(states, before) = load_with_states(upkeep, name);
     require_gc_enabled(before->metadata);
     Retention retention(upkeep, states, *before, options);
     for (const State& state : states) {
-      if (!options.spared || state.table().name().space != name.space) continue;
+      if (!options.spared || state.table().name().space != upkeep.space) continue;
       const std::set<int64_t> spared = options.spared(before, state);
       std::erase_if(retention.expired, [&](int64_t id) { return spared.contains(id); });
     }

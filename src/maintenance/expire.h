@@ -11,7 +11,7 @@ struct ExpireOptions {
   std::optional<int64_t> max_ref_age_ms;
   bool keep_refs = false;
   bool keep_files = false;
-  // Snapshots to keep whatever the rest says, given the table and its namespace's state.
+  // Snapshots to keep whatever the rest says, given the table and the project's state.
   std::function<std::set<int64_t>(const TablePtr&, const State&)> spared;
 };
 

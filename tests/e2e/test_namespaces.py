@@ -209,3 +209,31 @@ def test_gc_drops_an_abandoned_table_in_any_of_the_projects_namespaces(layered):
     layered.reble("run")
 
     assert layered.reble("gc", "--before", 0).data["dropped_tables"] == ["stg.draft"]
+
+
+def publish_an_edit(layered: Project) -> str:
+    layered.edit("staging/orders", "id > 1", "id > 0")
+    return layered.publish().data["published"]["promote"]
+
+
+@pytest.mark.parametrize("by_another_project", [False, True])
+def test_expiry_keeps_what_revert_needs_in_any_namespace(layered, by_another_project):
+    edit = publish_an_edit(layered)
+
+    keeper = second_project(layered) if by_another_project else layered
+    keeper.reble("maintain", "expire", "stg.orders", "marts.orders", "--older-than", "0s")
+
+    layered.reble("revert", edit, "--yes")
+    assert layered.rows("marts.orders") == [(2, 40), (3, 60)]
+
+
+def test_gc_keeps_an_edit_revertable_in_any_namespace(layered):
+    edit = publish_an_edit(layered)
+    for key in range(4, 20):
+        layered.append("raw", id=[key], amount=[1])
+        layered.reble(*NIGHTLY)
+
+    layered.reble("gc")
+
+    layered.reble("revert", edit, "--yes", "--with-refreshes")
+    assert layered.rows("marts.orders") == [(2, 40), (3, 60)]
