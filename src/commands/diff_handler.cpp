@@ -37,6 +37,22 @@ std::string unused_file_name(const std::string& text, std::set<std::string>& tak
   return name;
 }
 
+void remove_diffs_of_ended_branches(Context& context, const State& state) {
+  Strings open;
+  for (const BranchRecord& record : state.branches() | std::views::values) {
+    for (const Binding& binding : record.bindings) open.push_back(file_name(binding.changeset));
+  }
+  std::error_code ignored;
+  for (const fs::directory_entry& saved :
+       fs::directory_iterator(context.config().cache_folder() / "diffs", ignored)) {
+    const std::string name = saved.path().filename();
+    const auto is_its = [&](const std::string& id) {
+      return name == id || name.starts_with(id + "__vs_");
+    };
+    if (std::ranges::none_of(open, is_its)) fs::remove_all(saved.path(), ignored);
+  }
+}
+
 void save_diffs(Context& context, const std::string& id, Reply& reply) {
   const fs::path folder = context.config().cache_folder() / "diffs" / file_name(id);
   std::error_code ignored;
@@ -268,6 +284,7 @@ void diff(Context& context, const Arguments& arguments, Reply& reply) {
   reply.data["has_changes"] = differs;
   if (context.dbt() != nullptr)
     reply.data["exposures"] = exposures_reached(context, changed, unchanged);
+  remove_diffs_of_ended_branches(context, catalog.state());
   save_diffs(
       context,
       target.binding.changeset + (options.against == "base" ? "" : "__vs_" + options.against),

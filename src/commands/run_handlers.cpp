@@ -128,10 +128,24 @@ Json to_json(const ModelResult& result) {
           {"engine", result.ran ? Json(name_of(result.plan.engine)) : Json()}};
 }
 
+// Before the next is written, so that no wrong clock can make that one look old.
+void remove_old_manifests(const fs::path& folder) {
+  constexpr size_t kKeptEarlier = 9;
+  std::error_code ignored;
+  std::multimap<fs::file_time_type, fs::path, std::greater<>> by_age;
+  for (const fs::directory_entry& file : fs::directory_iterator(folder, ignored)) {
+    if (file.path().extension() == ".json")
+      by_age.emplace(file.last_write_time(ignored), file.path());
+  }
+  for (const fs::path& file : by_age | std::views::values | std::views::drop(kKeptEarlier))
+    fs::remove(file, ignored);
+}
+
 void save_manifest(Context& context, const Json& data) {
+  const fs::path folder = context.config().cache_folder() / "runs";
+  remove_old_manifests(folder);
   try {
-    write_file(context.config().cache_folder() / "runs" / (data.value("run_id", "") + ".json"),
-               dump_json(data, 2) + "\n");
+    write_file(folder / (data.value("run_id", "") + ".json"), dump_json(data, 2) + "\n");
   } catch (const Error& error) {
     context.report().warn(std::format("the run's manifest was not saved: {}", error.what()));
   }
