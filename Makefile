@@ -1,5 +1,5 @@
 # Each target installs the pinned tools that it needs into the user's cache folder, once.
-.PHONY: build wheel demo test test-dbt test-services test-thorough test-airflow test-sanitize test-threads fuzz lint format docs bench clean
+.PHONY: build wheel demo test test-dbt test-services test-thorough test-airflow test-year test-sanitize test-threads fuzz lint format docs bench clean
 
 JOBS ?= $(shell nproc)
 PYTHON = python3
@@ -77,6 +77,12 @@ thorough-gravitino:
 test-airflow: build
 	AIRFLOW_BIN=$(call python_env,tests/airflow/requirements.txt)/bin/airflow $(dev)/pytest -q tests/airflow
 
+test-year: export PYTHONPATH = $(CURDIR)/tests:$(CURDIR)/tools
+test-year:
+	$(call compile,release,build,programs faults)
+	$(dev)/pytest -q tests/year
+	$(call python_env,tests/services/requirements.txt)/bin/python -m year $(ARGS)
+
 test-sanitize:
 	$(call compile,sanitize,build/sanitize,all programs)
 	$(call run_sharded,build/sanitize/bin/unit_tests)
@@ -101,6 +107,7 @@ lint: build
 	$(dev)/ruff check .
 	$(dev)/ruff format --check .
 	$(dev)/mypy
+	$(dev)/mypy tests/year
 	"$(PYTHON)" tools/web.py lint
 	$(with_toolchain) python tools/tidy.py build
 

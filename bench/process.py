@@ -76,7 +76,7 @@ def run(
             raise BenchmarkError(
                 f"{' '.join(map(str, command))} exited {process.returncode}\n{said}"
             )
-        seconds, peak_bytes = figures.read().split()
+        _, seconds, peak_bytes, _ = figures.read().split()
     return Finished(Cost(float(seconds), int(peak_bytes)), process.stdout)
 
 

@@ -32,6 +32,10 @@ class HttpProxy(Proxy):
 
     recorded: dict[bytes, bytes] | None = None
 
+    def note(self, head: bytes) -> None:
+        """Called for each request that has arrived whole, before it is passed on."""
+        self.requests += 1
+
     async def serve(self, reader: StreamReader, writer: StreamWriter) -> None:
         upstream: tuple[StreamReader, StreamWriter] | None = None
         try:
@@ -41,7 +45,7 @@ class HttpProxy(Proxy):
                     await asyncio.sleep(self.delay_seconds)
                     writer.write(b"HTTP/1.1 100 Continue\r\n\r\n")
                 body = await _body(reader, head)
-                self.requests += 1
+                self.note(head)
                 await asyncio.sleep(self.delay_seconds)
 
                 varying = [_header(head, name) for name in (b"x-amz-target", b"range")]

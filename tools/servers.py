@@ -172,7 +172,7 @@ class Process:
 
 def start_minio(ports: Servers, folder: Path) -> Process:
     data = folder / "minio"
-    (data / BUCKET).mkdir(parents=True)  # A folder there is a bucket.
+    (data / BUCKET).mkdir(parents=True, exist_ok=True)  # A folder there is a bucket.
     command: list[str | Path] = [server_programs() / "bin/minio", "server", data, "--quiet"]
     command += ["--address", f"{HOST}:{ports.s3}", "--certs-dir", folder / "minio-certs"]
     variables = {
@@ -220,7 +220,12 @@ def start_postgres(ports: Servers, folder: Path) -> Process:
     return Process("postgres", folder, serve, lambda: subprocess.call(ask) == 0, **account)
 
 
-def start_rest(ports: Servers, folder: Path, more: dict[str, str] | None = None) -> Process:
+def start_rest(
+    ports: Servers,
+    folder: Path,
+    more: dict[str, str] | None = None,
+    variables: dict[str, str] | None = None,
+) -> Process:
     properties = {
         "uri": f"jdbc:sqlite:{folder}/rest.db?synchronous=OFF",
         "clients": "1",
@@ -236,9 +241,8 @@ def start_rest(ports: Servers, folder: Path, more: dict[str, str] | None = None)
     command += [f"-Djava.io.tmpdir={folder}", "-cp", rest_server_classpath()]
     command += ["org.apache.iceberg.rest.RestServer", str(ports.rest)]
     command += [str(ports.rest_without_transactions), *map("=".join, properties.items())]
-    return Process(
-        "rest", folder, command, lambda: accepts(ports.rest_without_transactions), java_variables()
-    )
+    own = java_variables() | (variables or {})
+    return Process("rest", folder, command, lambda: accepts(ports.rest_without_transactions), own)
 
 
 def start_moto(ports: Servers, folder: Path) -> Process:

@@ -4,10 +4,12 @@
 //   FAULT             "full", "once" or "kill" at write number FAULT_AT; or "readonly".
 //   FAULT_LOG         A file that gets one line for each write.
 //   FAULT_CLOCK       Seconds added to the time of day.
+//   FAULT_CLOCK_FILE  A file with further such seconds, in 8 bytes that may change at any time.
 //   FAULT_DISK_CLOCK  Seconds added to the modification time of each written file.
 //
 // A write is a call that creates, fills, flushes, renames or removes a file or folder.
 #include <dlfcn.h>
+#include <sys/mman.h>
 #include <sys/stat.h>
 #include <sys/syscall.h>
 #include <sys/uio.h>
@@ -90,6 +92,14 @@ ssize_t fill(long call, int descriptor, Arguments... arguments) {
 
 int flush(int descriptor) { return fails("flush", path_of(descriptor)) ? -1 : 0; }
 
+const std::atomic<long>* map_clock_file() {
+  const long file = syscall(SYS_openat, AT_FDCWD, setting("FAULT_CLOCK_FILE"), O_RDONLY);
+  if (file < 0) return nullptr;
+  void* bytes = mmap(nullptr, sizeof(long), PROT_READ, MAP_SHARED, static_cast<int>(file), 0);
+  close(static_cast<int>(file));
+  return bytes == MAP_FAILED ? nullptr : static_cast<const std::atomic<long>*>(bytes);
+}
+
 template <typename Function>
 Function* real(Function* /*ours*/, const char* name) {
   return reinterpret_cast<Function*>(dlsym(RTLD_NEXT, name));
@@ -142,8 +152,9 @@ int remove(const char* path) noexcept {
 int clock_gettime(clockid_t clock, timespec* now) noexcept {
   static auto* const read_clock = real(clock_gettime, "clock_gettime");
   static const long shift = number("FAULT_CLOCK");
+  static const auto* const moving = map_clock_file();
   const int status = read_clock(clock, now);
-  if (clock == CLOCK_REALTIME) now->tv_sec += shift;
+  if (clock == CLOCK_REALTIME) now->tv_sec += shift + (moving == nullptr ? 0 : moving->load());
   return status;
 }
 }
