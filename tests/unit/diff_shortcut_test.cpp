@@ -5,6 +5,7 @@
 #include "diff/sides.h"
 #include "diff/stored_alike.h"
 #include "engine/data_writer.h"
+#include "iceberg/delete_index.h"
 #include "support.h"
 
 namespace reble::test {
@@ -120,7 +121,8 @@ TEST_F(DiffShortcuts, SeededEditsGiveTheSameDiffEitherWay) {
   const std::vector<Strings> keys{{"id"}, {"id", "status"}, {"customer"}, {}};
   const std::vector borders{0, 1000, 2000, 3000};
   const TableState before = orders("from t", borders);
-  std::mt19937 random(7);
+  std::seed_seq seed{7};
+  std::mt19937 random(seed);
   const auto any = [&](const auto& choices) { return choices[random() % choices.size()]; };
   int spared = 0;
   for (size_t trial = 0; trial < 3 * edits.size(); ++trial) {
