@@ -131,6 +131,21 @@ uint64_t ColumnView::hash(size_t row) const {
   return combined;
 }
 
+size_t ColumnView::bytes_in(size_t row, size_t rows) const {
+  if (layout_ == Layout::Fixed) return rows * width_;
+  size_t total = rows * sizeof(duckdb_string_t);
+  if (layout_ == Layout::Struct) {
+    for (const ColumnView& child : children_) total += child.bytes_in(row, rows);
+    return total;
+  }
+  for (size_t i = row; i < row + rows; ++i) {
+    if (is_null(i)) continue;
+    total += layout_ == Layout::Text ? bytes(i).size()
+                                     : children_[0].bytes_in(list(i).offset, list(i).length);
+  }
+  return total;
+}
+
 RowBatch::RowBatch(Chunk fetched)
     : chunk(std::move(fetched)), size(duckdb_data_chunk_get_size(chunk.get())) {
   for (idx_t i = 0; i < duckdb_data_chunk_get_column_count(chunk.get()); ++i)

@@ -20,6 +20,8 @@ class ColumnView {
   void mark_unequal(size_t row, const ColumnView& other, size_t other_row,
                     std::span<uint8_t> marks) const;
   [[nodiscard]] uint64_t hash(size_t row) const;
+  // About how much memory these rows take.
+  [[nodiscard]] size_t bytes_in(size_t row, size_t rows) const;
 
  private:
   enum class Layout : uint8_t { Fixed, Text, List, Struct };

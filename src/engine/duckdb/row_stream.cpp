@@ -5,23 +5,52 @@
 #include "base/threads.h"
 
 namespace reble::duck {
+namespace {
+
+constexpr size_t kBytesAhead = 2 << 20;
+
+}  // namespace
 
 RowStream::RowStream(Connection& connection, const std::string& sql, int64_t rows)
     : rows_left_(rows) {
-  // Room for the engine's threads to read ahead.
-  connection.rows("SET streaming_buffer_size = '4MB'");
+  connection.rows("SET streaming_buffer_size = '1MB'");
   statement_ = connection.prepare(sql);
   duckdb_execute_prepared_streaming(statement_.get(), &result_);
+  if (duckdb_result_error(&result_) == nullptr) fetch_ahead();
 }
 
-RowStream::~RowStream() { duckdb_destroy_result(&result_); }
+RowStream::~RowStream() {
+  if (ahead_.valid()) ahead_.wait();
+  duckdb_destroy_result(&result_);
+}
+
+// DuckDB scans for a prepared statement on one thread, often the one that fetches.
+void RowStream::fetch_ahead() {
+  ahead_ = std::async(std::launch::async, [this] {
+    std::deque<RowBatch> batches;
+    for (size_t bytes = 0; bytes < kBytesAhead;) {
+      Chunk chunk(duckdb_fetch_chunk(result_));
+      if (!chunk) break;
+      const RowBatch& batch = batches.emplace_back(std::move(chunk));
+      for (const ColumnView& column : batch.columns) bytes += column.bytes_in(0, batch.size);
+    }
+    return batches;
+  });
+}
 
 std::optional<RowBatch> RowStream::next() {
-  Chunk chunk(duckdb_result_error(&result_) == nullptr ? duckdb_fetch_chunk(result_) : nullptr);
+  if (fetched_.empty() && ahead_.valid()) {
+    fetched_ = ahead_.get();
+    if (!fetched_.empty()) fetch_ahead();
+  }
   throw_if_interrupted();
-  if (chunk) rows_left_ -= static_cast<int64_t>(duckdb_data_chunk_get_size(chunk.get()));
-  if (chunk ? rows_left_ < 0 : rows_left_ != 0) throw Error("the rows could not all be read");
-  return chunk ? std::optional(RowBatch(std::move(chunk))) : std::nullopt;
+  if (!fetched_.empty()) rows_left_ -= static_cast<int64_t>(fetched_.front().size);
+  if (fetched_.empty() ? rows_left_ != 0 : rows_left_ < 0)
+    throw Error("the rows could not all be read");
+  if (fetched_.empty()) return std::nullopt;
+  RowBatch batch = std::move(fetched_.front());
+  fetched_.pop_front();
+  return batch;
 }
 
 RowAppender::RowAppender(Connection& connection, const std::string& table) {

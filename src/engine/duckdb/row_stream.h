@@ -1,5 +1,8 @@
 #pragma once
 
+#include <deque>
+#include <future>
+
 #include "engine/duckdb/database.h"
 #include "engine/duckdb/row_batch.h"
 
@@ -18,9 +21,13 @@ class RowStream {
   std::optional<RowBatch> next();
 
  private:
+  void fetch_ahead();
+
   Prepared statement_;
   duckdb_result result_{};
   int64_t rows_left_;
+  std::deque<RowBatch> fetched_;
+  std::future<std::deque<RowBatch>> ahead_;  // Not valid once the result has ended.
 };
 
 // Adds rows to a temporary table.
