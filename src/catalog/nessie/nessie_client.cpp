@@ -144,7 +144,7 @@ std::string NessieClient::find_commit(const NessieRef& since, const std::string&
 // snapshot. The log can. Every copy names the same expected hash, so at most one lands.
 NessieCommit NessieClient::commit(const NessieRef& expected, const Json& operations,
                                   const std::string& message, Properties labels) {
-  using Outcome = CommitResult::Outcome;
+  using enum CommitResult::Outcome;
   const std::string id = labels[kCommitIdLabel] = random_uuid();
   const RestRequest request{
       "POST",
@@ -164,13 +164,13 @@ NessieCommit NessieClient::commit(const NessieRef& expected, const Json& operati
       const std::string reason = client_.explain(what, response).what();
       // Nessie also says 409 when it is too busy, and an earlier copy may then still land.
       if (response.status == 409)
-        return {{sends == 1 ? Outcome::Conflict : Outcome::Unknown, reason}};
-      if (sends == kMaxSends) return {{Outcome::Unknown, reason}};
+        return {{sends == 1 ? Conflict : Unknown, reason}};
+      if (sends == kMaxSends) return {{Unknown, reason}};
       pause_for(int64_t{100} * sends);
       response = client_.send(request);
     }
   } catch (const std::exception& error) {
-    return {{Outcome::Unknown, error.what()}};
+    return {{Unknown, error.what()}};
   }
   throw client_.explain(what, response);
 }
