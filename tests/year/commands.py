@@ -27,6 +27,7 @@ class Commands:
         label: str,
         *arguments: str,
         after_kill: Callable[[], None] = lambda: None,
+        for_files: int | None = None,
     ) -> Outcome:
         """A killed command is repeated, as docs/reference/failures.md tells its user to."""
         world = self.world
@@ -44,7 +45,11 @@ class Commands:
             allowed.add(ALREADY_DONE.get(arguments[0], 0))
         else:
             world.writes[label] = outcome.writes
-            world.figures.add(world.day, label, outcome.cost)
+            cost = dict(outcome.cost)
+            if for_files:
+                requests = cost.pop("storage requests")
+                cost["storage requests for 1,000 files"] = 1000 * requests / for_files
+            world.figures.add(world.day, label, cost)
         if outcome.code not in allowed:
             raise Fault(f"reble {' '.join(arguments)} exited {outcome.code}\n{outcome.output}")
         world.counts[label] += 1

@@ -3,13 +3,14 @@
 from dataclasses import replace
 
 from year import Fault
+from year.caches import cache_sizes
 from year.checkout import Checkout
 from year.commands import Commands
 from year.files import model_file, project_files
 from year.judge import Judge
 from year.lake import Lake
 from year.models import Model
-from year.sizes import cache_sizes, warehouse_sizes
+from year.sizes import files_of_tables, warehouse_sizes
 from year.sources import MERGE_ON_READ, Source
 from year.world import Branch, Regret, World
 
@@ -102,13 +103,13 @@ class Days:
         # The other models are left to gc, which must be enough.
         expiring = [name for name in tables if name.startswith(("raw.", "marts."))]
         self.commands.run(self.job, "gc", "gc")
-        for verb, *arguments in (
-            ["compact", *tables],
-            ["expire", *expiring],
-            # MinIO keeps the real time, by which no file is more than hours old.
-            ["orphans", "--older-than", "0s", "--delete", *tables],
-        ):
-            self.commands.run(self.job, f"maintain {verb}", "maintain", verb, *arguments)
+        self.commands.run(self.job, "maintain compact", "maintain", "compact", *tables)
+        self.commands.run(self.job, "maintain expire", "maintain", "expire", *expiring)
+        files = files_of_tables(self.lake)
+        # MinIO keeps the real time, by which no file is more than hours old.
+        sweep = ["maintain", "orphans", "--older-than", "0s", "--delete", *tables]
+        # It must read every manifest, and tables that seldom change fill their histories all year.
+        self.commands.run(self.job, "maintain orphans", *sweep, for_files=sum(files))
         health = self.commands.run(self.job, "status", "status").data["health"]
         if health["behind"] or health["failed_refresh"]:
             raise Fault(f"after a refresh and upkeep, status says {health}")
@@ -116,7 +117,7 @@ class Days:
         for subject, sizes in warehouse_sizes(self.lake, world.revisions).items():
             world.figures.add(world.day, subject, sizes)
         roots = [checkout.root for checkout in self.checkouts.values()]
-        world.figures.add(world.day, ".reble/", cache_sizes(roots))
+        world.figures.add(world.day, ".reble/", cache_sizes(roots, tables=len(files)))
 
     def _reverts(self, night: str) -> None:
         world = self.world

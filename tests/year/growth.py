@@ -8,6 +8,8 @@ from dataclasses import dataclass
 WARM_UP_DAYS = 120
 LEAST_WINDOW_DAYS = 28
 LEAST_SAMPLES = 3
+# A quartile of fewer says little, so their heaviest stands in for it.
+LEAST_SAMPLES_FOR_QUARTILE = 8
 # How much a figure may rise. Times vary with whatever else the machine does.
 MOST_RATIO = 1.25
 MOST_RATIO_OF_TIMES = 1.5
@@ -29,7 +31,9 @@ class Trend:
         """Days differ in their work, so a usual late day is held against a heavy early one."""
         if not self.is_judged:
             return False
-        heavy = statistics.quantiles(self.early, n=4, method="inclusive")[2]
+        heavy = max(self.early)
+        if len(self.early) >= LEAST_SAMPLES_FOR_QUARTILE:
+            heavy = statistics.quantiles(self.early, n=4, method="inclusive")[2]
         ratio = MOST_RATIO_OF_TIMES if self.name.endswith(CPU) else MOST_RATIO
         return statistics.median(self.late) > ratio * heavy
 

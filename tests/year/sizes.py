@@ -1,8 +1,6 @@
-"""How much the warehouse and the checkouts hold, other than rows."""
+"""How much the warehouse holds, other than rows."""
 
 from collections import defaultdict
-from collections.abc import Iterable
-from pathlib import Path
 
 import boto3
 from servers import ACCESS_KEY, BUCKET, REGION, SECRET_KEY, url
@@ -33,9 +31,9 @@ def warehouse_sizes(lake: Lake, revisions: int) -> dict[str, dict[str, float]]:
     return sizes
 
 
-def cache_sizes(checkouts: Iterable[Path]) -> dict[str, float]:
-    files = [file for root in checkouts for file in root.glob(".reble/**/*") if file.is_file()]
-    return {"files": len(files), "bytes": sum(file.stat().st_size for file in files)}
+def files_of_tables(lake: Lake) -> list[int]:
+    """How many each table has."""
+    return [len(files) for files in _files_by_table(lake).values()]
 
 
 def _table_sizes(files: Files) -> dict[str, int]:

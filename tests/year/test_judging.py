@@ -2,11 +2,14 @@
 
 from collections.abc import Callable
 from datetime import datetime
+from pathlib import Path
 
 import pyarrow as pa
+import pytest
 
-from year import memory
-from year.growth import Figures
+from year import Fault, memory
+from year.caches import cache_sizes
+from year.growth import Figures, Trend
 from year.oracle import Expected, differences
 
 
@@ -27,6 +30,22 @@ def test_growth_with_the_days_is_seen() -> None:
 def test_a_history_that_fills_up_and_a_heavy_day_are_no_growth() -> None:
     assert not growing("bytes", lambda day: min(day, 100))
     assert not growing("requests", lambda day: 5000 if day == 360 else 100 + day % 7)
+
+
+def test_a_rare_command_is_held_against_its_heaviest_early_run() -> None:
+    assert not Trend("requests", early=[60, 60, 70, 60, 300], late=[150, 150, 60]).grows
+    assert Trend("requests", early=[60, 60, 70, 60, 300], late=[400, 400, 60]).grows
+    assert Trend("requests", early=[60] * 7 + [300], late=[150, 150, 60]).grows
+
+
+def test_a_checkout_may_cache_one_metadata_file_for_each_table(tmp_path: Path) -> None:
+    for name in ("cache/metadata/a", "cache/metadata/b", "runs/a"):
+        (tmp_path / ".reble" / name).parent.mkdir(parents=True, exist_ok=True)
+        (tmp_path / ".reble" / name).write_text("x")
+
+    assert cache_sizes([tmp_path], tables=2) == {"files but cached metadata": 1, "bytes": 3}
+    with pytest.raises(Fault, match="2 metadata files for 1 tables"):
+        cache_sizes([tmp_path], tables=1)
 
 
 def test_a_lost_row_a_doubled_row_and_another_column_are_seen() -> None:
