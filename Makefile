@@ -103,7 +103,7 @@ fuzz: demo
 	$(dev)/python tools/fuzz.py build/fuzz build/demo --jobs $(JOBS) $(ARGS)
 
 lint: build
-	$(with_toolchain) clang-format --dry-run -Werror $(cpp_files)
+	@$(with_toolchain) clang-format --dry-run -Werror $(cpp_files)
 	$(dev)/ruff check .
 	$(dev)/ruff format --check .
 	$(dev)/mypy

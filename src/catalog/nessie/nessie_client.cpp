@@ -163,8 +163,7 @@ NessieCommit NessieClient::commit(const NessieRef& expected, const Json& operati
       if (is_refused) break;
       const std::string reason = client_.explain(what, response).what();
       // Nessie also says 409 when it is too busy, and an earlier copy may then still land.
-      if (response.status == 409)
-        return {{sends == 1 ? Conflict : Unknown, reason}};
+      if (response.status == 409) return {{sends == 1 ? Conflict : Unknown, reason}};
       if (sends == kMaxSends) return {{Unknown, reason}};
       pause_for(int64_t{100} * sends);
       response = client_.send(request);
