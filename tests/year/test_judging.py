@@ -35,7 +35,7 @@ def test_a_history_that_fills_up_and_a_heavy_day_are_no_growth() -> None:
 def test_a_rare_command_is_held_against_its_heaviest_early_run() -> None:
     assert not Trend("requests", early=[60, 60, 70, 60, 300], late=[150, 150, 60]).grows
     assert Trend("requests", early=[60, 60, 70, 60, 300], late=[400, 400, 60]).grows
-    assert Trend("requests", early=[60] * 7 + [300], late=[150, 150, 60]).grows
+    assert Trend("requests", early=[60.0] * 7 + [300], late=[150, 150, 60]).grows
 
 
 def test_a_checkout_may_cache_one_metadata_file_for_each_table(tmp_path: Path) -> None:
