@@ -129,10 +129,11 @@ class Concentrations {
 
   void propose_days(size_t column) {
     const std::string value = value_of(column);
+    // DuckDB takes 8 ms to plan a comparison with year().
     const std::vector<Json> days = session_.rows(std::format(
         "SELECT CAST(day AS STRING), {3}, n FROM (SELECT CAST({0} AS DATE) AS "
-        "day, count(*) AS n FROM {1} AND year({0}) BETWEEN 1700 AND 2200 GROUP BY 1) ORDER BY day "
-        "LIMIT {2}",
+        "day, count(*) AS n FROM {1} GROUP BY 1) "
+        "WHERE day BETWEEN DATE '1700-01-01' AND DATE '2200-12-31' ORDER BY day LIMIT {2}",
         value, delta_, kMostGroupedDays, fill(flavour_.day_number, "day")));
     std::vector<int64_t> before{0};
     for (const Json& day : days) before.push_back(before.back() + day[2].get<int64_t>());

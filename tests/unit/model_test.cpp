@@ -215,6 +215,23 @@ TEST(ModelFile, AFolderIsReadInOrderAndGivesTheErrorOfItsFirstBadFile) {
   EXPECT_THAT(read_all, fails(Exit::BadModel, "m20.sql"));
 }
 
+TEST(ModelFile, TheParseCacheKeepsAFewEarlierTexts) {
+  const TempFolder folder;
+  const fs::path cache = folder.path() / "cache";
+  const auto edit = [&](const std::string& sql) {
+    write_file(folder.path() / "m.sql", sql);
+    ModelReader(shared_engine(), cache).read_folder(folder.path(), folder.path());
+  };
+  edit("from apples");
+  edit("from plums");
+  Engine cannot_start({.settings = {{"no_such_setting", "1"}}});
+  EXPECT_THAT(ModelReader(cannot_start, cache).read("from apples", "m.sql").facts.tables,
+              ElementsAre(Strings{"apples"}));
+
+  for (int i = 0; i < 20; ++i) edit("from pears_" + std::to_string(i));
+  EXPECT_FALSE(read_file(cache).contains("apples"));
+}
+
 TEST(ModelFile, ADamagedParseCacheChangesNoAnswer) {
   const TempFolder folder;
   const fs::path cache = folder.path() / "cache";

@@ -19,6 +19,9 @@ NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(ParsedModel, facts, expansion, uses)
 
 namespace {
 
+// An edited model is compared with its earlier text, which would otherwise start the engine.
+constexpr size_t kMostEarlierParses = 16;
+
 ParsedModel parsed_from(ReadQuery read, const DefinitionList& mentioned, const std::string& file) {
   ParsedModel parsed{.facts = std::move(read.facts), .is_private = read.lacks_values};
   for (const DefinitionPtr& used : read.uses) {
@@ -155,11 +158,14 @@ std::vector<Model> ModelReader::read_folder(const fs::path& folder, const fs::pa
 }
 
 void ModelReader::save_cache() const {
-  nlohmann::json current = nlohmann::json::object();
+  const bool keeps_earlier = cache_.size() <= current_.size() + kMostEarlierParses;
+  nlohmann::json kept = nlohmann::json::object();
   for (const auto& [key, parsed] : cache_) {
-    if (current_.contains(key) && !parsed.is_private) current[key] = parsed;
+    // An earlier expansion may hold a value that has since been made a secret.
+    const bool is_wanted = current_.contains(key) || (keeps_earlier && parsed.uses.empty());
+    if (is_wanted && !parsed.is_private) kept[key] = parsed;
   }
-  write_cache(cache_file_, current.dump());
+  write_cache(cache_file_, kept.dump());
 }
 
 }  // namespace reble
