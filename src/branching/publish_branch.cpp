@@ -118,9 +118,10 @@ JournalOutcome publish_branch(const Workspace& workspace, const BranchView& revi
       state.save(transaction);
       return;
     }
+    const BranchView with_journal(catalog, record);
     for (const JournalEntry& entry : entries)
       outcome.heads[entry.table] =
-          publish_entry(transaction, warehouse.storage, {catalog, record}, entry);
+          publish_entry(transaction, warehouse.storage, with_journal, entry);
     if (migrates) migrations.add_to(transaction, journal.migrations);
     state = state.with_current_leases(warehouse.catalog);
     run.lease->check(state.table());
