@@ -76,14 +76,16 @@ class Expander : Rewrite {
                                      : Expr{Literal{DataType{.name = {.name = "NULL"}}}});
       last_call_ = own.value ? own.value->place : first_place_in(*own.query);
       const MacroUse use = use_of(own, arguments, last_call_);
-      Query body = own.query
-                       ? query_of_call(use)
-                       : Query{.node = Select{.items = {value_of_call(use)}, .from = Source()}};
+      Query body = own.query ? query_of_call(use) : selecting(value_of_call(use));
       query(body);
     }
   }
 
  private:
+  static Query selecting(Ref<Expr> value) {
+    return {.node = Select{.items = {std::move(value)}, .from = Source()}};
+  }
+
   struct Nested {
     explicit Nested(int& depth) : count(++depth) {}
     Nested(const Nested&) = delete;

@@ -42,6 +42,10 @@ TEST(Ddl, ReadsSparksSpellings) {
     EXPECT_EQ(rendered("alter table t " + change), meaning);
 }
 
+TEST(Ddl, ATableMadeFromAQueryHasNoRendering) {
+  EXPECT_THROW(rendered("create table c as select 1 as a"), Error);
+}
+
 TEST(Ddl, HandsExpressionsToDuckDbWithTheirMeaning) {
   for (const auto& [spark, duck] :
        Pairs{{"`a b` = 'x;  --y' /* c */ - -1", R"("a b" = 'x;  --y' - -1)"},

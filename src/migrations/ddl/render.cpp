@@ -137,7 +137,7 @@ std::string render(const Statement& statement) {
   if (const auto* drop = std::get_if<DropTable>(&statement.action))
     return std::format("DROP TABLE {}{}", drop->if_exists ? "IF EXISTS " : "", table);
   const auto* create = std::get_if<CreateTable>(&statement.action);
-  if (create == nullptr)
+  if (create == nullptr || !create->query.empty())
     return std::format("ALTER TABLE {} {}", table, std::visit(Alteration(), statement.action));
   const auto column = [](const Field& field) {
     return std::format("  {} {}", name(field.name), definition(field));
