@@ -177,6 +177,12 @@ class Trials:
             self.project.cli(*self.args)
         assert self.outcome() == self.after
 
+    def kill_by(self, write: int) -> subprocess.CompletedProcess[str]:
+        """At that write or an earlier one, since DuckDB may join some writes in another run."""
+        while (done := self.run(fault="kill", fault_at=write)).returncode == 0 and write > 1:
+            write -= 1
+        return done
+
     def run(self, **settings: object) -> subprocess.CompletedProcess[str]:
         """Run the command from the start, under a fault."""
         self.project.close()

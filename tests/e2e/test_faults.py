@@ -30,7 +30,7 @@ def test_a_fault_is_reported_and_the_command_can_be_repeated(shop, name, tmp_pat
         trials.check_recovery(done)
 
     for at in trials.some_writes(2, 0.7):
-        done = trials.run(fault="kill", fault_at=at)
+        done = trials.kill_by(at)
         assert done.returncode == -signal.SIGKILL
         trials.check_recovery(done)
 
