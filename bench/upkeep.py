@@ -27,7 +27,7 @@ ROWS_PER_SMALL_FILE = 1000
 MEMORY_LIMIT_MB = 500
 HEADROOM_MB = 600
 # Spark's first call loads and compiles its classes, and is not counted.
-SPARK_CALLS = 3
+SPARK_CALLS = 4
 STAND_IN = Path(__file__).with_name("upkeep_stand_in.py")
 SPARK_SCRIPT = Path(__file__).with_name("spark_rewrite.py")
 
